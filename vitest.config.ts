@@ -17,7 +17,7 @@ const onStore = (name: string, folders: string, store: string, options = {}) => 
   },
 })
 
-// Real Trino and Spark need the machine to themselves.
+// Real engines, catalogs and identity providers need the machine to themselves.
 const alone = (groupOrder: number) => ({
   testTimeout: 900_000,
   fileParallelism: false,
@@ -34,6 +34,7 @@ export default defineConfig({
       onStore('embedded', 'e2e', 'embedded'),
       onStore('engines', 'engines', 'postgres', alone(1)),
       onStore('kyuubi', 'kyuubi', 'postgres', alone(2)),
+      onStore('catalogs', 'catalogs', 'postgres', alone(3)),
     ],
   },
 })
