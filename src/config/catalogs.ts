@@ -1,30 +1,13 @@
 import { z } from 'zod'
 import { oneOrMany } from '../policy/rule-spec.ts'
 import { clientTlsSchema } from './tls.ts'
-import { baseUrl, distinctBy, duration, flag, httpUrl, slug, text } from './values.ts'
+import { headerValue, upstreamAuth } from './upstream-auth.ts'
+import { baseUrl, distinctBy, duration, flag, slug, text } from './values.ts'
 
 /** What can follow `/v1/` in a path that has no prefix. */
 const RESERVED = ['namespaces', 'databases', 'tables', 'views', 'transactions']
 const isFree = (prefix: string) => !RESERVED.includes(prefix.split('/')[0] ?? '')
 const IS_RESERVED = 'is a word that the REST API uses itself'
-
-const headerValue = z.string().regex(/^[ -~]+$/, 'must be printable ASCII on one line')
-
-const upstreamAuth = z
-  .discriminatedUnion('type', [
-    z.strictObject({ type: z.literal('none') }),
-    z.strictObject({ type: z.literal('passthrough') }),
-    z.strictObject({ type: z.literal('bearer'), token: headerValue }),
-    z.strictObject({
-      type: z.literal('oauth2'),
-      tokenUrl: httpUrl.optional(),
-      clientId: text,
-      clientSecret: text,
-      scope: text.default('catalog'),
-    }),
-    z.strictObject({ type: z.literal('sigv4'), region: text, service: text.default('execute-api') }),
-  ])
-  .default({ type: 'none' })
 
 const catalog = z
   .strictObject({
@@ -68,4 +51,3 @@ export const catalogsSchema = distinctBy(catalog, 'name')
   })
 
 export type CatalogConfig = z.output<typeof catalog>
-export type UpstreamAuth = z.output<typeof upstreamAuth>

@@ -1,6 +1,6 @@
 import { type Dispatcher, fetch } from 'undici'
 import { z } from 'zod'
-import type { UpstreamAuth } from '../config/catalogs.ts'
+import type { UpstreamAuth } from '../config/upstream-auth.ts'
 import { HoldfastError, messageOf } from '../errors.ts'
 
 export interface OutgoingRequest {
