@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
 import type { MirrorConfig } from '../config/mirrors.ts'
 import { HoldfastError, messageOf } from '../errors.ts'
+import { outboundFetch } from '../outbound.ts'
 import { describeIssues } from '../validation.ts'
 import { isOnTags, itemsOf, type RangerSet, rangerPolicySchema, rangerRoleSchema } from './ranger-policy.ts'
 
@@ -151,7 +152,7 @@ async function get(
   closing.addEventListener('abort', stop)
   try {
     // A redirect is Ranger's login page, or would take the password somewhere else.
-    const response = await fetch(url, {
+    const response = await outboundFetch(url, {
       headers: { accept: 'application/json', ...basic },
       redirect: 'manual',
       signal: abort.signal,

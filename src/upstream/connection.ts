@@ -1,12 +1,13 @@
 import { promisify } from 'node:util'
 import { unzip } from 'node:zlib'
-import { Pool } from 'undici'
+import type { Dispatcher } from 'undici'
 import type { CatalogConfig } from '../config/catalogs.ts'
 import { readTls } from '../config/tls.ts'
 import { HoldfastError } from '../errors.ts'
 import type { Answer } from '../iceberg/answer.ts'
 import { LIMITS } from '../limits.ts'
 import { type Metrics, secondsSince } from '../metrics.ts'
+import { outboundPool } from '../outbound.ts'
 import { type Credentials, credentialsFor, type OutgoingRequest } from './credentials.ts'
 import { encodeSegment } from './encode.ts'
 import { receive } from './receive.ts'
@@ -32,7 +33,7 @@ const inflate = promisify(unzip)
 
 /** The sockets to one catalog, and how Holdfast proves itself on them. */
 export class Connection {
-  private readonly pool: Pool
+  private readonly pool: Dispatcher
   private readonly basePath: string
   private readonly credentials: Record<Identity, Credentials>
   private readonly headers: Record<string, string>
@@ -44,7 +45,7 @@ export class Connection {
   ) {
     const url = new URL(config.url)
     const { timeout, tls } = config
-    this.pool = new Pool(url.origin, {
+    this.pool = outboundPool(url, {
       connect: tls && readTls(tls, `the tls of catalog ${config.name}`),
       headersTimeout: timeout,
       bodyTimeout: timeout,
