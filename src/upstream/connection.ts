@@ -55,9 +55,9 @@ export class Connection {
     this.headers = Object.fromEntries(
       Object.entries(config.headers).map(([name, value]) => [name.toLowerCase(), value]),
     )
-    const main = credentialsFor(config.auth, config.url, this.pool)
+    const main = credentialsFor(config.auth, config, this.pool)
     const orMain = (auth: CatalogConfig['auth']) =>
-      auth.type === 'none' ? main : credentialsFor(auth, config.url, this.pool)
+      auth.type === 'none' ? main : credentialsFor(auth, config, this.pool)
     this.credentials = { main, reader: orMain(config.readerAuth), service: orMain(config.serviceAuth) }
   }
 
