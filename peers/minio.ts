@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs'
+import { mkdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { condaBin } from './install.ts'
 import { Child, freePort, scratchFolder } from './process.ts'
@@ -10,9 +10,11 @@ export interface Minio {
 }
 
 /** An S3 store on loopback that checks signatures and issues scoped session credentials. It calls nobody. */
-export async function startMinio(): Promise<Minio> {
+export async function startMinio(buckets: readonly string[] = []): Promise<Minio> {
   const bin = await condaBin('minio', ['minio-server=2025.01.20.14.49.07'])
   const folder = scratchFolder('minio')
+  // MinIO takes each folder of its drive for a bucket.
+  for (const bucket of buckets) mkdirSync(join(folder, 'data', bucket), { recursive: true })
   const address = `127.0.0.1:${await freePort()}`
   const credentials = { accessKeyId: 'holdfast-test', secretAccessKey: 'holdfast-test-secret' }
   const env = {

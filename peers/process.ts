@@ -126,4 +126,11 @@ export async function freePort(preferred = 0): Promise<number> {
   return port
 }
 
+/** Free ports that differ from each other, for a program that cannot choose its own. */
+export async function freePorts<Name extends string>(...names: Name[]): Promise<Record<Name, number>> {
+  const ports = new Set<number>()
+  while (ports.size < names.length) ports.add(await freePort())
+  return Object.fromEntries([...ports].map((port, index) => [names[index], port]))
+}
+
 export const scratchFolder = (name: string): string => mkdtempSync(join(tmpdir(), `holdfast-${name}-`))
