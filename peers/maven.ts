@@ -19,11 +19,12 @@ export async function mavenFile(artifact: string): Promise<string> {
   return join(folder, readdirSync(folder).find((name) => !name.startsWith('.')) ?? '')
 }
 
-/** A class path entry for `group:artifact:version` libraries and all that they need. */
+/** A class path entry for `group:artifact:version[:classifier]` libraries and all that they need. */
 export async function mavenClassPath(name: string, artifacts: readonly string[]): Promise<string> {
   const dependencies = artifacts.map((artifact) => {
-    const [group, id, version] = artifact.split(':')
-    return `<dependency><groupId>${group}</groupId><artifactId>${id}</artifactId><version>${version}</version></dependency>`
+    const [group, id, version, classifier = ''] = artifact.split(':')
+    return `<dependency><groupId>${group}</groupId><artifactId>${id}</artifactId><version>${version}</version>
+      <classifier>${classifier}</classifier></dependency>`
   })
   const pom = `<project><modelVersion>4.0.0</modelVersion><groupId>peers</groupId><artifactId>${name}</artifactId>
     <version>1</version><dependencies>${dependencies.join('')}</dependencies></project>`

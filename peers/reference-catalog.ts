@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
-import { compileJava, java, mavenFile } from './maven.ts'
+import { compileJava, java, mavenClassPath, mavenFile } from './maven.ts'
 import { Child, scratchFolder } from './process.ts'
 
 /** The last release whose reference catalog is published as one runnable jar. It holds the Java client too. */
@@ -8,6 +8,22 @@ export const ICEBERG_VERSION = '1.10.1'
 
 export const icebergJar = (): Promise<string> =>
   mavenFile(`org.apache.iceberg:iceberg-open-api:${ICEBERG_VERSION}:jar`)
+
+export type IcebergRelease = typeof ICEBERG_VERSION | '1.11.0'
+
+/** A release's Java client, its reference catalog, and the libraries that they need. */
+export async function icebergClassPath(release: IcebergRelease): Promise<string> {
+  if (release === ICEBERG_VERSION) return icebergJar()
+  const modules = ['core', 'aws', 'azure', 'gcp'].map((name) => `${name}:${release}`)
+  const fixtures = [`core:${release}:tests`, `open-api:${release}:test-fixtures`]
+  return mavenClassPath(`iceberg-${release}`, [
+    ...[...modules, ...fixtures].map((artifact) => `org.apache.iceberg:iceberg-${artifact}`),
+    'org.eclipse.jetty.ee10:jetty-ee10-servlet:12.1.8',
+    'org.apache.hadoop:hadoop-client-api:3.4.2',
+    'org.apache.hadoop:hadoop-client-runtime:3.4.2',
+    'org.xerial:sqlite-jdbc:3.53.0.0',
+  ])
+}
 
 export interface ReferenceCatalog {
   readonly url: string
@@ -17,10 +33,12 @@ export interface ReferenceCatalog {
 
 export async function startReferenceCatalog(
   overrides: Record<string, string> = {},
+  release: IcebergRelease = ICEBERG_VERSION,
 ): Promise<ReferenceCatalog> {
   const command = java()
-  const jar = await icebergJar()
-  const classPath = [await compileJava('LoopbackCatalog.java', jar), jar].join(delimiter)
+  const libraries = await icebergClassPath(release)
+  const launcher = release === ICEBERG_VERSION ? 'LoopbackCatalog' : 'LoopbackCatalogEe10'
+  const classPath = [await compileJava(`${launcher}.java`, libraries), libraries].join(delimiter)
   const folder = scratchFolder('catalog')
   const properties = {
     'catalog-impl': 'org.apache.iceberg.jdbc.JdbcCatalog',
@@ -33,7 +51,7 @@ export async function startReferenceCatalog(
   }
   const child = new Child(command, [
     ...['-Xmx1g', '-XX:+UseSerialGC', '-Dorg.slf4j.simpleLogger.defaultLogLevel=off', '-cp', classPath],
-    'org.apache.iceberg.rest.LoopbackCatalog',
+    `org.apache.iceberg.rest.${launcher}`,
     ...Object.entries(properties).map(([key, value]) => `${key}=${value}`),
   ])
   const [, port] = await child.waitFor(/ready on port (\d+)\./)
