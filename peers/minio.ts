@@ -3,6 +3,11 @@ import { join } from 'node:path'
 import { condaBin } from './install.ts'
 import { Child, freePort, scratchFolder } from './process.ts'
 
+export const REGION = 'us-east-1'
+
+/** Keeps AWS's libraries from looking for credentials or a region anywhere but in what they are given. */
+export const NO_CLOUD = { AWS_EC2_METADATA_DISABLED: 'true', AWS_REGION: REGION }
+
 export interface Minio {
   readonly url: string
   readonly credentials: { readonly accessKeyId: string; readonly secretAccessKey: string }

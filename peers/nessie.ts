@@ -2,13 +2,12 @@ import { rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { condaBin } from './install.ts'
 import { mavenFile } from './maven.ts'
-import { type Minio, startMinio } from './minio.ts'
+import { type Minio, NO_CLOUD, REGION, startMinio } from './minio.ts'
 import { Child, freePorts, scratchFolder } from './process.ts'
 
 const NESSIE = 'org.projectnessie.nessie:nessie-quarkus:0.99.0:jar:runner'
 const BUCKET = 'lakehouse'
 const WAREHOUSE = `s3://${BUCKET}/nessie`
-const REGION = 'us-east-1'
 
 export interface NessieOptions {
   /** How clients reach the store: Nessie signs each request, or vends session credentials. */
@@ -43,8 +42,7 @@ export async function startNessie({ storage }: NessieOptions): Promise<Nessie> {
   const env = {
     AWS_ACCESS_KEY_ID: minio.credentials.accessKeyId,
     AWS_SECRET_ACCESS_KEY: minio.credentials.secretAccessKey,
-    AWS_REGION: REGION,
-    AWS_EC2_METADATA_DISABLED: 'true',
+    ...NO_CLOUD,
   }
   const child = new Child(
     join(jdk, 'java'),

@@ -25,6 +25,9 @@ export async function icebergClassPath(release: IcebergRelease): Promise<string>
   ])
 }
 
+export const awsBundle = (release: IcebergRelease): Promise<string> =>
+  mavenFile(`org.apache.iceberg:iceberg-aws-bundle:${release}`)
+
 export interface ReferenceCatalog {
   readonly url: string
   readonly warehouse: string
