@@ -2,6 +2,7 @@
 const REASONS = {
   bad_request: [400, 'BadRequestException'],
   unsupported_name: [400, 'BadRequestException'],
+  unknown_prefix: [400, 'BadRequestException'],
   invalid_rule: [400, 'BadRequestException'],
   invalid_config: [400, 'BadRequestException'],
   unauthenticated: [401, 'NotAuthorizedException'],
@@ -49,15 +50,18 @@ export class HoldfastError extends Error {
   readonly status: number
   readonly type: string
   readonly rows: readonly OffendingRow[]
+  /** For a 429: how many seconds to wait, if that is known. */
+  readonly retryAfter: number | undefined
 
   constructor(
     readonly reason: Reason,
     message: string,
-    options: ErrorOptions & { rows?: readonly OffendingRow[] } = {},
+    options: ErrorOptions & { rows?: readonly OffendingRow[]; retryAfter?: number } = {},
   ) {
     super(message, options)
     ;[this.status, this.type] = REASONS[reason]
     this.rows = options.rows ?? []
+    this.retryAfter = options.retryAfter
   }
 
   /** Iceberg's error shape. Java clients act on the `code` in the body, not on the HTTP status. */

@@ -71,6 +71,11 @@ export class Draft {
     return table
   }
 
+  /** A record as this write has left it so far. */
+  table(id: string): Table | undefined {
+    return this.tables.get(id) ?? this.snapshot.tables.get(id)
+  }
+
   vacate(name: Name): void {
     this.edits.push({ kind: 'vacate', key: keyOf(name), after: name })
   }

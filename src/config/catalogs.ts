@@ -1,19 +1,36 @@
 import { z } from 'zod'
+import { whyAmbiguous } from '../policy/locations.ts'
 import { oneOrMany } from '../policy/rule-spec.ts'
 import { clientTlsSchema } from './tls.ts'
 import { headerValue, upstreamAuth } from './upstream-auth.ts'
 import { baseUrl, distinctBy, duration, flag, slug, text } from './values.ts'
 
 /** What can follow `/v1/` in a path that has no prefix. */
-const RESERVED = ['namespaces', 'databases', 'tables', 'views', 'transactions']
-const isFree = (prefix: string) => !RESERVED.includes(prefix.split('/')[0] ?? '')
+export const FIRST_SEGMENTS = ['namespaces', 'databases', 'tables', 'views', 'transactions']
+const isFree = (prefix: string) => !FIRST_SEGMENTS.includes(prefix.split('/')[0] ?? '')
 const IS_RESERVED = 'is a word that the REST API uses itself'
+
+const upstreamPrefix = text
+  .transform((prefix) => prefix.replace(/^\/+|\/+$/g, ''))
+  .refine((prefix) => !/%[\da-f]{2}/i.test(prefix), 'must be written without percent escapes')
+  .refine(
+    (prefix) => prefix.split('/').every((part) => !/^\.{0,2}$|[\s\p{Cc}\p{Cs}]/u.test(part)),
+    'must have no spaces, and no part that is empty, . or ..',
+  )
+
+const sharedLocation = text.superRefine((location, context) => {
+  const why = whyAmbiguous(location)
+  if (why)
+    context.addIssue({ code: 'custom', message: `must be a folder, such as s3://bucket/data, but ${why}` })
+})
 
 const catalog = z
   .strictObject({
     name: slug.refine(isFree, IS_RESERVED),
     url: baseUrl.refine((url) => !url.endsWith('/v1'), "must be the catalog's base, without /v1"),
     warehouse: text.optional(),
+    prefix: upstreamPrefix.optional(),
+    sharedLocations: oneOrMany(sharedLocation).default([]),
     aliases: oneOrMany(z.string().refine(isFree, IS_RESERVED)).default([]),
     mode: z.enum(['enforce', 'observe']).default('enforce'),
     recursiveDrop: z.enum(['upstream', 'emulate']).default('upstream'),

@@ -1,3 +1,4 @@
+import type { HoldfastError } from '../errors.ts'
 import { encodeJson } from './json-scan.ts'
 
 /** An HTTP response, from the upstream or on its way to a client. */
@@ -13,6 +14,11 @@ export const jsonAnswer = (value: unknown, status = 200): Answer<Buffer> => ({
   status,
   body: encodeJson(value),
 })
+
+export function errorAnswer(error: HoldfastError): Answer<Buffer> {
+  const headers = error.status === 429 ? { 'retry-after': String(error.retryAfter || 1) } : undefined
+  return { ...jsonAnswer(error.toBody(), error.status), headers }
+}
 
 export const isSuccess = ({ status }: Answer): boolean => status >= 200 && status < 300
 

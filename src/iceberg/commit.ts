@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { HoldfastError } from '../errors.ts'
-import { writePathsIn } from '../policy/locations.ts'
+import { writePathProperties } from '../policy/locations.ts'
 import type { Action } from '../policy/rule-spec.ts'
 import type { TableKind } from '../policy/tables.ts'
 import { encodeJson, joinArray, joinObject, splitArray, splitObject } from './json-scan.ts'
@@ -77,11 +77,15 @@ export const assignedUuids = (commit: Commit): string[] =>
 const propertiesSetBy = (update: Record<string, unknown>): object[] =>
   [update.updates, update.updated].filter((given) => typeof given === 'object' && given !== null)
 
-/** Every location and write path that the commit sets, even one that it goes on to replace. */
-export const locationsSetBy = (commit: Commit): string[] => [
-  ...updatesOf(commit, 'set-location').map(({ location }) => String(location)),
-  ...updatesOf(commit, 'set-properties').flatMap(propertiesSetBy).flatMap(writePathsIn),
-]
+/** Every location that the commit sets, even one that it goes on to replace. */
+export const locationsSetBy = (commit: Commit): string[] =>
+  updatesOf(commit, 'set-location').map(({ location }) => String(location))
+
+/** The same for its write paths, once for each property that it sets. */
+export const writePathsSetBy = (commit: Commit): string[] =>
+  updatesOf(commit, 'set-properties')
+    .flatMap(propertiesSetBy)
+    .flatMap((properties) => Object.values(writePathProperties(properties)))
 
 export function propertiesAfter({ updates }: Commit, before: unknown): Record<string, unknown> {
   const properties = new Map(Object.entries(before ?? {}))

@@ -1,7 +1,8 @@
 import { z } from 'zod'
 import { HoldfastError, messageOf } from '../errors.ts'
 import type { Column } from '../policy/columns.ts'
-import { writePathsIn } from '../policy/locations.ts'
+import { fingerprintOf } from '../policy/fingerprint.ts'
+import { FIRST_WITH_RELATIVE_PATHS, resolvePath, writePathsIn } from '../policy/locations.ts'
 import type { TableFacts, TableKind } from '../policy/tables.ts'
 import { type Members, readMember, splitObject } from './json-scan.ts'
 import type { Known, KnownMetadata } from './known-metadata.ts'
@@ -52,15 +53,22 @@ export const metadataOf = ({ members }: LoadResult): Members => splitObject(memb
 export const propertiesOf = (result: LoadResult): unknown => readMember(metadataOf(result), 'properties')
 
 function readFacts(kind: TableKind, metadata: Members): TableFacts {
-  const uuid = readMember(metadata, `${kind}-uuid`)
+  const version = Number(readMember(metadata, 'format-version'))
+  const location = String(readMember(metadata, 'location') ?? '')
+  const isOptional = kind === 'table' && version === 1 && location !== ''
+  const uuid = readMember(metadata, `${kind}-uuid`) || (isOptional && fingerprintOf(location))
   if (typeof uuid !== 'string' || uuid === '') throw new Error(`it has no ${kind}-uuid`)
   const { schemas, current } = readSchemas(kind, metadata)
   // A view has no time travel, and its field ids are only positions.
   const seen = kind === 'view' ? [] : schemas.flatMap((schema) => schema.fields)
+  const writePaths = writePathsIn(readMember(metadata, 'properties'))
   return {
     uuid: uuid.toLowerCase(),
-    location: String(readMember(metadata, 'location') ?? ''),
-    otherLocations: writePathsIn(readMember(metadata, 'properties')),
+    location,
+    otherLocations:
+      version >= FIRST_WITH_RELATIVE_PATHS
+        ? writePaths.map((path) => resolvePath(location, path))
+        : writePaths,
     columns: current.fields,
     formerColumns: formerColumns(current.fields, seen),
   }

@@ -18,11 +18,11 @@ export const identifierOf = (name: Name): Identifier => ({
 /** As catalogs print a name in their own errors, which some clients match. */
 export const upstreamSpelling = (name: Name): string => name.slice(1).join('.')
 
-export const titleOf = (kind: TableKind): string => (kind === 'table' ? 'Table' : 'View')
+const TITLES = { table: 'Table', view: 'View', namespace: 'Namespace' }
+export const titleOf = (kind: TableKind | 'namespace'): string => TITLES[kind]
 
 export function noSuch(kind: TableKind | 'namespace', name: Name): HoldfastError {
-  const title = kind === 'namespace' ? 'Namespace' : titleOf(kind)
-  return new HoldfastError(`no_such_${kind}`, `${title} does not exist: ${upstreamSpelling(name)}`)
+  return new HoldfastError(`no_such_${kind}`, `${titleOf(kind)} does not exist: ${upstreamSpelling(name)}`)
 }
 
 /** Java clients through 1.11 write a space as `+`, and every Java and Python client escapes a real plus. */
@@ -50,8 +50,17 @@ const AMBIGUITIES: readonly (readonly [RegExp, string])[] = [
 /** Refuses a level that an upstream could take for another: the table checked must be the table served. */
 export function checkLevel(level: string): void {
   const why = whyRefused(level)
-  if (why) throw unsupported(level, why)
+  if (why) throw unsupportedName(level, why)
 }
+
+/** For Nessie, where each of these is the table `t`, on any branch and at any time. */
+export function whyTableReference(name: string): string | undefined {
+  if (!/[@#]|^(['`])(.*\1)?$/s.test(name)) return undefined
+  return 'is read by Nessie as a table on some branch or commit. Use the plain name, in the catalog that is configured for that branch'
+}
+
+/** Whether a name is made of what no catalog is known to read in two ways, apart from case. */
+export const isPlain = (level: string): boolean => PLAIN.test(level)
 
 /** Whether a table can be loaded under this very name. */
 export const isServable = (name: Name): boolean => !name.some(whyRefused)
@@ -69,12 +78,12 @@ export function checkNamespace(levels: readonly string[], forbidden: readonly st
     checkLevel(level)
     const separator = forbidden.find((text) => level.includes(text))
     if (separator)
-      throw unsupported(level, `contains "${separator}", which the catalog may read as two levels`)
+      throw unsupportedName(level, `contains "${separator}", which the catalog may read as two levels`)
   }
 }
 
 const quote = (text: string): string => JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}…` : text)
 
-function unsupported(level: string, why: string): HoldfastError {
+export function unsupportedName(level: string, why: string): HoldfastError {
   return new HoldfastError('unsupported_name', `The name ${quote(level)} is refused: it ${why}.`)
 }

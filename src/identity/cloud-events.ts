@@ -3,13 +3,15 @@ import { z } from 'zod'
 import { HoldfastError } from '../errors.ts'
 import { type Identifier, identifierSchema, UNIT_SEPARATOR } from '../iceberg/names.ts'
 import { checkShape, parseJson } from '../iceberg/request-body.ts'
+import type { TableKind } from '../policy/tables.ts'
 
 export interface TableEvent {
   readonly op: 'rename' | 'drop'
   readonly uuid: string | undefined
   readonly from: Identifier
-  /** Lakekeeper does not say where a view went. */
+  /** Lakekeeper does not say where a view went, nor before 0.12 a table. Then `kind` says which to look for. */
   readonly to?: Identifier
+  readonly kind?: TableKind
 }
 
 export interface ReceivedEvent {
@@ -72,8 +74,9 @@ function tableEventIn(envelope: z.output<typeof cloudEventSchema>): TableEvent |
   // Lakekeeper joins a namespace's levels with a unit separator in some events, and with dots in others.
   const from = { namespace: namespace.split(namespace.includes(UNIT_SEPARATOR) ? UNIT_SEPARATOR : '.'), name }
   if (type.startsWith('drop')) return { op: 'drop', uuid, from }
-  const request = read(type === 'renameView' ? renameSchema.nullish() : renameSchema)
-  return { op: 'rename', uuid, from: request?.source ?? from, to: request?.destination }
+  const request = read(renameSchema.nullish())
+  const kind = type === 'renameView' ? 'view' : 'table'
+  return { op: 'rename', kind, uuid, from: request?.source ?? from, to: request?.destination }
 }
 
 function attributesIn(headers: Readonly<Record<string, string>>): Record<string, string> {

@@ -4,7 +4,7 @@ import pLimit from 'p-limit'
 import { HoldfastError } from '../errors.ts'
 import type { Identifier } from '../iceberg/names.ts'
 import { moveRecord } from '../operations/adopt.ts'
-import { isAtItsName, requireUntouched } from '../operations/bind.ts'
+import { hasLeftItsName, isAtItsName, requireUntouched } from '../operations/bind.ts'
 import { retire } from '../operations/carry.ts'
 import type { Context } from '../operations/context.ts'
 import { checkName, findAt, untilSettled } from '../operations/records.ts'
@@ -24,7 +24,7 @@ export interface EventResult {
   readonly sentence: string
 }
 
-interface Delivery extends Pick<TableEvent, 'uuid'> {
+interface Delivery extends Pick<TableEvent, 'uuid' | 'kind'> {
   readonly context: Context
   readonly upstream: Upstream
   readonly cause: Cause
@@ -43,7 +43,7 @@ export async function takeEvent(
   if (uuid && context.ledger.snapshot.tables.withUuid(upstream.config.name, uuid).length === 0)
     return { outcome: 'ignored', sentence: `Holdfast knows no table with the uuid ${uuid} in this catalog.` }
 
-  const delivery = { context, upstream, uuid, cause: { actor, trigger: 'event' } }
+  const delivery = { context, upstream, uuid, kind: event.kind, cause: { actor, trigger: 'event' } }
   const nameOf = ({ namespace, name }: Identifier) => [upstream.config.name, ...namespace, name]
   try {
     const from = nameOf(event.from)
@@ -64,7 +64,7 @@ export async function takeEvent(
 
 async function takeRename(delivery: Delivery, from: Name, reported: Name | undefined): Promise<string[]> {
   const { context, upstream, uuid, cause } = delivery
-  const to = reported ?? (await findView(delivery))
+  const to = reported ?? (await findByUuid(delivery))
   if (!to) return []
   await checkName(upstream, to)
   await rememberRename(context.db, uuid, from, to)
@@ -79,7 +79,7 @@ async function takeRename(delivery: Delivery, from: Name, reported: Name | undef
         found = await respell(delivery, found, name)
       // The nearest first, so that the id of the oldest record is the one that remains.
       for (const source of sourcesOf(context, found, origins)) {
-        if (!source.tombstone && (await isAtItsName(context, source))) continue
+        if (!source.tombstone && !(await hasLeftItsName(context, source))) continue
         found = await moveRecord(context, cause, source, found)
         sentences.push(`Carried the rules of ${formatName(source.name)} to ${formatName(name)}.`)
       }
@@ -103,8 +103,13 @@ function respell({ context, cause }: Delivery, table: Table, name: Name): Promis
   })
 }
 
-/** Where the view with the event's uuid is now. Lakekeeper, which leaves that out, never has a uuid twice. */
-async function findView({ context, upstream, uuid = '' }: Delivery): Promise<Name | undefined> {
+/** Where the table or view with the event's uuid is now. Lakekeeper, which leaves that out, never has a uuid twice. */
+async function findByUuid({
+  context,
+  upstream,
+  uuid = '',
+  kind = 'table',
+}: Delivery): Promise<Name | undefined> {
   const { concurrency } = context.config.reconcile
   for (const record of context.ledger.snapshot.tables.withUuid(upstream.config.name, uuid)) {
     if (await isAtItsName(context, record)) return record.name
@@ -117,9 +122,12 @@ async function findView({ context, upstream, uuid = '' }: Delivery): Promise<Nam
       () => true,
       () => false,
     )
-    if (isServed && !found && (await isAtItsName(context, { kind: 'view', name, uuid }))) found = name
+    if (isServed && !found && (await isAtItsName(context, { kind, name, uuid }))) found = name
   }
-  await Promise.all(listed.filter(({ kind }) => kind === 'view').map(({ name }) => limit(look, name)))
+  // A new name is the likeliest, and saves a load of every other table.
+  const isBound = (name: Name) => Number(context.ledger.snapshot.tables.at(name) !== undefined)
+  const names = listed.filter((each) => each.kind === kind).map(({ name }) => name)
+  await Promise.all(names.sort((a, b) => isBound(a) - isBound(b)).map((name) => limit(look, name)))
   return found
 }
 
@@ -133,7 +141,7 @@ async function takeDrop({ context, upstream, uuid, cause }: Delivery, name: Name
     for (const table of candidates.filter(
       (each) => !each.tombstone && origins.includes(trailKey(each.name)),
     )) {
-      if (await isAtItsName(context, table)) continue
+      if (!(await hasLeftItsName(context, table))) continue
       const sentence = `Dropped ${table.kind} ${formatName(table.name)}, as the catalog reported.`
       await ledger.write(cause, (draft) => {
         requireUntouched(draft.snapshot, table)

@@ -29,6 +29,7 @@ import { listCatalog } from './walk.ts'
 const CAUSE = noticed('reconcile')
 // Large enough that writes cost little, and small enough that a rename never waits long behind one.
 const BATCH = 200
+const LISTED_BUT_NOT_FOUND = 'It is listed, but a load answers 404. Its metadata file may be missing.'
 
 export class Reconciler {
   readonly progress = { listed: 0, checked: 0 }
@@ -68,6 +69,7 @@ export class Reconciler {
       return this.result('failed', `Could not list ${name}, so nothing was concluded. ${messageOf(error)}`)
     }
 
+    for (const table of listed) this.spellings.add(formatName(table.name))
     const keys = new Set(listed.map((table) => keyOf(table.name)))
     const present = known.filter(
       (table) => table.missingSince === null && isUntouched(ledger.snapshot, table),
@@ -90,7 +92,6 @@ export class Reconciler {
     const lost = vanished + this.countReplaced(present, revisited)
     if (isTooMany(lost)) return stop(lost, 'absent or replaced')
 
-    for (const table of listed) this.spellings.add(formatName(table.name))
     for (const batch of batchesOf(revisited)) await this.absorb(batch)
     for (const batch of batchesOf(listed.filter((table) => !isKnown(table)))) {
       await this.absorb((await this.lookAtAll(batch, true)).sightings)
@@ -115,8 +116,13 @@ export class Reconciler {
     const { snapshot } = this.context.ledger
     const keys = new Set(sightings.map(({ name }) => keyOf(name)))
     const uuids = new Set(sightings.map(({ facts }) => facts.uuid))
+    const kept = new Set(sightings.map((sighting) => recordOf(snapshot, sighting)))
     return tables.filter(
-      (table) => keys.has(keyOf(table.name)) && !uuids.has(table.uuid) && isUntouched(snapshot, table),
+      (table) =>
+        keys.has(keyOf(table.name)) &&
+        !uuids.has(table.uuid) &&
+        !kept.has(table) &&
+        isUntouched(snapshot, table),
     ).length
   }
 
@@ -130,6 +136,8 @@ export class Reconciler {
         const since = this.context.ledger.snapshot.revision
         const facts = await lookAt(this.upstream, table)
         if (facts) sightings.push({ kind, name, facts, since })
+        else if (this.spellings.has(formatName(name)))
+          this.skipped.set(formatName(name), LISTED_BUT_NOT_FOUND)
         else absent.push(table)
       } catch (error) {
         this.skipped.set(formatName(name), messageOf(error))

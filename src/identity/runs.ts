@@ -10,6 +10,8 @@ import { Reconciler } from './reconcile.ts'
 
 const RETRY_MS = 200
 const HEARTBEAT_MS = 500
+// One throttled list would otherwise lose the whole run.
+const BACKOFF_MS = 60_000
 
 /** Waits for a run that is under way and then makes its own, since that one may have listed too early. */
 export async function reconcileNow(
@@ -39,7 +41,11 @@ async function drive(context: Context, upstream: Upstream, run: string, force: b
   const catalog = upstream.config.name
   const stop = new AbortController()
   const interrupt = () => stop.abort()
-  const reconciler = new Reconciler(context, upstream, stop.signal)
+  const reconciler = new Reconciler(
+    context,
+    upstream.withBackoff({ budgetMs: BACKOFF_MS, signal: stop.signal }),
+    stop.signal,
+  )
   closing.addEventListener('abort', interrupt)
   if (closing.aborted) interrupt()
   const stopRenewing = repeat(

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit'
 import type { NamedTable } from '../policy/hold.ts'
 import { formatName, type Name } from '../policy/names.ts'
-import { listNamespaces, listTables } from '../upstream/look.ts'
+import { listNamespaces, listTables } from '../upstream/list.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 
 export interface Walk {

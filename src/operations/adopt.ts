@@ -9,7 +9,7 @@ import { catalogOf, formatName, type Name, sameName } from '../policy/names.ts'
 import { isCarried, planCarry } from '../policy/plan-move.ts'
 import { type Allow, isRestriction } from '../policy/rule.ts'
 import type { Table } from '../policy/tables.ts'
-import { isAtItsName, requireUntouched, sight } from './bind.ts'
+import { hasLeftItsName, requireUntouched, sight } from './bind.ts'
 import { carryRules, entomb, quarantine } from './carry.ts'
 import { checkMove } from './check-move.ts'
 import type { Context } from './context.ts'
@@ -43,7 +43,7 @@ export function adoptTable(
       const why = 'that is a table with another uuid. If it was rebuilt there, force the adoption.'
       throw conflict(source, name, why)
     }
-    if (!source.tombstone && (await isAtItsName(context, source))) {
+    if (!source.tombstone && !(await hasLeftItsName(context, source))) {
       const why = `it is still in the catalog, so that is a copy. Give the copy the rules that it needs, then release it.`
       throw conflict(source, name, why)
     }
@@ -94,7 +94,7 @@ function carryOver(
 ): void {
   const { policy } = draft.snapshot
   const plan = planCarry(policy, rulesOf(draft.snapshot, source), to)
-  const refusal = plan.refusal ?? checkMove(context.config, policy, source.name, to).refusal
+  const refusal = plan.refusal ?? checkMove(context.config, policy, source.name, to, false).refusal
   if (refusal) {
     const message = `Cannot adopt ${formatName(source.name)} as ${formatName(to)}: ${refusal.explanation}`
     throw new HoldfastError(refusal.reason, message, { rows: refusal.rows })

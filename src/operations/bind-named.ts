@@ -2,7 +2,7 @@ import pLimit from 'p-limit'
 import { formatName, keyOf, type Name, parentOf } from '../policy/names.ts'
 import type { RuleSpec } from '../policy/rule-spec.ts'
 import { literalName, parseScope } from '../policy/scope.ts'
-import { listTables } from '../upstream/look.ts'
+import { listTables } from '../upstream/list.ts'
 import { sight } from './bind.ts'
 import { type Context, findUpstream, upstreamOf } from './context.ts'
 

@@ -4,6 +4,7 @@ import type { Snapshot } from '../cluster/snapshot.ts'
 import { Busy, requireFree } from '../holds/busy.ts'
 import { type Cause, noticed } from '../policy/change.ts'
 import { sameColumns } from '../policy/columns.ts'
+import { type Fingerprinted, isSameTable } from '../policy/fingerprint.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import {
   inherentReason,
@@ -16,7 +17,9 @@ import {
 import { locationsOf } from '../policy/locations.ts'
 import { catalogOf, formatName, type Name, sameName, sameSpelling, tableTarget } from '../policy/names.ts'
 import { newTable, refreshed, type Table, type TableFacts } from '../policy/tables.ts'
-import { lookAt } from '../upstream/look.ts'
+import { hasLeft } from '../upstream/absence.ts'
+import { isListedName } from '../upstream/list.ts'
+import { lookAt, lookFor } from '../upstream/look.ts'
 import { markMissing, quarantine, retire } from './carry.ts'
 import { type Context, upstreamOf } from './context.ts'
 import { disinherit, disinherited } from './disinherit.ts'
@@ -38,7 +41,7 @@ export async function sight(
   cause = ON_LOAD,
 ): Promise<Table | undefined> {
   const since = context.ledger.snapshot.revision
-  const facts = await lookAt(upstreamOf(context, named.name), named)
+  const facts = await lookFor(upstreamOf(context, named.name), named)
   return facts && bind(context, { kind: named.kind, name: named.name, facts, since }, cause)
 }
 
@@ -50,6 +53,7 @@ export async function bind(context: Context, sighting: Sighting, cause = ON_LOAD
   const { version } = ledger.snapshot
   if (!known) await checkNewcomer(context, sighting, cause)
   const departed = known?.missingSince === null ? [] : await departedNamesakes(context, sighting)
+  const aliases = known ? [] : await aliasesOf(context, sighting, departed)
   if (known && disinherited(ledger.snapshot, known, sighting.facts).length > 0) {
     // By itself, so that the rest of the change is planned without those allows.
     await ledger.write(cause, (draft) => {
@@ -67,14 +71,18 @@ export async function bind(context: Context, sighting: Sighting, cause = ON_LOAD
       requireFree(draft.snapshot, [tableTarget(sighting.name)])
     if (isOvertaken(draft.snapshot, sighting)) throw Busy.overtaken(sighting.name)
     for (const other of departed) if (isUntouched(draft.snapshot, other)) markMissing(draft, other)
-    return identify(draft, sighting)
+    return identify(draft, sighting, aliases)
   })
   if (ledger.snapshot.version !== version) await context.replica.publish()
   return table
 }
 
 /** Writes what a sighting means. The caller has made sure that nothing newer is known. */
-export function identify(draft: Draft, sighting: Omit<Sighting, 'since'>): Table {
+export function identify(
+  draft: Draft,
+  sighting: Omit<Sighting, 'since'>,
+  aliases: readonly string[] = [],
+): Table {
   const { snapshot } = draft
   const { kind, name, facts } = sighting
   const known = recordOf(snapshot, sighting)
@@ -86,7 +94,9 @@ export function identify(draft: Draft, sighting: Omit<Sighting, 'since'>): Table
     retire(draft, name, replaced, { kind: 'table:replace', sentence })
   }
   const fresh = newTable({ kind, name, ...facts })
-  const earlier = namesakesOf(snapshot, fresh)
+  for (const alias of aliases.flatMap((id) => draft.table(id) ?? []))
+    draft.putTable({ ...alias, predecessors: [...alias.predecessors, fresh.id] })
+  const earlier = namesakesOf(snapshot, fresh).filter(({ id }) => !aliases.includes(id))
   const note = reasonToQuarantine(snapshot, fresh, earlier) ?? inherentReason(earlier)
   const table = { ...fresh, predecessors: earlier.filter(isWorthAdopting).map(({ id }) => id) }
   return note ? quarantine(draft, table, note) : draft.putTable(table)
@@ -113,7 +123,7 @@ async function checkNewcomer(context: Context, sighting: Sighting, cause: Cause)
     if (recordOf(snapshot, sighting)) return
     throw Busy.overtaken(name)
   }
-  await retireVanished(context, name, (table) => !sameSpelling(table.name, name), cause)
+  await retireDepartedTwins(context, name, cause)
   // The store knows nothing of changes behind the proxy, so only a second look shows that an answer is stale.
   const wouldReplace = snapshot.tables.named(name).some((table) => sameSpelling(table.name, name))
   if (wouldReplace && !(await isAtItsName(context, { kind, name, uuid: facts.uuid })))
@@ -125,36 +135,54 @@ async function departedNamesakes(context: Context, { name, facts }: Sighting): P
   const departed: Table[] = []
   for (const other of context.ledger.snapshot.tables.withUuid(catalogOf(name), facts.uuid)) {
     if (isGone(other) || sameName(other.name, name)) continue
-    if (!(await isAtItsName(context, other))) departed.push(other)
+    if (await hasLeftItsName(context, other)) departed.push(other)
   }
   return departed
 }
 
-/** Retires the records at a name whose tables the upstream no longer has there. Returns those it still has. */
-export async function retireVanished(
+/** The ids of records that were seen first, but are only spellings of this name. They become its second names. */
+async function aliasesOf(
   context: Context,
-  name: Name,
-  which = (_: Table) => true,
-  cause = ON_LOAD,
-): Promise<Table[]> {
-  const present: Table[] = []
-  for (const table of context.ledger.snapshot.tables.named(name).filter(which)) {
-    if (await isAtItsName(context, table)) {
-      present.push(table)
-      continue
-    }
-    await context.ledger.write(cause, (draft) => {
-      requireUntouched(draft.snapshot, table)
-      const sentence = `${formatName(table.name)} was dropped, renamed or replaced behind Holdfast.`
-      retire(draft, table.name, table, { kind: 'table:replace', sentence })
-    })
+  sighting: Sighting,
+  departed: readonly Table[],
+): Promise<string[]> {
+  const { name, facts } = sighting
+  const upstream = upstreamOf(context, name)
+  const aliases: string[] = []
+  for (const other of context.ledger.snapshot.tables.withUuid(catalogOf(name), facts.uuid)) {
+    if (isGone(other) || sameName(other.name, name) || departed.includes(other)) continue
+    if (!(await isListedName(upstream, other))) aliases.push(other.id)
   }
-  return present
+  return aliases.length > 0 && (await isListedName(upstream, sighting)) ? aliases : []
 }
 
-export async function isAtItsName(context: Context, table: NamedTable & { uuid: string }): Promise<boolean> {
-  return (await lookAt(upstreamOf(context, table.name), table))?.uuid === table.uuid
+/** For a name at which a new table has been found: retires those that had it in another case, and have left. */
+export async function retireDepartedTwins(context: Context, name: Name, cause = ON_LOAD): Promise<void> {
+  for (const table of context.ledger.snapshot.tables.named(name)) {
+    if (sameSpelling(table.name, name) || !(await hasLeftItsName(context, table))) continue
+    await context.ledger.write(cause, (draft) => {
+      // The hold of the create that made the new table has kept other changes out.
+      const isCreating = draft.snapshot.holdOn(tableTarget(name))?.intent.op === 'create'
+      if (!isCreating) requireFree(draft.snapshot, [tableTarget(name)])
+      if (draft.snapshot.tables.get(table.id)?.revision !== table.revision) throw Busy.overtaken(name)
+      retireReplaced(draft, table)
+    })
+  }
 }
+
+export function retireReplaced(draft: Draft, table: Table): void {
+  const sentence = `${formatName(table.name)} was dropped, renamed or replaced behind Holdfast.`
+  retire(draft, table.name, table, { kind: 'table:replace', sentence })
+}
+
+/** Whether a load shows it there. If not, it may still be there: see `hasLeftItsName`. */
+export async function isAtItsName(context: Context, table: NamedTable & Fingerprinted): Promise<boolean> {
+  const facts = await lookAt(upstreamOf(context, table.name), table)
+  return facts !== undefined && isSameTable(table, facts)
+}
+
+export const hasLeftItsName = (context: Context, table: NamedTable & Fingerprinted): Promise<boolean> =>
+  hasLeft(upstreamOf(context, table.name), table)
 
 /** Whether what the upstream said of a record still stands: nothing has changed it, and nothing is about to. */
 export const isUntouched = (snapshot: Snapshot, table: Table): boolean =>
@@ -169,7 +197,7 @@ export function recordOf(
   snapshot: Snapshot,
   { kind, name, facts }: Omit<Sighting, 'since'>,
 ): Table | undefined {
-  return snapshot.tables.named(name).find((table) => table.uuid === facts.uuid && table.kind === kind)
+  return snapshot.tables.named(name).find((table) => table.kind === kind && isSameTable(table, facts))
 }
 
 export function isCurrent(table: Table, facts: TableFacts): boolean {
@@ -177,6 +205,7 @@ export function isCurrent(table: Table, facts: TableFacts): boolean {
     table.formerColumns.some(({ id, name }) => id === column.id && name === column.name)
   return (
     table.missingSince === null &&
+    table.uuid === facts.uuid &&
     table.location === facts.location &&
     (facts.otherLocations ?? []).every((other) => locationsOf(table).includes(other)) &&
     sameColumns(table.columns, facts.columns) &&

@@ -1,7 +1,7 @@
 // How rules follow a table, and the changes that say so.
 import type { Draft } from '../cluster/draft.ts'
 import type { Change } from '../policy/change.ts'
-import { yieldsToTwin } from '../policy/lineage.ts'
+import { isGone, namesakesOf, reasonOfEscape, yieldsToTwin } from '../policy/lineage.ts'
 import { formatName, type Name, sameName, tableTarget } from '../policy/names.ts'
 import { isCarried, type MovePlan } from '../policy/plan-move.ts'
 import { describeRule, isAllow, lineageOf, parseRule, type Rule, rescoped } from '../policy/rule.ts'
@@ -104,6 +104,7 @@ export function retire(
       details: { rule: rule.stored, tableId: table?.id },
     })
   }
+  if (table) guardSecondNames(draft, table)
   return table && entomb(draft, table, { ending, rules: own.map(({ stored }) => stored), successor: null })
 }
 
@@ -118,9 +119,25 @@ export function markMissing(
   table: Table,
   sentence = `${formatName(table.name)} is no longer in the catalog.`,
 ): void {
-  const state = table.state === 'active' ? 'missing' : table.state
-  draft.putTable({ ...table, state, missingSince: draft.now })
+  const latest = draft.table(table.id) ?? table
+  draft.putTable({
+    ...latest,
+    state: latest.state === 'active' ? 'missing' : latest.state,
+    missingSince: draft.now,
+  })
+  guardSecondNames(draft, table)
   draft.record({ kind: 'table:missing', sentence, table: table.name, details: { tableId: table.id } })
+}
+
+/** A second name has to meet the first one's rules only while that is live. They must not lapse when it goes. */
+function guardSecondNames(draft: Draft, first: Table): void {
+  if (isGone(first)) return
+  for (const { id } of namesakesOf(draft.snapshot, first)) {
+    const second = draft.table(id)
+    if (!second || second.tombstone || second.state === 'quarantined') continue
+    const note = second.predecessors.includes(first.id) && reasonOfEscape(draft.snapshot, second, [first])
+    if (note) quarantine(draft, second, note)
+  }
 }
 
 export function quarantine(draft: Draft, table: Omit<Table, 'revision'>, note: string): Table {

@@ -7,8 +7,14 @@ import { type MovePlan, planMove, type Refusal } from '../policy/plan-move.ts'
 import type { Policy } from '../policy/policy.ts'
 
 /** The plan for a move, with what mirrors and the configured engines add to it. Renames and previews both use this. */
-export function checkMove(config: Config, policy: Policy, from: Name, to: Name): MovePlan {
-  const plan = planMove(policy, from, to)
+export function checkMove(
+  config: Config,
+  policy: Policy,
+  from: Name,
+  to: Name,
+  isReplacing: boolean,
+): MovePlan {
+  const plan = planMove(policy, from, to, isReplacing)
   if (sameName(from, to)) return plan
   const guarded = guardMove(policy, { table: from }, { table: to })
   return { ...plan, refusal: guarded.refusal ?? plan.refusal ?? refuseInexpressible(config, to) }

@@ -34,7 +34,7 @@ export async function withLocations(
       const claimant = { name: table.name, table }
       const vanished = await requireUnoccupied(context, requester, claimant, locations)
       await context.ledger.write(cause, (draft) => {
-        const [overlap] = overlapsOf(draft.snapshot, claimant, locations, vanished)
+        const [overlap] = overlapsOf(context, claimant, locations, vanished)
         if (overlap) requester.refuse(overlapRefusal(requester, table.name, overlap))
         editLocations(draft, table, (others) => [...new Set([...others, ...locations])])
       })

@@ -10,7 +10,7 @@ export type Settlement = (draft: Draft) => void
 /** What one kind of hold needs in order to be finished by any replica. */
 export interface Procedure<Of extends Intent> {
   /** Asks the upstream whether the change is there. If so, returns what must be written. */
-  look(context: Context, hold: Hold<Of>, wasRejected: boolean): Promise<Settlement | undefined>
+  look(context: Context, hold: Hold<Of>, rejection?: Answer): Promise<Settlement | undefined>
   /** The change certainly did not happen. */
   undo?(draft: Draft, hold: Hold<Of>, why: string): void
   /** The change has not happened yet, and will no longer be waited for. */
@@ -36,7 +36,9 @@ export async function forward<Of extends Intent>(
     )
     const rejection = answer && isRejection(answer) ? answer : undefined
     const landed =
-      answer && isSuccess(answer) ? settlement : await procedure.look(context, hold, rejection !== undefined)
+      answer && isSuccess(answer)
+        ? settlement
+        : await procedure.look(context, hold, rejection).catch((error) => unlessThrottled(rejection, error))
     if (landed) {
       await close(context, hold, landed)
       await context.replica.publish()
@@ -57,6 +59,12 @@ export async function forward<Of extends Intent>(
       { cause },
     )
   }
+}
+
+/** A catalog that throttled the change, and now the look as well, has done nothing. */
+function unlessThrottled(rejection: Answer | undefined, error: unknown): undefined {
+  if (rejection?.status !== 429) throw error
+  return undefined
 }
 
 /** The last step before sending. It fails if another replica took this one for dead and undid the hold. */

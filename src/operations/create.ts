@@ -1,29 +1,22 @@
 import { patience } from '../cluster/wait.ts'
 import { HoldfastError } from '../errors.ts'
 import { type Answer, isRejection, isSuccess } from '../iceberg/answer.ts'
+import { readMember } from '../iceberg/json-scan.ts'
 import { type LoadResult, parseLoadResult } from '../iceberg/load-result.ts'
-import type { CreateIntent, Hold, NamedTable } from '../policy/hold.ts'
-import { OVERLAPPING } from '../policy/lineage.ts'
+import type { CreateIntent } from '../policy/hold.ts'
 import { locationsOf } from '../policy/locations.ts'
-import { sameName, tableTarget } from '../policy/names.ts'
-import { allColumnNames, type TableFacts } from '../policy/tables.ts'
+import { tableTarget } from '../policy/names.ts'
+import { allColumnNames } from '../policy/tables.ts'
+import type { StagedSigner } from '../store/schema/tables.ts'
 import { inspect, lookAt } from '../upstream/look.ts'
-import { identify, recordOf } from './bind.ts'
-import { quarantine } from './carry.ts'
+import { recordOf, sight } from './bind.ts'
 import { causeOf, close, type Procedure, type Send, type Settlement } from './conclude.ts'
 import { type Context, upstreamOf } from './context.ts'
-import { findOverlap, findVanished, overlapRefusal, overlapsOf } from './place.ts'
+import { findOverlap } from './place.ts'
 import type { Requester } from './requester.ts'
-import { claimStaged, releaseStaged, rivalClaims } from './staging.ts'
+import { type Creation, Misplaced, settleCreate, settlementOf } from './settle-create.ts'
+import { claimStaged } from './staging.ts'
 import { refuseTwin } from './vacancy.ts'
-
-export interface Creation extends NamedTable {
-  /** Throws unless the caller may do this. It is asked again once the name is free. */
-  authorize(): void
-  readonly isRegistered?: boolean
-  /** A reason to quarantine what the catalog made, where that cannot be known beforehand. */
-  suspect?(made: LoadResult): string | undefined
-}
 
 /**
  * Puts a new table or view at a name: a create, a register, or the commit of a staged create. The hold keeps
@@ -40,13 +33,24 @@ export async function createTable(
   const { actor } = requester.caller
   creation.authorize()
   return context.turns.take([tableTarget(name)], requester.signal, async (turn) => {
-    const hold = await turn.whenFree(async () => {
-      await refuseTwin(context, requester, name)
+    const { hold, wasFree } = await turn.whenFree(async () => {
+      const isListed = await refuseTwin(context, requester, name)
+      const wasFree = (await isVacant(context, creation)) && !isListed
       return context.ledger.write(causeOf({ actor, intent }), (draft) => {
         creation.authorize()
-        return turn.open(draft, { intent, state: 'forwarded', actor, copies: [] })
+        return { wasFree, hold: turn.open(draft, { intent, state: 'forwarded', actor, copies: [] }) }
       })
     })
+    // A create is never in doubt: one that lands later brings no rules, and is bound when it is first loaded.
+    const settle = async (answer?: Answer<Buffer>) => {
+      try {
+        const outcome = await outcomeOf(context, creation, answer, wasFree)
+        await settleCreate(context, requester, creation, outcome, (edit) => close(context, hold, edit))
+      } catch (err) {
+        if (err instanceof Misplaced) throw err
+        context.log.warn({ err, hold: hold.id }, 'left a create to recovery')
+      }
+    }
     let answer: Answer<Buffer> | undefined
     try {
       // A replica that is behind may still have the allows of the last table at this name.
@@ -58,9 +62,7 @@ export async function createTable(
       answer = await send()
       return answer
     } finally {
-      await settle(context, requester, hold, creation, answer).catch((err) =>
-        context.log.warn({ err, hold: hold.id }, 'left a create to recovery'),
-      )
+      await settle(answer)
     }
   })
 }
@@ -69,75 +71,69 @@ export async function createTable(
 export function stageTable(
   context: Context,
   requester: Requester,
-  { name, authorize }: Creation,
+  creation: Creation & { signerOf(staged: LoadResult): StagedSigner },
   send: Send,
 ): Promise<Answer<Buffer>> {
+  const { name, authorize } = creation
   authorize()
-  return context.turns.take([tableTarget(name)], requester.signal, (turn) =>
-    turn.whenFree(async () => {
-      const answer = await send()
-      if (!isSuccess(answer)) return answer
-      await context.ledger.catchUp()
-      const { facts } = parseLoadResult('table', answer.body)
-      const overlap = await findOverlap(context, { name, columns: allColumnNames(facts) }, locationsOf(facts))
-      if (overlap) requester.refuse(overlapRefusal(requester, name, overlap))
-      authorize()
-      if (!overlap) await claimStaged(context, requester, name, facts)
+  return context.turns.take([tableTarget(name)], requester.signal, async (turn) => {
+    const wasFree = await turn.whenFree(() => isVacant(context, creation))
+    const answer = await send()
+    if (!isSuccess(answer)) return answer
+    await context.ledger.catchUp()
+    const staged = parseLoadResult('table', answer.body)
+    const { facts } = staged
+
+    // Some catalogs ignore `stage-create`. Only a table that is stored has a metadata file.
+    const hasFile = Boolean(readMember(staged.members, 'metadata-location'))
+    const stored = hasFile && (await lookAgain(context, creation))
+    if (stored && stored.facts.uuid === facts.uuid) {
+      const cause = { actor: requester.caller.actor, trigger: 'create' }
+      const write = (edit: Settlement) => context.ledger.write(cause, edit)
+      await settleCreate(context, requester, creation, { made: stored, isNew: wasFree }, write)
       return answer
-    }),
-  )
+    }
+    const overlap = await findOverlap(context, { name, columns: allColumnNames(facts) }, locationsOf(facts))
+    if (overlap) requester.refuse(new Misplaced(requester, name, facts.location, overlap))
+    authorize()
+    if (!overlap) await claimStaged(context, requester, name, facts, creation.signerOf(staged))
+    return answer
+  })
 }
 
 export const createProcedure: Procedure<CreateIntent> = {
   async look(context, { intent }) {
-    return settlementOf(context, intent, await lookAt(upstreamOf(context, intent.name), intent))
+    const facts = await lookAt(upstreamOf(context, intent.name), intent)
+    return facts ? settlementOf(context, intent, facts) : () => {}
   },
 }
 
-/** A create is never in doubt: one that lands later brings no rules, and is bound when it is first loaded. */
-async function settle(
+/** Binds what is there, whose rules a register that overwrites it must meet. One that cannot be read is there too. */
+async function isVacant(context: Context, { kind, name }: Creation): Promise<boolean> {
+  try {
+    return (await sight(context, { kind, name })) === undefined
+  } catch (error) {
+    if (error instanceof HoldfastError && error.reason === 'upstream_failed') return false
+    throw error
+  }
+}
+
+const lookAgain = (context: Context, creation: Creation) =>
+  inspect(upstreamOf(context, creation.name), creation)
+
+async function outcomeOf(
   context: Context,
-  requester: Requester,
-  hold: Hold<CreateIntent>,
   creation: Creation,
   answer: Answer<Buffer> | undefined,
-): Promise<void> {
-  const made = await madeBy(context, hold.intent, answer)
-  const { name } = hold.intent
-  // The catalog may have chosen the location, from a namespace's property that the caller set.
-  const rivals = made ? await rivalClaims(context, requester, name, locationsOf(made.facts)) : []
-  const suspicion = rivals.some((claim) => !sameName(claim.name, name))
-    ? OVERLAPPING
-    : made && creation.suspect?.(made)
-  await close(context, hold, await settlementOf(context, hold.intent, made?.facts, suspicion))
-  await context.replica.publish()
-  if (made) await releaseStaged(context, name, made.facts)
-}
-
-async function madeBy(context: Context, intent: CreateIntent, answer: Answer<Buffer> | undefined) {
-  if (answer && isSuccess(answer)) return parseLoadResult(intent.kind, answer.body)
-  if (!intent.isRegistered || (answer && isRejection(answer))) return undefined
+  wasFree: boolean,
+): Promise<{ made?: LoadResult; isNew?: boolean }> {
+  const { snapshot } = context.ledger
+  const claimed = answer && isSuccess(answer) ? parseLoadResult(creation.kind, answer.body) : undefined
+  if (claimed && wasFree && !snapshot.tables.at(creation.name)) return { made: claimed, isNew: true }
   // What a register brings is checked only afterwards, so one whose answer is lost must be looked for.
-  const seen = await inspect(upstreamOf(context, intent.name), intent)
-  return seen && !recordOf(context.ledger.snapshot, { ...intent, facts: seen.facts }) ? seen : undefined
-}
-
-/** Where the catalog chose the location, or two creates raced for one, an overlap shows only now. */
-async function settlementOf(
-  context: Context,
-  { kind, name, isRegistered }: CreateIntent,
-  facts: TableFacts | undefined,
-  suspicion?: string,
-): Promise<Settlement> {
-  if (!facts) return () => {}
-  const claimant = { name, isRegistered, isCreated: true, columns: allColumnNames(facts) }
-  const vanished = await findVanished(context, claimant, locationsOf(facts))
-  return (draft) => {
-    const table = identify(draft, { kind, name, facts })
-    const others = [...overlapsOf(draft.snapshot, claimant, locationsOf(facts), vanished)]
-    // Another catalog over the same upstream may have bound this very table already.
-    const overlap = others.find((other) => isRegistered || other.table.uuid !== facts.uuid)
-    const note = suspicion ?? (overlap && OVERLAPPING)
-    if (note && table.state !== 'quarantined') quarantine(draft, table, note)
-  }
+  if (!claimed && (!creation.isRegistered || (answer && isRejection(answer)))) return {}
+  // SeaweedFS answers a create of an existing table with a made-up uuid. Only a load shows that one was replaced.
+  const seen = await lookAgain(context, creation)
+  if (!seen || recordOf(snapshot, { ...creation, facts: seen.facts })) return {}
+  return { made: seen, isNew: wasFree && seen.facts.uuid === claimed?.facts.uuid }
 }

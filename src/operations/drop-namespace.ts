@@ -2,9 +2,13 @@
 import { HoldfastError, messageOf } from '../errors.ts'
 import { type Answer, isSuccess, jsonAnswer, NO_CONTENT } from '../iceberg/answer.ts'
 import { noSuch } from '../iceberg/names.ts'
+import { reaches } from '../policy/decide.ts'
 import type { DropNamespaceIntent, Hold, NamedTable } from '../policy/hold.ts'
-import { formatName, type Name, namespaceTarget } from '../policy/names.ts'
-import { listContents, namespaceExists } from '../upstream/look.ts'
+import { formatName, type Name, namespaceTarget, parentOf } from '../policy/names.ts'
+import type { Rule } from '../policy/rule.ts'
+import { isNamespaceGone, isUnlisted } from '../upstream/absence.ts'
+import { listContents } from '../upstream/list.ts'
+import { namespaceExists } from '../upstream/look.ts'
 import { causeOf, forward, markForwarded, type Procedure, type Send, undo } from './conclude.ts'
 import { type Context, upstreamOf } from './context.ts'
 import { dropTable, settleDrop } from './drop.ts'
@@ -29,7 +33,8 @@ export async function dropRecursively(
     let hold: Hold<DropNamespaceIntent>
     try {
       const { tables } = await authorizeContents(context, requester, name)
-      hold = await markForwarded(context, { ...prepared, intent: { ...intent, contents: tables } })
+      const forwarded = { ...prepared, intent: { ...intent, contents: tables } }
+      hold = await markForwarded(context, forwarded, () => requireDropOfAll(context, requester, name))
     } catch (error) {
       await undo(context, prepared, dropNamespaceProcedure, messageOf(error))
       throw error
@@ -39,6 +44,23 @@ export async function dropRecursively(
       for (const table of hold.intent.contents) settleDrop(draft, table)
     })
   })
+}
+
+/**
+ * Lakekeeper's `recursive` and `force` also destroy what its lists leave out: generic and soft-deleted tables. So
+ * they need `drop` on every name that the namespace could hold.
+ */
+export function requireDropOfAll(context: Context, requester: Requester, name: Name): void {
+  requester.require('drop', { kind: 'namespace', name })
+  const { policy } = context.replica.current()
+  const subjects = policy.subjectsOf(requester.caller.principal)
+  const protects = (rule: Rule) =>
+    rule.kind === 'deny' &&
+    rule.actions.some((action) => action === 'drop' || action === 'describe') &&
+    reaches(rule, subjects)
+  if (!policy.findBelow(name, protects)) return
+  const message = `${requester.caller.actor} may not drop everything that ${formatName(name)} could hold. Drop its tables one by one, and then the namespace without recursive or force.`
+  requester.refuse(new HoldfastError('forbidden', message))
 }
 
 /** A catalog that does not know `recursive` may report a plain drop as done, and leave views or nested tables. */
@@ -79,9 +101,20 @@ export async function dropOneByOne(
 }
 
 export const dropNamespaceProcedure: Procedure<DropNamespaceIntent> = {
-  async look(context, hold) {
-    const tables = await tablesLeft(context, hold.intent.name)
+  async look(context, hold, rejection) {
+    if (rejection?.status === 404) return undefined
+    const { name, contents } = hold.intent
+    const upstream = upstreamOf(context, name)
+    const tables = await tablesLeft(context, name)
+    if (!tables && !(await isNamespaceGone(upstream, name))) return undefined
     const left = new Set(tables?.map((table) => formatName(table.name)))
+    // One table for each list is enough to show whether that list can be believed.
+    const believed = new Map<string, boolean>()
+    for (const table of tables ? contents.filter((each) => !left.has(formatName(each.name))) : []) {
+      const list = `${table.kind} ${formatName(parentOf(table.name))}`
+      if (!believed.has(list)) believed.set(list, await isUnlisted(upstream, table))
+      if (!believed.get(list)) left.add(formatName(table.name))
+    }
     const isLeft = (table: NamedTable) => left.has(formatName(table.name))
 
     await context.ledger.write(causeOf(hold), (draft) => {

@@ -6,7 +6,9 @@ import { noSuch } from '../iceberg/names.ts'
 import type { DropIntent, NamedTable } from '../policy/hold.ts'
 import { formatName, parentOf, sameName, sameSpelling, tableTarget } from '../policy/names.ts'
 import type { Table } from '../policy/tables.ts'
-import { listTables, lookAt } from '../upstream/look.ts'
+import { isUnlisted } from '../upstream/absence.ts'
+import { listOfKind } from '../upstream/list.ts'
+import { lookAt } from '../upstream/look.ts'
 import { sight } from './bind.ts'
 import { retire } from './carry.ts'
 import { causeOf, forward, type Procedure, type Send } from './conclude.ts'
@@ -46,36 +48,40 @@ export async function dropTable(
 }
 
 export const dropProcedure: Procedure<DropIntent> = {
-  async look(context, { intent }) {
-    const isThere = await lookAt(upstreamOf(context, intent.name), intent).then(
-      (facts) => facts !== undefined && (facts.uuid === intent.uuid || intent.uuid === UNREADABLE),
-      async () => (await listedAs(context, intent)).length > 0,
-    )
-    return isThere ? undefined : (draft) => settleDrop(draft, intent)
+  async look(context, { intent }, rejection) {
+    // The catalog dropped nothing. Whether the table is gone, or only out of sight, is for reconciliation to find.
+    if (rejection?.status === 404) return undefined
+    const upstream = upstreamOf(context, intent.name)
+    const facts = await lookAt(upstream, intent).catch(() => undefined)
+    const isGone = facts
+      ? facts.uuid !== intent.uuid && intent.uuid !== UNREADABLE
+      : await isUnlisted(upstream, intent)
+    return isGone ? (draft) => settleDrop(draft, intent) : undefined
   },
 }
 
-/** A table whose metadata file is lost cannot be loaded, and a drop is the only way to be rid of it. */
+/** A table whose metadata file is lost answers 404 or 500 but is still listed, and only a drop gets rid of it. */
 async function findToDrop(context: Context, drop: Drop): Promise<Table | undefined> {
+  const { kind, name } = drop
+  let failure = noSuch(kind, name)
   try {
-    const table = await sight(context, { kind: drop.kind, name: drop.name })
-    if (!table) throw noSuch(drop.kind, drop.name)
-    return table
+    const table = await sight(context, { kind, name })
+    if (table) return table
   } catch (error) {
-    const isUnreadable = error instanceof HoldfastError && error.reason === 'upstream_failed'
-    if (!isUnreadable || drop.alsoRequire) throw error
-    const listed = await listedAs(context, drop)
-    if (listed.length === 0) throw error
-    const table = context.ledger.snapshot.tables.at(drop.name)
-    // Where both spellings exist, that record is the other table's.
-    if (table && !sameSpelling(table.name, drop.name) && listed.length > 1) throw error
-    return table
+    if (!(error instanceof HoldfastError && error.reason === 'upstream_failed')) throw error
+    failure = error
   }
-}
-
-async function listedAs(context: Context, { kind, name }: NamedTable): Promise<NamedTable[]> {
-  const listed = await listTables(upstreamOf(context, name), parentOf(name))
-  return listed.filter((table) => table.kind === kind && sameName(table.name, name))
+  if (drop.alsoRequire) throw failure
+  const listed = ((await listOfKind(upstreamOf(context, name), parentOf(name), kind)) ?? []).filter((table) =>
+    sameName(table.name, name),
+  )
+  // After a 404, a name in another case is another table's.
+  const isThere =
+    failure.status === 404 ? listed.some((each) => sameSpelling(each.name, name)) : listed.length > 0
+  const table = context.ledger.snapshot.tables.at(name)
+  // Where both spellings exist, that record is the other table's.
+  if (!isThere || (table && !sameSpelling(table.name, name) && listed.length > 1)) throw failure
+  return table
 }
 
 export function settleDrop(draft: Draft, { kind, name }: NamedTable): void {

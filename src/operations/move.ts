@@ -12,7 +12,7 @@ import { type MovePlan, planMove, type Refusal, refusalMessage } from '../policy
 import { describeRule, type Rule, rowOf } from '../policy/rule.ts'
 import type { Table, TableKind } from '../policy/tables.ts'
 import { lookAt, lookAtEither } from '../upstream/look.ts'
-import { sight } from './bind.ts'
+import { retireReplaced, sight } from './bind.ts'
 import { carryTo, recordCopies } from './carry.ts'
 import { checkMove } from './check-move.ts'
 import { forward, markForwarded, type Procedure, type Send, undo } from './conclude.ts'
@@ -21,7 +21,7 @@ import { type Context, upstreamOf } from './context.ts'
 import { recordLeftPolicies } from './left-policies.ts'
 import type { Requester } from './requester.ts'
 import { requireSettled } from './require-settled.ts'
-import { refuseTwin, requireCooledDown } from './vacancy.ts'
+import { formerOccupants, refuseTwin, requireCooledDown } from './vacancy.ts'
 
 export interface Move {
   readonly kind: TableKind
@@ -52,12 +52,12 @@ export async function moveTable(
 }
 
 export const moveProcedure: Procedure<MoveIntent> = {
-  async look(context, hold, wasRejected) {
+  async look(context, hold, rejection) {
     const { kind, from, to, uuid } = hold.intent
     const isAt = async (name: Name) =>
       (await lookAt(upstreamOf(context, name), { kind, name }))?.uuid === uuid
     // A catalog that ignores case shows the table under both names of a case-only rename, done or not.
-    const hasMoved = (await isAt(to)) && !(wasRejected && (await isAt(from)))
+    const hasMoved = (await isAt(to)) && !(rejection && (await isAt(from)))
     return hasMoved ? (draft) => settle(draft, hold) : undefined
   },
   undo(draft, hold, why) {
@@ -86,6 +86,7 @@ async function prepare(
   const table = await sight(context, { kind, name: from })
   if (!table) throw noSuch(kind, from)
   await requireVacant(context, requester, move, table)
+  const replaces = (await formerOccupants(context, to, table.name)).map(({ id }) => id)
   const { tables } = context.ledger.snapshot
   const occupants = tables.named(to).map(({ id }) => id)
 
@@ -98,14 +99,14 @@ async function prepare(
     authorize(requester, move)
     requester.requireUnquarantined(table)
 
-    const plan = checkMove(context.config, policy, from, to)
+    const plan = checkMove(context.config, policy, from, to, replaces.length > 0)
     if (plan.refusal) requester.refuse(refusalError(move, plan.refusal))
     refuseWidening(requester, move, plan, table)
     const opensDestination = plan.outdated.length > 0 || plan.moves.some(({ via }) => via !== 'catalog')
     requireCooledDown(context, draft, (name) => opensDestination && sameName(name, to))
 
     for (const copy of plan.copies) draft.putRule(copy)
-    const intent = { op: 'move', ...move, tableId: table.id, uuid: table.uuid } as const
+    const intent = { op: 'move', ...move, tableId: table.id, uuid: table.uuid, replaces } as const
     const prepared = turn.open(draft, {
       intent,
       state: 'prepared',
@@ -156,10 +157,12 @@ async function confirm(
 }
 
 function settle(draft: Draft, hold: Hold<MoveIntent>): void {
-  const { from, to, tableId } = hold.intent
+  const { from, to, tableId, replaces = [] } = hold.intent
   const table = draft.snapshot.tables.get(tableId)
   if (!table) throw new Error(`hold ${hold.id} names a table that is not in the store`)
-  const plan = planMove(draft.snapshot.policy, from, to)
+  const replaced = draft.snapshot.tables.named(to).filter(({ id }) => replaces.includes(id))
+  for (const other of replaced) retireReplaced(draft, other)
+  const plan = planMove(draft.snapshot.policy, from, to, replaced.length > 0)
   recordLeftPolicies(draft, { table: from }, { table: to }, plan.left)
   carryTo(draft, table, to, plan, copiesOf(draft, hold))
 }

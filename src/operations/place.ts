@@ -8,9 +8,10 @@ import { planCarry } from '../policy/plan-move.ts'
 import { coversColumn, isRestriction, type Rule } from '../policy/rule.ts'
 import { isLiteral } from '../policy/scope.ts'
 import { allColumnNames, type Table } from '../policy/tables.ts'
-import { lookAt } from '../upstream/look.ts'
+import { hasLeft } from '../upstream/absence.ts'
 import { type Context, findUpstream } from './context.ts'
 import type { Requester } from './requester.ts'
+import { ownLocations, rivalsFor, sharingFor } from './shared-locations.ts'
 import { requireUnstaged } from './staging.ts'
 
 /** Who wants a location. */
@@ -35,20 +36,23 @@ export interface Overlap {
 
 /** The tables that stand in the way. `vanished` are those that the catalog no longer has at their names. */
 export function* overlapsOf(
-  snapshot: Snapshot,
+  context: Context,
   claimant: Claimant,
   locations: readonly string[],
   vanished: ReadonlySet<string> = new Set(),
 ): Generator<Overlap> {
+  const { snapshot } = context.ledger
   const index = snapshot.tables.locations
-  const own = claimant.table ? locationsOf(claimant.table).map(placeOf) : []
+  const sharing = sharingFor(context, claimant.name)
+  const own = claimant.table ? ownLocations(sharing, claimant.table).map(placeOf) : []
   for (const location of locations) {
     const place = placeOf(location)
+    const counts = rivalsFor(sharing, place)
     // A table that already shares a folder gains nothing by staying inside it.
     const neighbours = new Set(
-      own.filter((each) => isInside(place, each)).flatMap((each) => index.around(each)),
+      own.filter((each) => isInside(place, each)).flatMap((each) => index.around(each, counts)),
     )
-    for (const table of index.overlapping(place)) {
+    for (const table of index.overlapping(place, counts)) {
       if (!neighbours.has(table) && isInTheWay(snapshot, claimant, table, vanished.has(table.id))) {
         yield { location, table }
       }
@@ -56,13 +60,8 @@ export function* overlapsOf(
   }
 }
 
-export function isInTheWay(
-  snapshot: Snapshot,
-  claimant: Claimant,
-  other: Table,
-  hasVanished = false,
-): boolean {
-  if ((claimant.table && isSameTable(claimant.table, other)) || other.tombstone?.successor) return false
+function isInTheWay(snapshot: Snapshot, claimant: Claimant, other: Table, hasVanished = false): boolean {
+  if ((claimant.table && isSameRecord(claimant.table, other)) || other.tombstone?.successor) return false
   // An intruder has no claim, or it could shut the rightful table out of its own folder.
   if (other.note === OVERLAPPING) return false
   const isGone = other.state === 'deleted' || hasVanished
@@ -91,20 +90,20 @@ function shedsColumnRule(snapshot: Snapshot, { table, columns, isRawFor }: Claim
 }
 
 /** Two catalogs over one upstream each have a record of a table. A uuid alone is no proof: clients choose them. */
-const isSameTable = (a: Table, b: Table): boolean =>
+const isSameRecord = (a: Table, b: Table): boolean =>
   a.id === b.id || (a.uuid === b.uuid && locationsOf(a).some((location) => locationsOf(b).includes(location)))
 
 /** Asks the catalog about the tables in the way, until one is really there. Returns those that are not. */
 export async function findVanished(context: Context, claimant: Claimant, locations: readonly string[]) {
   const vanished = new Set<string>()
-  for (const { table } of overlapsOf(context.ledger.snapshot, claimant, locations, vanished)) {
+  for (const { table } of overlapsOf(context, claimant, locations, vanished)) {
     const upstream = findUpstream(context, table.name)
     if (table.state === 'deleted' || context.ledger.snapshot.holdOn(tableTarget(table.name))) break
     // Another replica may still serve its catalog. Once none does, it is marked missing.
     if (!upstream && table.missingSince === null) break
-    const facts = upstream && (await lookAt(upstream, table).catch(() => table))
+    const isGone = !upstream || (await hasLeft(upstream, table).catch(() => false))
     // A rename through Holdfast may have finished meanwhile.
-    if (facts?.uuid === table.uuid || !(await isAsRecorded(context, table))) break
+    if (!isGone || !(await isAsRecorded(context, table))) break
     vanished.add(table.id)
   }
   return vanished
@@ -117,7 +116,7 @@ async function isAsRecorded({ ledger }: Context, table: Table): Promise<boolean>
 
 export async function findOverlap(context: Context, claimant: Claimant, locations: readonly string[]) {
   const vanished = await findVanished(context, claimant, locations)
-  const [overlap] = overlapsOf(context.replica.current(), claimant, locations, vanished)
+  const [overlap] = overlapsOf(context, claimant, locations, vanished)
   return overlap
 }
 
@@ -129,7 +128,7 @@ export async function requireUnoccupied(
   locations: readonly string[],
 ): Promise<ReadonlySet<string>> {
   const vanished = await findVanished(context, claimant, locations)
-  const [overlap] = overlapsOf(context.replica.current(), claimant, locations, vanished)
+  const [overlap] = overlapsOf(context, claimant, locations, vanished)
   if (overlap) requester.refuse(overlapRefusal(requester, claimant.name, overlap))
   for (const location of locations) {
     const why = whyAmbiguous(location)

@@ -4,7 +4,6 @@ import type { Snapshot } from '../cluster/snapshot.ts'
 import { patience } from '../cluster/wait.ts'
 import { HoldfastError } from '../errors.ts'
 import { requireFree, whenFree } from '../holds/busy.ts'
-import { checkLevel } from '../iceberg/names.ts'
 import type { Cause } from '../policy/change.ts'
 import { findColumn } from '../policy/columns.ts'
 import { formatName, leafOf, type Name, tableTarget } from '../policy/names.ts'
@@ -38,8 +37,9 @@ export async function untilSettled<Result>(
 
 /** Refuses a name that the proxy would refuse, since the upstream could take it for another. */
 export async function checkName(upstream: Upstream, name: Name): Promise<void> {
-  upstream.checkNamespace(name.slice(1, -1), await upstream.dialect())
-  checkLevel(leafOf(name))
+  const dialect = await upstream.dialect()
+  upstream.checkNamespace(name.slice(1, -1), dialect)
+  upstream.checkTableName(leafOf(name), dialect)
 }
 
 /** The record of the table or view that the upstream has at a name that came from outside. */

@@ -58,7 +58,7 @@ async function recover(context: Context, hold: Hold, release: Release): Promise<
       ? 'undone'
       : 'in_doubt'
   }
-  const found = await procedure.look(context, hold, false).catch((err) => {
+  const found = await procedure.look(context, hold).catch((err) => {
     context.log.warn({ err, hold: hold.id }, 'could not look for the outcome of a hold')
     return 'failed' as const
   })

@@ -2,7 +2,7 @@ import { HoldfastError } from '../errors.ts'
 import { namesakesOf } from '../policy/lineage.ts'
 import { formatName } from '../policy/names.ts'
 import type { Table } from '../policy/tables.ts'
-import { isAtItsName, requireUntouched } from './bind.ts'
+import { hasLeftItsName, requireUntouched } from './bind.ts'
 import { entomb, retire } from './carry.ts'
 import type { Context } from './context.ts'
 import { tableById, untilSettled } from './records.ts'
@@ -17,11 +17,13 @@ export function releaseTable(context: Context, actor: string, id: string): Promi
       throw new HoldfastError('conflict', `${formatName(table.name)} is ${table.state}, not quarantined.`)
     const departed: Table[] = []
     for (const other of namesakesOf(ledger.snapshot, table)) {
-      if (other.tombstone || !(await isAtItsName(context, other))) departed.push(other)
+      if (other.tombstone || (await hasLeftItsName(context, other))) departed.push(other)
     }
 
     return ledger.write(cause, (draft) => {
       for (const each of [table, ...departed]) requireUntouched(draft.snapshot, each)
+      const state = table.missingSince === null ? 'active' : 'missing'
+      const released = draft.putTable({ ...table, state, note: null, ruledColumns: null, predecessors: [] })
       // Otherwise their restrictions would quarantine the table again after its next move.
       for (const other of departed) {
         const sentence = `${formatName(other.name)} became ${formatName(table.name)}, without its rules.`
@@ -36,8 +38,7 @@ export function releaseTable(context: Context, actor: string, id: string): Promi
         table: table.name,
         details: { tableId: id },
       })
-      const state = table.missingSince === null ? 'active' : 'missing'
-      return draft.putTable({ ...table, state, note: null, ruledColumns: null, predecessors: [] })
+      return released
     })
   })
 }

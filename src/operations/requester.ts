@@ -8,6 +8,7 @@ import type { NamedTable } from '../policy/hold.ts'
 import { formatName, type Name, namespaceTarget, type Target, tableTarget } from '../policy/names.ts'
 import { describeRule, type Rule, rowOf } from '../policy/rule.ts'
 import type { Action } from '../policy/rule-spec.ts'
+import { firstNamesOf, refusingName, SECOND_NAME } from '../policy/second-names.ts'
 import { allColumnNames, type Table, type TableFacts } from '../policy/tables.ts'
 import type { Context } from './context.ts'
 import { type DecisionRecord, logDecision } from './decision-log.ts'
@@ -50,6 +51,11 @@ export class Requester {
     return decide(this.context.replica.current().policy, this.caller.principal, action, target)
   }
 
+  /** Whether the action is allowed under every name that the table has. */
+  may(action: Action, target: Target): boolean {
+    return this.decide(action, target).allowed && !this.isRefusedElsewhere(action, target)
+  }
+
   /** Throws, unless the catalog is only observed. */
   refuse(refusal: HoldfastError): void {
     if (this.isEnforced) throw refusal
@@ -66,7 +72,15 @@ export class Requester {
   require(action: Action, resource: Resource, columns?: readonly string[]): Decision {
     const decision = this.decide(action, targetOf(resource))
     const rules = decidingRules(decision)
-    this.note(action, resource, decision.allowed, rules, columns)
+    const isRefusedElsewhere = decision.allowed && this.isRefusedElsewhere(action, targetOf(resource))
+    this.note(
+      action,
+      resource,
+      decision.allowed && !isRefusedElsewhere,
+      isRefusedElsewhere ? [] : rules,
+      columns,
+    )
+    if (isRefusedElsewhere) this.refuseSecondName(action, resource)
     if (decision.allowed) return decision
 
     // Refusing to make a name is the same whether it exists or not, so that says nothing about it.
@@ -82,7 +96,9 @@ export class Requester {
   }
 
   hasRawAccess(name: Name, facts: TableFacts | undefined): boolean {
-    return decideRawAccess(this.decide('select', tableTarget(name)), facts && allColumnNames(facts)).allowed
+    const target = tableTarget(name)
+    const { allowed } = decideRawAccess(this.decide('select', target), facts && allColumnNames(facts))
+    return allowed && !this.isRefusedElsewhere('select', target)
   }
 
   /** Without `facts`, only rules that do not depend on the columns count: ask again once they are known. */
@@ -108,8 +124,11 @@ export class Requester {
     else this.requireRawAccess(table, facts)
   }
 
-  requireUnquarantined({ name, state, note }: Table): void {
-    if (state !== 'quarantined') return
+  requireUnquarantined(table: Table): void {
+    const { name, state } = table
+    const firstNames = firstNamesOf(this.context.ledger.snapshot.tables, table)
+    if (state !== 'quarantined' && !firstNames.some((first) => first.state === 'quarantined')) return
+    const note = table.note ?? 'it has the uuid of a quarantined table'
     this.refuse(
       new HoldfastError(
         'quarantined',
@@ -124,6 +143,26 @@ export class Requester {
     const distinct =
       decisions.length > 1 ? new Map(decisions.map((record) => [questionOf(record), record])) : decisions
     for (const record of distinct.values()) logDecision(this.context, record)
+  }
+
+  private isRefusedElsewhere(action: Action, { type, name }: Target): boolean {
+    const { policy, tables } = this.context.ledger.snapshot
+    const table = type === 'table' ? tables.at(name) : undefined
+    const firstNames = firstNamesOf(tables, table)
+    if (!table || firstNames.length === 0) return false
+    return refusingName(policy, this.caller.principal, action, table, firstNames) !== undefined
+  }
+
+  private refuseSecondName(action: Action, resource: Resource): void {
+    // A quarantine stops everyone, so it is the better thing to be told.
+    const table = this.context.ledger.snapshot.tables.at(resource.name)
+    if (table && action !== 'describe') this.requireUnquarantined(table)
+    const message = `${this.caller.actor} may not ${action} ${formatName(resource.name)}: ${SECOND_NAME}.`
+    this.refuse(
+      action === 'describe'
+        ? noSuch(resource.kind, resource.name)
+        : new Denied('forbidden', message, [], resource),
+    )
   }
 
   private note(

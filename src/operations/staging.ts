@@ -1,14 +1,15 @@
 // A staged create writes files before any table has their location. Until it commits, a claim stands in for one.
-import { and, eq, gt, inArray, lt, or, sql } from 'drizzle-orm'
+import { and, desc, eq, gt, inArray, lt, or, sql } from 'drizzle-orm'
 import { HoldfastError } from '../errors.ts'
 import { decideRawAccess } from '../policy/decide.ts'
 import { locationsOf, placeOf } from '../policy/locations.ts'
 import { formatName, keyOf, type Name, sameName, tableTarget } from '../policy/names.ts'
 import { allColumnNames, type TableFacts } from '../policy/tables.ts'
-import { stagedLocations as staged } from '../store/schema/tables.ts'
+import { type StagedSigner, stagedLocations as staged } from '../store/schema/tables.ts'
 import { fromNow } from '../store/store.ts'
 import type { Context } from './context.ts'
 import type { Requester } from './requester.ts'
+import { ownLocations, sharingFor } from './shared-locations.ts'
 
 const CLAIM_MS = 24 * 3_600_000
 
@@ -20,9 +21,15 @@ const keyOfPlace = (location: string): string =>
     .map((step) => `${step.replaceAll('\0', '')}/`)
     .join('')
 
-export async function claimStaged(context: Context, requester: Requester, name: Name, facts: TableFacts) {
+export async function claimStaged(
+  context: Context,
+  requester: Requester,
+  name: Name,
+  facts: TableFacts,
+  signer: StagedSigner,
+): Promise<void> {
   const { db } = context
-  const locations = locationsOf(facts)
+  const locations = ownLocations(sharingFor(context, name), facts)
   const places = locations.map(keyOfPlace)
   if (places.length === 0) return
   const { actor } = requester.caller
@@ -31,6 +38,7 @@ export async function claimStaged(context: Context, requester: Requester, name: 
     name,
     actor,
     columns: allColumnNames(facts),
+    signer,
     until: fromNow(CLAIM_MS),
   }
   // Made before the look, so that of two at once neither goes unseen.
@@ -44,7 +52,7 @@ export async function claimStaged(context: Context, requester: Requester, name: 
   )
   if ((await rivalClaims(context, requester, name, locations)).length > 0) {
     await db.delete(staged).where(isNew)
-    return requester.refuse(taken(name))
+    return requester.refuse(stagedRefusal(name))
   }
   const isRepeated = and(
     claimsOn(name, places),
@@ -53,6 +61,34 @@ export async function claimStaged(context: Context, requester: Requester, name: 
   )
   await db.delete(staged).where(or(isRepeated, lt(staged.until, fromNow(0))))
 }
+
+/** What the caller has staged under this name and not yet committed, the latest first. */
+export function ownClaims({ db }: Context, requester: Requester, name: Name): Promise<Claim[]> {
+  const isOwn = and(eq(staged.nameKey, keyOf(name)), eq(staged.actor, requester.caller.actor))
+  return db
+    .select()
+    .from(staged)
+    .where(and(isOwn, gt(staged.until, fromNow(0))))
+    .orderBy(desc(staged.until))
+}
+
+/** Refuses a caller who may not have the files of every table that is staged under this name, their own included. */
+export async function requireSharedStagings(
+  { db }: Context,
+  requester: Requester,
+  name: Name,
+): Promise<void> {
+  const claims = await db
+    .select()
+    .from(staged)
+    .where(and(eq(staged.nameKey, keyOf(name)), gt(staged.until, fromNow(0))))
+  if (claims.every((claim) => mayHaveFiles(requester, claim))) return
+  const message = `${requester.caller.actor} may not have the files of the table that is staged as ${formatName(name)}: a rule restricts its columns.`
+  requester.refuse(new HoldfastError('restricted_table', message))
+}
+
+export const claimOn = (claims: readonly Claim[], location: string): Claim | undefined =>
+  claims.find(({ place }) => place === keyOfPlace(location))
 
 /** Once a table has these locations, its record guards them. */
 export async function releaseStaged({ db }: Context, name: Name, facts: TableFacts): Promise<void> {
@@ -65,21 +101,24 @@ export async function requireUnstaged(
   name: Name,
   locations: readonly string[],
 ): Promise<void> {
-  if ((await rivalClaims(context, requester, name, locations)).length > 0) requester.refuse(taken(name))
+  if ((await rivalClaims(context, requester, name, locations)).length > 0)
+    requester.refuse(stagedRefusal(name))
 }
 
 /** The claims that keep the caller from using these locations for a table of this name. */
 export async function rivalClaims(
-  { db }: Context,
+  context: Context,
   requester: Requester,
   name: Name,
   locations: readonly string[],
 ): Promise<Claim[]> {
+  const { isShared, isRoot } = sharingFor(context, name)
+  const exclusive = locations.filter((location) => ![isShared, isRoot].some((is) => is(placeOf(location))))
   const claims: Claim[] = []
-  for (const key of new Set(locations.map(keyOfPlace))) {
+  for (const key of new Set(exclusive.map(keyOfPlace))) {
     const overlaps = sql`(starts_with(${staged.place}, ${key}) or starts_with(${key}, ${staged.place}))`
     claims.push(
-      ...(await db
+      ...(await context.db
         .select()
         .from(staged)
         .where(and(overlaps, gt(staged.until, fromNow(0))))),
@@ -91,7 +130,7 @@ export async function rivalClaims(
 const claimsOn = (name: Name, places: string[]) =>
   and(eq(staged.nameKey, keyOf(name)), inArray(staged.place, places))
 
-const taken = (name: Name) =>
+export const stagedRefusal = (name: Name): HoldfastError =>
   new HoldfastError(
     'location_taken',
     `${formatName(name)} cannot use that location: a table that someone is creating has files there. Choose another location.`,
@@ -101,7 +140,10 @@ function mayShare(requester: Requester, name: Name, claim: Claim): boolean {
   const { actor, engine } = requester.caller
   // An engine's token stands for all its users, one of whom could then load the other name directly.
   if (engine && !sameName(name, claim.name)) return false
-  if (actor === claim.actor) return true
+  return actor === claim.actor || mayHaveFiles(requester, claim)
+}
+
+function mayHaveFiles(requester: Requester, claim: Claim): boolean {
   const target = tableTarget(claim.name)
   return (
     requester.decide('write', target).allowed &&

@@ -4,26 +4,42 @@ import { enginesOf } from '../config/engines.ts'
 import { HoldfastError } from '../errors.ts'
 import { Busy } from '../holds/busy.ts'
 import { titleOf, upstreamSpelling } from '../iceberg/names.ts'
+import type { NamedTable } from '../policy/hold.ts'
 import { catalogOf, formatName, type Name, parentOf, sameName, sameSpelling } from '../policy/names.ts'
-import { listNamespaces, listTables } from '../upstream/look.ts'
-import { retireVanished } from './bind.ts'
+import type { Table } from '../policy/tables.ts'
+import { listNamespaces, listTables } from '../upstream/list.ts'
+import { hasLeftItsName } from './bind.ts'
 import { type Context, upstreamOf } from './context.ts'
 import type { Requester, Resource } from './requester.ts'
 
-/** Refuses a name that differs only by case from another table's. `own` is the table being renamed. */
+/** The records at a name whose tables a new one would replace. `own` is the table being renamed. */
+export async function formerOccupants(context: Context, name: Name, own?: Name): Promise<Table[]> {
+  const former: Table[] = []
+  for (const table of context.ledger.snapshot.tables.named(name)) {
+    if (own && sameSpelling(table.name, own)) continue
+    if (sameSpelling(table.name, name) || (await hasLeftItsName(context, table))) former.push(table)
+  }
+  return former
+}
+
+/**
+ * Refuses a name that differs only by case from another table's, and says whether the name itself is listed. It
+ * concludes nothing about the tables that had the name: the catalog has yet to show that it is free.
+ */
 export async function refuseTwin(
   context: Context,
   requester: Requester,
   name: Name,
   own?: Name,
-): Promise<void> {
-  const bound = await retireVanished(context, name)
+): Promise<boolean> {
+  const isOthers = (other: NamedTable) => isTwin(other.name, name) && !(own && sameSpelling(other.name, own))
+  const former = await formerOccupants(context, name, own)
+  const bound = context.ledger.snapshot.tables.named(name).filter((table) => !former.includes(table))
   // One page bounds the cost. A twin beyond it that was never bound is quarantined when it is first loaded.
   const listed = await listTables(upstreamOf(context, name), parentOf(name), 1)
-  const twin = [...bound, ...listed].find(
-    (other) => isTwin(other.name, name) && !(own && sameSpelling(other.name, own)),
-  )
+  const twin = [...bound, ...listed].find(isOthers)
   if (twin) requester.refuse(twinRefusal(twin, name))
+  return listed.some((other) => sameName(other.name, name))
 }
 
 export async function refuseTwinNamespace(context: Context, requester: Requester, name: Name): Promise<void> {
@@ -55,9 +71,8 @@ export function requireCooledDown({ config }: Context, draft: Draft, loosens: (n
 const isTwin = (a: Name, b: Name): boolean => sameName(a, b) && !sameSpelling(a, b)
 
 function twinRefusal(twin: Resource, name: Name): HoldfastError {
-  const title = twin.kind === 'namespace' ? 'Namespace' : titleOf(twin.kind)
   return new HoldfastError(
     'already_exists',
-    `${title} already exists: ${upstreamSpelling(twin.name)}. ${upstreamSpelling(name)} differs only by case, which rules and engines ignore.`,
+    `${titleOf(twin.kind)} already exists: ${upstreamSpelling(twin.name)}. ${upstreamSpelling(name)} differs only by case, which rules and engines ignore.`,
   )
 }

@@ -22,6 +22,8 @@ export interface MoveIntent {
   readonly to: Name
   readonly tableId: string
   readonly uuid: string
+  /** The ids of the records at `to`, whose tables are gone if the rename succeeds. */
+  readonly replaces?: readonly string[]
 }
 export interface CreateIntent extends NamedTable {
   readonly op: 'create'

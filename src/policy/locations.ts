@@ -19,6 +19,14 @@ export const writePathsIn = (properties: unknown): string[] => [
   ...new Set(Object.values(writePathProperties(properties))),
 ]
 
+export const FIRST_WITH_RELATIVE_PATHS = 4
+
+/** Version 4 takes a bare `/path` for relative too, but file systems do not, so that is checked as it stands. */
+export const isRelative = (path: string): boolean => !/^(\/|[a-z][a-z\d+.-]*:)/i.test(path)
+
+export const resolvePath = (location: string, path: string): string =>
+  isRelative(path) ? `${location}/${path}` : path
+
 export interface Placed {
   readonly location: string
   /** Write paths, and where the table was before: its older files are still there. */
@@ -53,7 +61,7 @@ export function placeOf(location: string): Place {
   return root ? [root, ...steps] : steps
 }
 
-const PARENT_STEP = /[/\\]\.\.([/\\]|$)/
+const PARENT_STEP = /(^|[/\\])\.\.([/\\]|$)/
 
 export const hasParentStep = (path: string): boolean => PARENT_STEP.test(decodeFully(path))
 
@@ -121,20 +129,21 @@ export class Locations {
     }
   }
 
-  /** The tables that have a location at or above the place, the nearest first. */
-  around(place: Place): Table[] {
-    const found: Table[] = []
+  /** The tables that have a location at or above the place, the nearest first. `counts` may leave locations out. */
+  around(place: Place, counts: (location: Place) => boolean = () => true): Table[] {
+    let found: Table[] = []
     let node: Node | undefined = this.root
-    for (const step of place) {
+    for (const [depth, step] of place.entries()) {
       node = node?.children?.get(step)
-      found.unshift(...(node?.tables ?? []))
+      if (node?.tables && counts(place.slice(0, depth + 1))) found = node.tables.concat(found)
     }
     return found
   }
 
-  /** The tables that have a location at, above or below the place. */
-  *overlapping(place: Place): Generator<Table> {
-    yield* this.around(place)
+  /** The tables that have a location at, above or below the place. Those below count if the place itself does. */
+  *overlapping(place: Place, counts: (location: Place) => boolean = () => true): Generator<Table> {
+    yield* this.around(place, counts)
+    if (!counts(place)) return
     const start = place.reduce<Node | undefined>((node, step) => node?.children?.get(step), this.root)
     const pending = [start?.children]
     while (pending.length > 0) {

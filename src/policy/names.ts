@@ -18,11 +18,13 @@ const ALREADY_FOLDED = /^[ -@[-~]*$/
 const PRINTABLE_ASCII = /^[ -~]*$/
 const PLAIN_LEVEL = /^[^."*\s]+$/
 
+export const isAscii = (text: string): boolean => PRINTABLE_ASCII.test(text)
+
 /** Engines and some catalogs fold case, so two spellings that any of them could confuse are one name. */
 export function fold(text: string): string {
   // Most names are, and the same string again costs no memory and no second hash.
   if (ALREADY_FOLDED.test(text)) return text
-  if (PRINTABLE_ASCII.test(text)) return text.toLowerCase()
+  if (isAscii(text)) return text.toLowerCase()
   // Lower-casing picks a sigma by its position, which would split a pattern from the names it covers.
   return text.normalize('NFKC').toUpperCase().toLowerCase().replaceAll('ς', 'σ')
 }

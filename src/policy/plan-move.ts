@@ -58,9 +58,14 @@ const NOTHING: MovePlan = {
   imposed: [],
 }
 
-/** What renaming `from` to `to` does to the rules that cover it. */
-export function planMove(policy: Policy, from: Name, to: Name): MovePlan {
-  return sameName(from, to) ? NOTHING : planCarry(policy, policy.covering(tableTarget(from)), to)
+/**
+ * What renaming `from` to `to` does to the rules that cover it. With `isReplacing`, the allows that name `to` are
+ * those of a table that has left it, and go with that table.
+ */
+export function planMove(policy: Policy, from: Name, to: Name, isReplacing = false): MovePlan {
+  if (sameName(from, to)) return NOTHING
+  const plan = planCarry(policy, policy.covering(tableTarget(from)), to)
+  return isReplacing ? { ...plan, merged: [], gained: plan.gained.filter((rule) => !isCarried(rule)) } : plan
 }
 
 /** The same for a table whose rules are given: a tombstone's are no longer all in the policy. */

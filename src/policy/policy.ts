@@ -1,6 +1,9 @@
+import { collate } from './collation.ts'
+import { globOf } from './glob.ts'
 import type { Guard } from './guard.ts'
-import type { Name, Target } from './names.ts'
+import { isAscii, type Name, type Target } from './names.ts'
 import type { Rule } from './rule.ts'
+import { type Scope, touches } from './scope.ts'
 import { ScopeIndex } from './scope-index.ts'
 
 /** Who is asking. An engine's own token has no user, and belongs to no group. */
@@ -35,12 +38,21 @@ export function withInnerRoles(roles: Roles, subjects: readonly string[]): Set<s
 export const membersOf = (roles: Roles, subjects: readonly string[]): string[] =>
   [...withInnerRoles(roles, subjects)].filter((member) => !member.startsWith('role:'))
 
+const needsCollating = ({ kind, scope }: Rule): boolean => kind !== 'allow' && !isAscii(scope.text)
+
+const collatedScope = (scope: Scope): Scope => ({
+  ...scope,
+  levels: scope.levels.map(({ pieces }) => globOf(pieces.map(collate))),
+})
+
 /** All rules and roles, indexed by name and changed in place, one edit at a time. */
 export class Policy {
   /** Mirrored Ranger policies, by id. They bear on renames alone: `decide` never reads them. */
   readonly guards = new Map<string, Guard>()
   private readonly rulesById = new Map<string, Rule>()
   private readonly index = new ScopeIndex<Rule>()
+  /** The restrictions whose scopes are not ASCII, by what those are under a collation. */
+  private readonly collated = new ScopeIndex<Rule>()
   private readonly membersByRole = new Map<string, readonly string[]>()
   private readonly rolesByMember = new Map<string, Set<string>>()
   private expanded = new WeakMap<Principal, ReadonlySet<string>>()
@@ -57,11 +69,13 @@ export class Policy {
     this.deleteRule(rule.id)
     this.rulesById.set(rule.id, rule)
     this.index.add(rule.scope, rule)
+    if (needsCollating(rule)) this.collated.add(collatedScope(rule.scope), rule)
   }
 
   deleteRule(id: string): void {
     const rule = this.rulesById.get(id)
     if (rule) this.index.delete(rule.scope, rule)
+    if (rule && needsCollating(rule)) this.collated.delete(collatedScope(rule.scope), rule)
     this.rulesById.delete(id)
   }
 
@@ -85,6 +99,17 @@ export class Policy {
 
   findBelow(namespace: Name, test: (rule: Rule) => boolean): Rule | undefined {
     return this.index.findBelow(namespace, test)
+  }
+
+  /** Whether a restriction that misses this spelling would reach it, or something in it, under a collation. */
+  hasCollationMatch(target: Target): boolean {
+    const isPlain = target.name.every(isAscii)
+    const name = isPlain ? target.name : target.name.map(collate)
+    const misses = (rule: Rule) => rule.kind !== 'allow' && !touches(rule.scope, target)
+    const hasMatch = (index: ScopeIndex<Rule>) =>
+      index.covering({ type: target.type, name }).some(misses) ||
+      (target.type === 'namespace' && index.findBelow(name, misses) !== undefined)
+    return hasMatch(this.collated) || (!isPlain && hasMatch(this.index))
   }
 
   /** The principal's own subjects, and every role that holds one of them, directly or through other roles. */

@@ -1,12 +1,17 @@
 import type { IncomingHttpHeaders } from 'node:http'
-import type { Answer } from '../iceberg/answer.ts'
+import { HoldfastError } from '../errors.ts'
+import { type Answer, errorAnswer } from '../iceberg/answer.ts'
 import { checkLevel, type Identifier } from '../iceberg/names.ts'
 import type { Context } from '../operations/context.ts'
 import type { Requester } from '../operations/requester.ts'
+import { checkSpelling } from '../operations/spelling.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import type { Name } from '../policy/names.ts'
+import type { TableKind } from '../policy/tables.ts'
 import type { Identity } from '../upstream/connection.ts'
-import type { Dialect, Upstream, UpstreamRequest } from '../upstream/upstream.ts'
+import type { Dialect } from '../upstream/dialect.ts'
+import { pathOf } from '../upstream/look.ts'
+import type { Upstream, UpstreamRequest } from '../upstream/upstream.ts'
 import type { Signers } from './signer-cache.ts'
 
 /** One request to a catalog's routes, decoded and authenticated. */
@@ -54,9 +59,12 @@ export function namespaceOf(
   return [upstream.config.name, ...levels]
 }
 
-export function nameOf(call: Call, { namespace, name }: Identifier): Name {
-  checkLevel(name)
-  return [...namespaceOf(call, namespace), name]
+/** A name from a request's body. */
+export async function nameOf(call: Call, kind: TableKind, identifier: Identifier): Promise<Name> {
+  checkLevel(identifier.name)
+  const name = [...namespaceOf(call, identifier.namespace), identifier.name]
+  await checkSpelling(call.context, call.requester, { kind, name })
+  return name
 }
 
 export function onBehalfOf(headers: IncomingHttpHeaders, identity: Identity = 'main') {
@@ -65,20 +73,35 @@ export function onBehalfOf(headers: IncomingHttpHeaders, identity: Identity = 'm
   return { identity, headers: relayed, authorization: headers.authorization }
 }
 
-export function relayedQuery({ query }: Call): Record<string, string> {
+export function relayedQuery({ query, upstream }: Call, identity: Identity = 'main'): Record<string, string> {
   if (query.size === 0) return {}
-  return Object.fromEntries([...query].filter(([name]) => RELAYED_PARAMETERS.includes(name)))
+  // The views through which a table is read. A catalog may grant more for that, so only a caller's own token says it.
+  const isRelayed = (name: string) =>
+    RELAYED_PARAMETERS.includes(name) || (name === 'referenced-by' && upstream.connection.isCallers(identity))
+  return Object.fromEntries([...query].filter(([name]) => isRelayed(name)))
 }
 
 /** Sends the call upstream, with its path rebuilt from the names that were checked. */
-export function relay(call: Call, changes: Partial<UpstreamRequest> = {}): Promise<Answer<Buffer>> {
-  return call.upstream.send({
-    method: call.method,
-    namespace: call.namespace.length > 1 ? call.namespace : undefined,
-    segments: call.segments,
-    query: relayedQuery(call),
-    body: call.method === 'POST' ? call.body : undefined,
-    ...onBehalfOf(call.headers),
-    ...changes,
-  })
+export async function relay(call: Call, changes: Partial<UpstreamRequest> = {}): Promise<Answer<Buffer>> {
+  try {
+    return await call.upstream.send({
+      method: call.method,
+      namespace: call.namespace.length > 1 ? call.namespace : undefined,
+      segments: call.segments,
+      query: relayedQuery(call, changes.identity),
+      body: call.method === 'POST' ? call.body : undefined,
+      ...onBehalfOf(call.headers),
+      ...changes,
+    })
+  } catch (error) {
+    // The token endpoint was throttled, so nothing was sent. Thrown, that would leave a write in doubt.
+    if (error instanceof HoldfastError && error.reason === 'too_many_requests') return errorAnswer(error)
+    throw error
+  }
+}
+
+/** Drops the table that this call has just made. Lakekeeper purges unless it is told not to. */
+export function takeBack(call: Call, table: NamedTable): Promise<Answer<Buffer>> {
+  const query: Record<string, string> = table.kind === 'table' ? { purgeRequested: 'false' } : {}
+  return relay(call, { method: 'DELETE', ...pathOf(table), query, body: undefined })
 }

@@ -2,13 +2,20 @@
 import { HoldfastError } from '../errors.ts'
 import { assignedUuids, type Commit, filesIn, locationsSetBy } from '../iceberg/commit.ts'
 import { overlapRefusal, overlapsOf } from '../operations/place.ts'
+import { rivalsFor, sharingFor } from '../operations/shared-locations.ts'
+import { lacksUuid } from '../policy/fingerprint.ts'
 import type { NamedTable } from '../policy/hold.ts'
-import { hasParentStep, isInside, placeOf } from '../policy/locations.ts'
+import { hasParentStep, isInside, isRelative, placeOf, resolvePath } from '../policy/locations.ts'
 import { formatName, sameName } from '../policy/names.ts'
 import type { Table } from '../policy/tables.ts'
 import type { Call } from './call.ts'
 
-export function refuseNewUuid({ requester }: Call, table: Table, commit: Commit): void {
+export function refuseNewUuid(call: Call, table: Table, commit: Commit): void {
+  const { requester } = call
+  if (lacksUuid(table)) {
+    refuseTakenUuid(call, table, commit)
+    return
+  }
   if (assignedUuids(commit).every((uuid) => uuid === table.uuid)) return
   const message = `The uuid of ${formatName(table.name)} cannot be changed: it is how its rules know the ${table.kind}.`
   requester.refuse(new HoldfastError('forbidden', message))
@@ -27,14 +34,28 @@ export function refuseTakenUuid({ context, requester }: Call, { name }: NamedTab
   requester.refuse(new HoldfastError('forbidden', message))
 }
 
-/** An engine would read another table's snapshot under this table's rules. Only memory is asked: every write does this. */
-export function refuseBorrowedFiles(call: Call, named: NamedTable, commit: Commit, table?: Table): void {
+/**
+ * An engine would read another table's snapshot under this table's rules. Only memory is asked: every write does this.
+ * `claimed` are the locations that the commit sets, which are checked by themselves.
+ */
+export function refuseBorrowedFiles(
+  call: Call,
+  named: NamedTable,
+  commit: Commit,
+  claimed: readonly string[],
+  table?: Table,
+): void {
   const { name } = named
   refuseClimbingPaths(call, commit)
-  requireRawAccessToPredecessors(call, named, commit)
-  const checked = locationsSetBy(commit).map(placeOf)
-  const files = filesIn(commit).filter((path) => !checked.some((place) => isInside(placeOf(path), place)))
-  const [overlap] = overlapsOf(call.context.replica.current(), { name, table, isCreated: !table }, files)
+  const bases = [...locationsSetBy(commit), ...(table ? [table.location] : [])]
+  // Version 4 reads a relative path from the table's location, and a file system from its own root.
+  const files = filesIn(commit).flatMap((path) =>
+    isRelative(path) ? [path, ...bases.map((base) => resolvePath(base, path))] : path,
+  )
+  requireRawAccessToPredecessors(call, named, files)
+  const checked = claimed.map(placeOf)
+  const unchecked = files.filter((path) => !checked.some((place) => isInside(placeOf(path), place)))
+  const [overlap] = overlapsOf(call.context, { name, table, isCreated: !table }, unchecked)
   if (overlap) call.requester.refuse(overlapRefusal(call.requester, name, overlap))
 }
 
@@ -50,10 +71,13 @@ function refuseClimbingPaths({ requester }: Call, commit: Commit): void {
 function requireRawAccessToPredecessors(
   { context, requester }: Call,
   named: NamedTable,
-  commit: Commit,
+  files: readonly string[],
 ): void {
+  const sharing = sharingFor(context, named.name)
   const { locations } = context.replica.current().tables
-  for (const table of filesIn(commit).flatMap((path) => locations.around(placeOf(path)))) {
+  for (const table of files
+    .map(placeOf)
+    .flatMap((place) => locations.around(place, rivalsFor(sharing, place)))) {
     if (table.state === 'deleted') requester.requireRawAccess(named, table)
   }
 }

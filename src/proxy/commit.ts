@@ -7,13 +7,12 @@ import {
   type Commit,
   commitSchema,
   isCreate,
-  locationsSetBy,
   propertiesAfter,
   withAdded,
 } from '../iceberg/commit.ts'
-import { joinArray, joinObject, splitArray, splitObject } from '../iceberg/json-scan.ts'
+import { encodeJson, joinArray, joinObject, splitArray, splitObject } from '../iceberg/json-scan.ts'
 import { parseLoadResult } from '../iceberg/load-result.ts'
-import { identifierSchema } from '../iceberg/names.ts'
+import { type Identifier, identifierOf, identifierSchema } from '../iceberg/names.ts'
 import { parseBody } from '../iceberg/request-body.ts'
 import { changesSchema, columnNamesIn } from '../iceberg/schema-updates.ts'
 import { bind, sight } from '../operations/bind.ts'
@@ -22,12 +21,14 @@ import { createTable } from '../operations/create.ts'
 import { moveColumns, type SchemaCommit } from '../operations/move-columns.ts'
 import { requireUnoccupied } from '../operations/place.ts'
 import { Denied } from '../operations/requester.ts'
+import { lacksUuid } from '../policy/fingerprint.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { formatName, sameSpelling } from '../policy/names.ts'
 import { hasColumnRules } from '../policy/plan-column-move.ts'
 import type { Table } from '../policy/tables.ts'
-import { type Call, nameOf, relay, tableOf } from './call.ts'
+import { type Call, nameOf, relay, tableOf, takeBack } from './call.ts'
 import { refuseBorrowedFiles, refuseNewUuid, refuseTakenUuid } from './check-commit.ts'
+import { locationsOfCommit } from './chosen-locations.ts'
 import { present } from './present.ts'
 import { boundTable, freshTable, requireUnmoved, whenSettled } from './read.ts'
 import { guardViewOwner, refuseForgedOwner } from './view-owner.ts'
@@ -39,14 +40,15 @@ const transactionSchema = z.object({
 export async function commitTable(call: Call): Promise<Answer> {
   const named = tableOf(call)
   const commit = parseBody(commitSchema, call.body)
-  // Some catalogs prefer the name in the body to the one in the path.
-  if (commit.identifier && !sameSpelling(nameOf(call, commit.identifier), named.name)) {
-    throw new HoldfastError('bad_request', 'The identifier in the body is not the one in the path.')
-  }
+  const given = commit.identifier ? forPath(call.body, commit.identifier, named) : call.body
   if (isCreate(commit))
-    return presentCommit(call, named, await commitCreate(call, named, commit).catch(rethrowAsForbidden))
+    return presentCommit(
+      call,
+      named,
+      await commitCreate(call, named, commit, given).catch(rethrowAsForbidden),
+    )
 
-  const change = await admitChange(call, named, commit, call.body)
+  const change = await admitChange(call, named, commit, given)
   let since = 0
   const answer = await apply(call, [change], ([body]) => {
     since = call.context.ledger.snapshot.revision
@@ -72,7 +74,7 @@ export async function commitTransaction(call: Call): Promise<Answer> {
   const bodies = splitArray(members.get('table-changes') as Buffer)
   const changes: TableChange[] = []
   for (const [index, commit] of commits.entries()) {
-    const named = { kind: 'table', name: nameOf(call, commit.identifier) } as const
+    const named = { kind: 'table', name: await nameOf(call, 'table', commit.identifier) } as const
     changes.push(await admitChange(call, named, commit, bodies[index] as Buffer))
   }
   const answer = await apply(call, changes, (pinned) =>
@@ -85,8 +87,17 @@ export async function commitTransaction(call: Call): Promise<Answer> {
   return answer
 }
 
+/** Some catalogs prefer the name in the body to the one in the path. Older PyIceberg puts its catalog in front. */
+function forPath(body: Buffer, { namespace, name }: Identifier, named: NamedTable): Buffer {
+  const path = named.name.slice(1)
+  if (sameSpelling([...namespace, name], path)) return body
+  if (!sameSpelling([...namespace.slice(1), name], path))
+    throw new HoldfastError('bad_request', 'The identifier in the body is not the one in the path.')
+  return Buffer.concat(joinObject(splitObject(body).set('identifier', encodeJson(identifierOf(named.name)))))
+}
+
 /** The commit that ends a staged create. Nothing ties it to the staging, so all of it is checked again. */
-function commitCreate(call: Call, named: NamedTable, commit: Commit): Promise<Answer<Buffer>> {
+function commitCreate(call: Call, named: NamedTable, commit: Commit, body: Buffer): Promise<Answer<Buffer>> {
   const { context, requester } = call
   const authorize = () => {
     const actions = actionsNeeded(commit)
@@ -95,12 +106,14 @@ function commitCreate(call: Call, named: NamedTable, commit: Commit): Promise<An
     refuseTakenUuid(call, named, commit)
     if (named.kind === 'view') refuseForgedOwner(call, named, propertiesAfter(commit, {}))
   }
-  return createTable(context, requester, { ...named, authorize }, async () => {
+  const creation = { ...named, authorize, takeBack: () => takeBack(call, named) }
+  return createTable(context, requester, creation, async () => {
     const columns = columnNamesIn(commit.updates.findLast(({ action }) => action === 'add-schema')?.schema)
     const claimant = { name: named.name, isCreated: true, columns }
-    await requireUnoccupied(context, requester, claimant, locationsSetBy(commit))
-    refuseBorrowedFiles(call, named, commit)
-    return sendCommit(call, call.body)
+    const { locations, updates } = await locationsOfCommit(call, commit)
+    await requireUnoccupied(context, requester, claimant, locations)
+    refuseBorrowedFiles(call, named, commit, locations)
+    return sendCommit(call, withAdded(body, 'updates', updates))
   })
 }
 
@@ -111,6 +124,7 @@ function rethrowAsForbidden(error: unknown): never {
 
 interface TableChange extends SchemaCommit {
   readonly body: Buffer
+  readonly locations: readonly string[]
 }
 
 async function admitChange(
@@ -121,10 +135,10 @@ async function admitChange(
 ): Promise<TableChange> {
   const table = await admitCommit(call, named, commit)
   refuseNewUuid(call, table, commit)
-  refuseBorrowedFiles(call, named, commit, table)
-  const body = pinned(given, commit, table)
-  if (named.kind === 'table') return { table, commit, body }
-  return { table, commit, body: withAdded(body, 'updates', await guardViewOwner(call, named, commit)) }
+  const { locations, updates } = await locationsOfCommit(call, commit, table)
+  refuseBorrowedFiles(call, named, commit, locations, table)
+  if (named.kind === 'view') updates.push(...(await guardViewOwner(call, named, commit)))
+  return { table, commit, locations, body: withAdded(pinned(given, commit, table), 'updates', updates) }
 }
 
 /** Sends the changes as one request. Those that set no location and touch no ruled column take no lock. */
@@ -147,8 +161,7 @@ function apply(
     const message = `The transaction changes the schema of ${formatName(repeated.table.name)} twice. Put both changes in one entry.`
     throw new HoldfastError('bad_request', message)
   }
-  const wanted = changes.map(({ table, commit }) => ({ table, locations: locationsSetBy(commit) }))
-  return withLocations(context, requester, wanted, () =>
+  return withLocations(context, requester, changes, () =>
     moveColumns(context, requester, moves, (pins) => {
       const bodies = changes.map(({ body, commit }) =>
         withAdded(body, 'requirements', pins.get(commit) ?? []),
@@ -177,12 +190,10 @@ function admitCommit(call: Call, named: NamedTable, commit: Commit): Promise<Tab
 }
 
 /** Makes the upstream refuse the commit if another table has taken the name since it was decided. */
-function pinned(body: Buffer, commit: Commit, { kind, uuid }: Table): Buffer {
-  return withAdded(
-    body,
-    'requirements',
-    assertedUuid(commit, kind) === uuid ? [] : [{ type: `assert-${kind}-uuid`, uuid }],
-  )
+function pinned(body: Buffer, commit: Commit, table: Table): Buffer {
+  const { kind, uuid } = table
+  if (lacksUuid(table) || assertedUuid(commit, kind) === uuid) return body
+  return withAdded(body, 'requirements', [{ type: `assert-${kind}-uuid`, uuid }])
 }
 
 /** The answer is the upstream's or a 500. On any other, clients delete the files of a commit that may have landed. */

@@ -2,7 +2,9 @@ import type { IncomingHttpHeaders } from 'node:http'
 import { HoldfastError } from '../errors.ts'
 import { type Answer, isSuccess, jsonAnswer } from '../iceberg/answer.ts'
 import type { Context } from '../operations/context.ts'
-import { type Upstream, upstreamConfigSchema } from '../upstream/upstream.ts'
+import { upstreamConfigSchema } from '../upstream/dialect.ts'
+import { takesPrefix } from '../upstream/probes.ts'
+import type { Upstream } from '../upstream/upstream.ts'
 import { onBehalfOf } from './call.ts'
 import { rewriteSettings } from './client-settings.ts'
 import { isServed } from './routes.ts'
@@ -36,16 +38,19 @@ export async function getConfig(
   const { publicUrl } = config
   // Everyone who can sign in gets these, so they hold no storage secret.
   const audience = {
-    upstreamUrl: upstream.config.url,
+    upstreamUrl: (await upstream.dialect()).url,
     publicUrl,
     mayHaveSecrets: upstream.config.mode === 'observe',
   }
+  // An override would silently replace the branch or bucket that a client chose.
+  const prefix = { prefix: upstream.config.name }
+  const isClients = await takesPrefix(upstream)
   return jsonAnswer({
-    defaults: rewriteSettings(defaults ?? {}, audience),
+    defaults: { ...rewriteSettings(defaults ?? {}, audience), ...(isClients && prefix) },
     overrides: {
       ...rewriteSettings(overrides ?? {}, audience),
       uri: overrides?.uri ? publicUrl : undefined,
-      prefix: upstream.config.name,
+      ...(!isClients && prefix),
     },
     endpoints: endpoints?.filter(isServed),
   })

@@ -1,34 +1,46 @@
 // Catalogs that put a table in warehouse/namespace/name leave it there when it is renamed or dropped, and would put
-// the next table of that name among its files.
+// the next table of that name among its files. Only a create makes a catalog say where, so this goes by convention.
 import { randomBytes } from 'node:crypto'
-import { isSuccess } from '../iceberg/answer.ts'
-import { encodeJson, joinObject, splitObject } from '../iceberg/json-scan.ts'
-import { parseLoadResult } from '../iceberg/load-result.ts'
-import { type Claimant, findOverlap, isInTheWay } from '../operations/place.ts'
-import { leafOf, type Name } from '../policy/names.ts'
-import { type Call, relay } from './call.ts'
+import { type Claimant, findOverlap, overlapRefusal } from '../operations/place.ts'
+import { locationsOf, placeOf } from '../policy/locations.ts'
+import { fold, leafOf, parentOf } from '../policy/names.ts'
+import { lookAtNamespace } from '../upstream/look.ts'
+import type { Call } from './call.ts'
 
-const ANY_SCHEMA = { type: 'struct', fields: [{ id: 1, name: 'id', type: 'int', required: false }] }
-
-/** A request that asks the catalog where it would put a table, and how to reach it. A staged create stores nothing. */
-export const stagingOf = (name: Name, request: object = {}) => ({
-  segments: ['tables'],
-  query: {},
-  body: encodeJson({ name: leafOf(name), schema: ANY_SCHEMA, 'stage-create': true, ...request }),
-})
-
-/** The body of a create that names no location, with a free one added if the catalog's own choice is taken. */
-export async function withFreeLocation(call: Call, claimant: Claimant): Promise<Buffer> {
-  const { context } = call
+/** For a create that names no location: a free one, if the catalog's own choice would be taken. */
+export async function insteadOfDefault(call: Call, claimant: Claimant): Promise<string | undefined> {
+  const { context, requester } = call
   const { name } = claimant
-  const snapshot = context.replica.current()
-  const strays = [...snapshot.tables.locations.strayedInto(leafOf(name))]
-  if (!strays.some((table) => isInTheWay(snapshot, claimant, table))) return call.body
+  const folder = (await lookAtNamespace(call.upstream, parentOf(name)))?.location
+  const expected =
+    typeof folder === 'string' && folder ? `${folder.replace(/\/+$/, '')}/${leafOf(name)}` : undefined
+  const overlap = await findOverlap(context, claimant, expected ? [expected] : suspects(call, claimant))
+  if (!overlap) return undefined
+  const beside = expected && (await freeSibling(call, claimant, expected))
+  if (!beside) requester.refuse(overlapRefusal(requester, name, overlap))
+  return beside
+}
 
-  const answer = await relay(call, stagingOf(name))
-  const location = isSuccess(answer) && parseLoadResult('table', answer.body).facts.location
-  if (!location || !(await findOverlap(context, claimant, [location]))) return call.body
+/** A free location next to one that the catalog made of the table's name. */
+export async function freeSibling(
+  call: Call,
+  claimant: Claimant,
+  taken: string,
+): Promise<string | undefined> {
+  if (placeOf(taken).at(-1) !== placeOf(`/${leafOf(claimant.name)}`).at(-1)) return undefined
   // The random part comes first: a storage policy that matches `orders*` must not match the new folder.
-  const sibling = location.replace(/([^/]+)\/*$/, `${randomBytes(6).toString('hex')}-$1`)
-  return Buffer.concat(joinObject(splitObject(call.body).set('location', encodeJson(sibling))))
+  const sibling = taken.replace(/([^/]+)\/*$/, `${randomBytes(6).toString('hex')}-$1`)
+  return (await findOverlap(call.context, claimant, [sibling])) ? undefined : sibling
+}
+
+/**
+ * Where a misplaced table cannot be taken back, any folder that looks like its default is a reason to refuse it.
+ * A client may have chosen that folder, so no table is ever sent next to it.
+ */
+function suspects({ context, dialect }: Call, { name }: Claimant): string[] {
+  if (dialect.dropKeepsFiles) return []
+  const ending = [leafOf(parentOf(name)), leafOf(name)].map(fold).join('/')
+  return [...context.replica.current().tables.locations.strayedInto(leafOf(name))]
+    .flatMap(locationsOf)
+    .filter((location) => placeOf(location).slice(-2).join('/').replace('.db/', '/') === ending)
 }

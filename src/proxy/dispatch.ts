@@ -10,12 +10,14 @@ import { parseSignRequest } from '../iceberg/sign-request.ts'
 import { LIMITS } from '../limits.ts'
 import { type Context, type RequestContext, upstreamOf } from '../operations/context.ts'
 import { Denied, Requester, type Resource } from '../operations/requester.ts'
+import { checkSpelling, isSpelledPlainly } from '../operations/spelling.ts'
 import { leafOf, parentOf } from '../policy/names.ts'
-import { lookAt, namespaceExists } from '../upstream/look.ts'
+import { lookFor, namespaceExists } from '../upstream/look.ts'
 import type { Upstream } from '../upstream/upstream.ts'
-import { type Call, namespaceOf } from './call.ts'
+import { type Call, namespaceOf, tableOf } from './call.ts'
 import { getConfig, noSuchWarehouse } from './config.ts'
 import type { Destination } from './destination.ts'
+import { findByUpstreamPrefix } from './foreign-prefix.ts'
 import { splitNamespace } from './path.ts'
 import type { Route } from './routes.ts'
 import { inNoTable, isSharedSigner, signForNoTable, tablesToSign } from './shared-signer.ts'
@@ -41,7 +43,6 @@ export class Dispatcher {
 
   async dispatch(incoming: Incoming): Promise<Answer> {
     const { context, message, path, query, destination } = incoming
-    const { route, segments } = destination
     const upstream = destination.upstream?.tracing(context.trace)
     const { upstreams, config } = context
     if (path === 'oauth/tokens' && message.method === 'POST') {
@@ -58,17 +59,31 @@ export class Dispatcher {
       return getConfig(context, upstream, message.headers)
     }
 
-    if (message.method === 'POST' && isSharedSigner(segments.join('/'))) return this.sign(incoming, upstream)
+    if (message.method === 'POST' && isSharedSigner(destination.segments.join('/')))
+      return this.sign(incoming, upstream)
     const caller = await this.identify(message, upstream)
-    if (!upstream || !route) {
+    if (upstream && destination.route) return this.serve(incoming, caller, upstream, destination.route)
+    const found = await findByUpstreamPrefix(upstreams, message.method, path)
+    if (!found) {
       throw new HoldfastError(
         'unknown_route',
         `Holdfast serves no route ${message.method} /v1/${path.slice(0, 200)}. Check the catalog's prefix.`,
       )
     }
+    // A caller without a token was let in for the catalog of the path, which may not be this one.
+    const served = found.upstream.tracing(context.trace)
+    const redirected = { ...incoming, destination: { ...destination, ...found } }
+    return this.serve(redirected, await this.identify(message, served), served, found.route)
+  }
+
+  private async serve(incoming: Incoming, caller: Caller, upstream: Upstream, route: Route): Promise<Answer> {
+    const { context } = incoming
     const requester = new Requester(context, caller, upstream.config, incoming.signal)
     try {
-      return await route.handle(await this.decode(incoming, route, segments, upstream, requester))
+      const call = await this.decode(incoming, route, upstream, requester)
+      const resource = resourceOf(call)
+      if (resource && !isSpelledPlainly(context, resource)) await checkSpelling(context, requester, resource)
+      return await route.handle(call)
     } catch (error) {
       const presumed = error instanceof Denied ? error.presumed : undefined
       throw presumed && (await this.isAbsent(context, upstream, presumed))
@@ -121,13 +136,12 @@ export class Dispatcher {
   }
 
   private async decode(
-    { context, message, query }: Incoming,
+    { context, message, query, destination }: Incoming,
     route: Route,
-    encoded: readonly string[],
     upstream: Upstream,
     requester: Requester,
   ): Promise<Call> {
-    const decoded = encoded.map(decodeSegment)
+    const decoded = destination.segments.map(decodeSegment)
     const body = route.method === 'POST' ? await bodyOf(message) : NO_BODY
     const hasNamespace = route.template.includes('{namespace}')
     const segments = hasNamespace ? decoded.slice(2) : decoded
@@ -159,11 +173,17 @@ export class Dispatcher {
     try {
       if (resource.kind === 'namespace') return !(await namespaceExists(upstream, resource.name))
       const isBound = context.ledger.snapshot.tables.at(resource.name)?.kind === resource.kind
-      return !isBound && !(await lookAt(upstream, resource))
+      return !isBound && !(await lookFor(upstream, resource))
     } catch {
       return false
     }
   }
+}
+
+/** What the path names, if anything. */
+function resourceOf(call: Call): Resource | undefined {
+  if (call.namespace.length === 1) return undefined
+  return call.segments.length > 1 ? tableOf(call) : { kind: 'namespace', name: call.namespace }
 }
 
 function bodyOf(message: IncomingMessage, limit?: number): Promise<Buffer> {

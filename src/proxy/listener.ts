@@ -3,7 +3,7 @@ import type { Socket } from 'node:net'
 import type { Authenticator } from '../auth/authenticate.ts'
 import { nextBatch } from '../batch.ts'
 import { asHoldfastError, HoldfastError } from '../errors.ts'
-import { type Answer, jsonAnswer } from '../iceberg/answer.ts'
+import { type Answer, errorAnswer, jsonAnswer } from '../iceberg/answer.ts'
 import type { Context, RequestContext } from '../operations/context.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 import { destinationFinder } from './destination.ts'
@@ -80,6 +80,7 @@ function answerFor({ log }: Context, message: IncomingMessage, path: string, thr
   // Paimon's clients read these members from the top level.
   const flat = path.endsWith('/auth') ? { code: status, message: error.message, resourceType: 'TABLE' } : {}
   const headers = {
+    ...errorAnswer(error).headers,
     ...(status === 401 && { 'www-authenticate': 'Bearer' }),
     ...(status === 413 && { connection: 'close' }),
   }

@@ -1,9 +1,10 @@
 // Lists are filtered page by page. Clients accept an empty page that has a token.
 import { type Answer, isSuccess, jsonAnswer } from '../iceberg/answer.ts'
 import { decodeSegment, type Identifier } from '../iceberg/names.ts'
+import { checkSpelling } from '../operations/spelling.ts'
 import { describableIn } from '../policy/listing.ts'
 import { namespaceTarget, sameSpelling, type Target, tableTarget } from '../policy/names.ts'
-import { namespacesPageSchema, tablesPageSchema } from '../upstream/look.ts'
+import { namespacesPageSchema, tablesPageSchema } from '../upstream/list.ts'
 import { type Call, namespaceOf, relay } from './call.ts'
 import { pageQuery, sealPageToken } from './page-tokens.ts'
 import { splitNamespace } from './path.ts'
@@ -18,6 +19,7 @@ export async function listNamespaces(call: Call): Promise<Answer> {
     // PyIceberg escapes this twice. No accepted name contains an escape, so decoding again confuses none.
     const parent = /%[\da-f]{2}/i.test(given) ? decodeSegment(given.replaceAll('+', '%2B')) : given
     const name = namespaceOf(call, splitNamespace(parent, call.dialect))
+    await checkSpelling(call.context, call.requester, { kind: 'namespace', name })
     call.requester.require('describe', { kind: 'namespace', name })
     query.parent = name.slice(1).join(call.dialect.separator)
   }

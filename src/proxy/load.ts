@@ -21,7 +21,7 @@ export function loadTable(call: Call): Promise<Answer> {
     if (!isSuccess(answer)) return answer
 
     // The name may have changed hands while the upstream was answering.
-    const { members, facts } = parseLoadResult(named.kind, answer.body, call.upstream.knownMetadata)
+    const { members, facts } = parseLoadResult(named.kind, answer.body, call.upstream.learned.metadata)
     const seen = await bind(call.context, { kind: named.kind, name: named.name, facts, since })
     await admitEngine(call, named)
     const table = authorizeRead(call, named, seen)

@@ -2,17 +2,20 @@ import { z } from 'zod'
 import { HoldfastError } from '../errors.ts'
 import type { Answer } from '../iceberg/answer.ts'
 import { parseBody, parseJson } from '../iceberg/request-body.ts'
-import { dropOneByOne, dropRecursively } from '../operations/drop-namespace.ts'
+import { dropOneByOne, dropRecursively, requireDropOfAll } from '../operations/drop-namespace.ts'
 import type { Resource } from '../operations/requester.ts'
+import { checkSpelling } from '../operations/spelling.ts'
 import { refuseTwinNamespace } from '../operations/vacancy.ts'
 import { pathOf } from '../upstream/look.ts'
 import { type Call, namespaceOf, relay, relayedQuery } from './call.ts'
+import { requireCreate } from './existing.ts'
 
 const createSchema = z.object({ namespace: z.array(z.string()) })
 
 export async function createNamespace(call: Call): Promise<Answer> {
   const name = namespaceOf(call, parseBody(createSchema, call.body).namespace)
-  call.requester.require('create', { kind: 'namespace', name })
+  await checkSpelling(call.context, call.requester, { kind: 'namespace', name })
+  await requireCreate(call, { kind: 'namespace', name })
   await refuseTwinNamespace(call.context, call.requester, name)
   return relay(call)
 }
@@ -31,7 +34,8 @@ export function updateProperties(call: Call): Promise<Answer> {
 export function dropNamespace(call: Call): Promise<Answer> {
   const { context, requester, namespace } = call
   if (!flag(call, 'recursive')) {
-    requester.require('drop', { kind: 'namespace', name: namespace })
+    if (flag(call, 'force')) requireDropOfAll(context, requester, namespace)
+    else requester.require('drop', { kind: 'namespace', name: namespace })
     return relay(call)
   }
   if (call.upstream.config.recursiveDrop === 'upstream') {
@@ -49,7 +53,8 @@ export function dropNamespace(call: Call): Promise<Answer> {
 
 /** PyIceberg capitalises its booleans. */
 function flag({ query }: Call, name: string): boolean {
-  const value = query.get(name)?.toLowerCase() ?? 'false'
+  // The last one is the one that is relayed.
+  const value = query.getAll(name).at(-1)?.toLowerCase() ?? 'false'
   if (value !== 'true' && value !== 'false')
     throw new HoldfastError('bad_request', `${name} must be true or false.`)
   return value === 'true'

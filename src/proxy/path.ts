@@ -1,6 +1,7 @@
 // Paths are read as they arrived: a URL parser would resolve `%2E%2E` before any name was checked.
 import { UNIT_SEPARATOR } from '../iceberg/names.ts'
-import type { Dialect, Upstream } from '../upstream/upstream.ts'
+import type { Dialect } from '../upstream/dialect.ts'
+import type { Upstream } from '../upstream/upstream.ts'
 
 /** Finds the catalog that a path below `/v1/` is for, and what is left of the path. */
 export function catalogRouter(upstreams: readonly Upstream[]) {

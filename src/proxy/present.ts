@@ -9,7 +9,7 @@ import { rewriteMembers, type Subject } from './client-settings.ts'
 
 export function mayWrite({ requester }: Call, { name }: NamedTable, facts: TableFacts | undefined): boolean {
   if (!requester.isEnforced) return true
-  return requester.decide('write', tableTarget(name)).allowed && requester.hasRawAccess(name, facts)
+  return requester.may('write', tableTarget(name)) && requester.hasRawAccess(name, facts)
 }
 
 /** The upstream identity whose storage credentials suit the caller. */
@@ -38,7 +38,7 @@ export function present(
 ): Answer {
   const { publicUrl } = call.context.config
   rewriteMembers(members, {
-    upstreamUrl: call.upstream.config.url,
+    upstreamUrl: call.dialect.url,
     publicUrl,
     table,
     mayHaveSecrets,

@@ -4,8 +4,9 @@ import { HoldfastError } from '../errors.ts'
 import type { Answer } from '../iceberg/answer.ts'
 import { liesIn, type SignRequest, uriOf } from '../iceberg/sign-request.ts'
 import { type Context, findUpstream } from '../operations/context.ts'
+import { ownLocations, sharingFor } from '../operations/shared-locations.ts'
 import { decide } from '../policy/decide.ts'
-import { locationsOf, placeOf } from '../policy/locations.ts'
+import { placeOf } from '../policy/locations.ts'
 import { tableTarget } from '../policy/names.ts'
 import type { Table } from '../policy/tables.ts'
 import type { Upstream } from '../upstream/upstream.ts'
@@ -25,6 +26,7 @@ export function tablesToSign(
   { readings }: SignRequest,
 ) {
   const { policy, tables } = context.replica.current()
+  const sharing = sharingFor(context, [named?.config.name ?? ''])
   const isCandidate = (table: Table) => {
     const upstream = findUpstream(context, table.name)
     if (
@@ -43,8 +45,8 @@ export function tablesToSign(
     .flatMap((paths) => paths.slice(0, 1))
     .flatMap((path) =>
       tables.locations
-        .around(placeOf(uriOf(path)))
-        .filter((table) => locationsOf(table).some((location) => liesIn(path, location))),
+        .around(placeOf(uriOf(path)), (place) => !sharing.isRoot(place))
+        .filter((table) => ownLocations(sharing, table).some((location) => liesIn(path, location))),
     )
     .filter(isCandidate)
 }

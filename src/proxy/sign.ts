@@ -2,11 +2,13 @@
 import { z } from 'zod'
 import { HoldfastError } from '../errors.ts'
 import { type Answer, isSuccess } from '../iceberg/answer.ts'
+import { withUnhashed } from '../iceberg/object-storage.ts'
 import { liesIn, parseSignRequest, type S3Path, type SignRequest, uriOf } from '../iceberg/sign-request.ts'
 import { type Claimant, overlapsOf } from '../operations/place.ts'
-import { requireUnstaged } from '../operations/staging.ts'
+import { ownLocations, sharingFor } from '../operations/shared-locations.ts'
+import { claimOn, ownClaims, requireUnstaged } from '../operations/staging.ts'
 import type { NamedTable } from '../policy/hold.ts'
-import { locationsOf, whyAmbiguous, writePathProperties } from '../policy/locations.ts'
+import { whyAmbiguous, writePathsIn } from '../policy/locations.ts'
 import { formatName } from '../policy/names.ts'
 import type { Table } from '../policy/tables.ts'
 import { type Call, tableOf } from './call.ts'
@@ -14,21 +16,20 @@ import { ANY_TABLE } from './client-settings.ts'
 import { identityFor } from './present.ts'
 import { admitEngine, authorizeRead, boundTable, whenSettled } from './read.ts'
 import { tablesToSign } from './shared-signer.ts'
-import { type Staging, sendToSigner, signerOfStaging, signerOfTable } from './signers.ts'
+import { sendToSigner, signerOfTable, usualSigner } from './signers.ts'
+import { requireStagingRights } from './storage.ts'
 
 const signatureSchema = z.object({ headers: z.record(z.string(), z.unknown()) })
 
 export function signRequest(call: Call): Promise<Answer> {
-  const request = parseSignRequest(call.body, (why) => call.requester.refuse(why))
+  const parsed = parseSignRequest(call.body, (why) => call.requester.refuse(why))
+  const request = withUnhashed(parsed, call.dialect.objectStorageRoot)
   const named = (call.query.has(ANY_TABLE) && ownerOf(call, request)) || tableOf(call)
   const location = call.query.get('location')
   return whenSettled(call, named, async () => {
     // A client keeps the endpoint of a staged table after it has committed it.
     const answer = await (location && !boundTable(call, named)
-      ? signForStaging(call, named, request, {
-          location,
-          ...writePathProperties(Object.fromEntries(call.query)),
-        })
+      ? signForStaging(call, named, request, location)
       : signForTable(call, named, request))
     if (isSuccess(answer)) requireBinding(call, request, answer)
     return answer
@@ -57,7 +58,12 @@ async function signForTable(call: Call, named: NamedTable, request: SignRequest)
   const authorize = () => {
     const table = authorizeRead(call, named, signer.table as Table)
     requireRights(table)
-    requireWithin(call, { name: named.name, table }, request, locationsOf(table))
+    requireWithin(
+      call,
+      { name: named.name, table },
+      request,
+      ownLocations(sharingFor(call.context, named.name), table),
+    )
   }
   authorize()
   const answer = await sendToSigner(call, signer, identity, request.members)
@@ -66,25 +72,30 @@ async function signForTable(call: Call, named: NamedTable, request: SignRequest)
   return answer
 }
 
-/** The client says where it staged. That is no more than it could stage now, as it is checked the same way. */
-async function signForStaging(call: Call, named: NamedTable, request: SignRequest, staging: Staging) {
-  const { requester } = call
-  const locations = Object.values(staging).filter((location) => !whyAmbiguous(location))
+/**
+ * The endpoint says where the client staged, and its claim there says how the catalog signs. Staging again to find
+ * that out would create the table in some catalogs, and replace the client's own staging in Lakekeeper.
+ */
+async function signForStaging(call: Call, named: NamedTable, request: SignRequest, location: string) {
+  const { context, requester } = call
+  requireStagingRights(call, named)
+  const claims = await ownClaims(context, requester, named.name)
+  const claim = claimOn(claims, location)
+  if (!claim) {
+    const message = `${requester.caller.actor} has staged no table ${formatName(named.name)} at that location in the last 24 hours. Stage it again.`
+    requester.refuse(new HoldfastError('forbidden', message))
+  }
+  const locations = [location, ...writePathsIn(Object.fromEntries(call.query))].filter(
+    (each) => !whyAmbiguous(each) && claimOn(claims, each),
+  )
   const authorize = () => {
-    requester.require('create', named)
-    requester.require('write', named)
-    requester.requireRawAccess(named, undefined)
+    requireStagingRights(call, named)
     const isRawFor = (gone: Table) => requester.hasRawAccess(named.name, gone)
     requireWithin(call, { name: named.name, isRawFor }, request, locations)
   }
   authorize()
-  await requireUnstaged(call.context, requester, named.name, locations)
-  const answer = await sendToSigner(
-    call,
-    await signerOfStaging(call, named, staging),
-    'main',
-    request.members,
-  )
+  await requireUnstaged(context, requester, named.name, locations)
+  const answer = await sendToSigner(call, claim?.signer ?? usualSigner(named), 'main', request.members)
   authorize()
   return answer
 }
@@ -102,7 +113,7 @@ function requireWithin(
   const paths = readings.flatMap((reading, index) =>
     reading.filter(({ bucket, key }) => key !== '' || (index === 0 && bucket !== '')),
   )
-  const [overlap] = own ? overlapsOf(call.context.replica.current(), claimant, paths.map(uriOf)) : []
+  const [overlap] = own ? overlapsOf(call.context, claimant, paths.map(uriOf)) : []
   if (own && !overlap) return
   const address = JSON.stringify(members.uri.slice(0, 500))
   call.requester.refuse(

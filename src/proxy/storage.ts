@@ -3,20 +3,48 @@ import { HoldfastError } from '../errors.ts'
 import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import { splitObject } from '../iceberg/json-scan.ts'
 import { parseJson } from '../iceberg/request-body.ts'
+import { sight } from '../operations/bind.ts'
+import { ownClaims, requireSharedStagings } from '../operations/staging.ts'
+import type { NamedTable } from '../policy/hold.ts'
 import { formatName } from '../policy/names.ts'
 import { type Call, relay, tableOf } from './call.ts'
 import { identityFor, mayHaveCredentials, present } from './present.ts'
 import { admitEngine, authorizeRead, boundTable, freshTable, whenSettled } from './read.ts'
 
-export function loadCredentials(call: Call): Promise<Answer> {
+export async function loadCredentials(call: Call): Promise<Answer> {
   const named = tableOf(call)
   const expected = boundTable(call, named)
   call.requester.requireRead(named, expected)
+  const staged = !expected && (await credentialsForStaging(call, named))
+  if (staged) return staged
   if (!mayHaveCredentials(call, named, expected, identityFor(call, named, expected))) {
     const message = `${call.requester.caller.actor} may not write ${formatName(named.name)}, and the catalog has no readerAuth through which to get read-only credentials.`
     throw new HoldfastError('forbidden', message)
   }
   return relayRead(call)
+}
+
+export function requireStagingRights({ requester }: Call, named: NamedTable): void {
+  requester.require('create', named)
+  requester.require('write', named)
+  requester.requireRawAccess(named, undefined)
+}
+
+/** A long CREATE TABLE AS outlives its first credentials. Undefined unless the caller is staging this name. */
+async function credentialsForStaging(call: Call, named: NamedTable): Promise<Answer | undefined> {
+  const { context, requester } = call
+  if ((await ownClaims(context, requester, named.name)).length === 0) return undefined
+  // The catalog answers for whoever staged the name last.
+  const authorize = async () => {
+    requireStagingRights(call, named)
+    await requireSharedStagings(context, requester, named.name)
+  }
+  await authorize()
+  const answer = await relay(call)
+  // A table that is there now, made by anyone, is what those credentials may be for.
+  if (await whenSettled(call, named, () => sight(context, named))) return undefined
+  await authorize()
+  return isSuccess(answer) ? present(call, named, answer, splitObject(answer.body), true) : answer
 }
 
 export function planScan(call: Call): Promise<Answer> {

@@ -9,6 +9,7 @@ import { catalogOf, formatName, sameName, type Target } from '../policy/names.ts
 import type { Principal } from '../policy/policy.ts'
 import { coversColumn, maskKey, type Rule } from '../policy/rule.ts'
 import type { Action } from '../policy/rule-spec.ts'
+import { refusingName, SECOND_NAME } from '../policy/second-names.ts'
 import { allColumnNames, type Table } from '../policy/tables.ts'
 import { closest, listed, namedRules } from '../wording.ts'
 import type { Explanation } from './explanation.ts'
@@ -28,6 +29,7 @@ export function explain(config: Config, moment: Moment, question: Question): Exp
   const { action, target } = question
   const table = target.type === 'table' ? moment.tableAt(target.name) : undefined
   const column = ruledColumn(table, question.column)
+  const firstNames = table ? moment.firstNamesOf(table) : []
   const ask = (via: Principal['via']) => {
     const principal = principalOf(config, question, via)
     const decision = decide(moment.policy, principal, action, target)
@@ -35,10 +37,23 @@ export function explain(config: Config, moment: Moment, question: Question): Exp
     const raw = decideRawAccess(select, table && allColumnNames(table))
     const lacksColumn = column !== undefined && decision.allowed && !mayReadColumn(decision, column)
     const lacksFiles = action === 'write' && decision.allowed && !raw.allowed
-    const allowed = decision.allowed && !lacksColumn && !lacksFiles
+    const refuses = (each: Action) => table && refusingName(moment.policy, principal, each, table, firstNames)
+    const isRefusedElsewhere = Boolean(refuses(action) || (action === 'write' && refuses('select')))
+    const allowed = decision.allowed && !lacksColumn && !lacksFiles && !isRefusedElsewhere
+    const isRaw = raw.allowed && !refuses('select')
     // A rename needs no files, so `alter` stays allowed without them.
     const onlyRenames = action === 'alter' && target.type === 'table' && allowed && !raw.allowed
-    return { via: principal.via, decision, select, raw, lacksColumn, lacksFiles, onlyRenames, allowed }
+    return {
+      via: principal.via,
+      decision,
+      select,
+      raw,
+      isRaw,
+      lacksFiles,
+      isRefusedElsewhere,
+      onlyRenames,
+      allowed,
+    }
   }
   const direct = ask('catalog')
   const isSettled = question.via ? question.via === 'catalog' : direct.allowed && direct.raw.allowed
@@ -48,7 +63,7 @@ export function explain(config: Config, moment: Moment, question: Question): Exp
   const { decision, raw } = answer
   const isQuarantined = table?.state === 'quarantined' && ['select', 'write', 'alter'].includes(action)
   const allowed = answer.allowed && !isQuarantined
-  const rawAccess = direct.raw.allowed && target.type === 'table' && table?.state !== 'quarantined'
+  const rawAccess = direct.isRaw && target.type === 'table' && table?.state !== 'quarantined'
   const aboutColumn = (rule: Rule) => column === undefined || coversColumn(rule, column)
   const lackedFiles =
     answer.lacksFiles || answer.onlyRenames ? [...raw.blockers, ...answer.select.denies] : []
@@ -58,6 +73,7 @@ export function explain(config: Config, moment: Moment, question: Question): Exp
   const denies = rules.filter((rule) => rule.kind === 'deny')
   const why = (): string => {
     if (answer.allowed && isQuarantined) return `: it is quarantined, because ${table.note}.`
+    if (decision.allowed && answer.isRefusedElsewhere) return `: ${SECOND_NAME}.`
     const needsFiles = `needs raw access, and ${lackedFiles.length > 0 ? `${namedRules(lackedFiles)} would be bypassed` : 'no rule allows select'}.`
     if (answer.lacksFiles) return `: writing ${needsFiles}`
     if (!allowed)

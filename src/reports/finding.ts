@@ -5,6 +5,7 @@ export const FINDING_KINDS = [
   'silent_engines',
   'unreconciled_tables',
   'storage_acl_drift',
+  'restricted_tables_in_shared_locations',
   'rules_made_stricter',
   'permissions_on_missing_columns',
   'renamed_names_lost_grants',

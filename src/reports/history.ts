@@ -6,6 +6,7 @@ import type { Name } from '../policy/names.ts'
 import { Policy } from '../policy/policy.ts'
 import { parseRule, type Rule, type StoredRule } from '../policy/rule.ts'
 import { parseTableName } from '../policy/scope.ts'
+import { firstNamesOf } from '../policy/second-names.ts'
 import type { Table } from '../policy/tables.ts'
 import { changes } from '../store/schema/changes.ts'
 import { policyEdits, revisions } from '../store/schema/policy.ts'
@@ -19,6 +20,7 @@ export interface Moment {
   readonly version: number
   /** Past schemas and states are not kept, so only the present knows any. */
   tableAt(name: Name): Table | undefined
+  firstNamesOf(table: Table): readonly Table[]
   tableNames(): Promise<Name[]>
 }
 
@@ -34,7 +36,13 @@ export async function momentAt(
   if (at === undefined) {
     const { policy, version, tables } = context.replica.current()
     const names = () => [...tables.all()].filter(({ state }) => state !== 'deleted').map(({ name }) => name)
-    return { policy, version, tableAt: (name) => tables.at(name), tableNames: async () => names() }
+    return {
+      policy,
+      version,
+      tableAt: (name) => tables.at(name),
+      firstNamesOf: (table) => firstNamesOf(tables, table),
+      tableNames: async () => names(),
+    }
   }
   const version = await versionAt(context, at)
   await context.ledger.catchUp()
@@ -60,7 +68,13 @@ export async function momentAt(
   for (const rule of rules.filter(({ id }) => !earlier.has(id)).concat(restored)) {
     if (matters(rule, policy)) policy.putRule(rule)
   }
-  return { policy, version, tableAt: () => undefined, tableNames: () => namesAt(context, version) }
+  return {
+    policy,
+    version,
+    tableAt: () => undefined,
+    firstNamesOf: () => [],
+    tableNames: () => namesAt(context, version),
+  }
 }
 
 async function versionAt({ db }: Context, at: Date | number): Promise<number> {

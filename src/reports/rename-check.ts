@@ -11,6 +11,7 @@ import { catalogOf, formatName, type Name, sameName, tableTarget } from '../poli
 import { type MovePlan, type Refusal, refusalMessage } from '../policy/plan-move.ts'
 import { isRestriction, type Rule, rowOf, type StoredRule } from '../policy/rule.ts'
 import { ruleFields } from '../policy/rule-spec.ts'
+import { firstNamesOf, refusingName, SECOND_NAME } from '../policy/second-names.ts'
 import { allColumnNames } from '../policy/tables.ts'
 import { counted, listed, namedRules } from '../wording.ts'
 import { engineStatus } from './engines.ts'
@@ -63,8 +64,8 @@ export async function checkRename(context: Context, rename: Rename): Promise<Ren
   const statuses = await Promise.all(engines.map((engine) => engineStatus(context, engine)))
   const silent = statuses.filter(({ state }) => state === 'silent').map(({ name }) => name)
 
-  const { policy, version } = context.replica.current()
-  const plan = checkMove(context.config, policy, from, to)
+  const { policy, tables, version } = context.replica.current()
+  const plan = checkMove(context.config, policy, from, to, tables.at(to) !== undefined)
   const taken = refuseTaken(context, rename)
   const byRules = refuseCaller(context, rename, plan) ?? refuseQuarantined(context, from) ?? plan.refusal
   const refusal = taken ?? (isEnforced(context.config, { name: from }) ? byRules : undefined)
@@ -123,6 +124,8 @@ function refuseCaller(
     return { reason: 'forbidden', rows, explanation: `${by.subject} may not ${action} ${formatName(name)}.` }
   }
   const table = tables.at(from)
+  if (table && refusingName(policy, principal, 'alter', table, firstNamesOf(tables, table)))
+    return { reason: 'forbidden', rows: [], explanation: `${SECOND_NAME}.` }
   const raw = decideRawAccess(
     decide(policy, principal, 'select', tableTarget(from)),
     table && allColumnNames(table),

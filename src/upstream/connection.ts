@@ -66,11 +66,16 @@ export class Connection {
     return this.waiting
   }
 
-  /** `path` is below the catalog's URL, and already encoded. */
-  async send(path: string, request: Exchange, trace?: Trace): Promise<Answer<Buffer>> {
+  /** `path` is below `basePath`, and already encoded. */
+  async send(
+    path: string,
+    request: Exchange,
+    trace?: Trace,
+    basePath = this.basePath,
+  ): Promise<Answer<Buffer>> {
     const { method, query = {}, body, authorization } = request
     const credentials = this.credentials[request.identity]
-    const outgoing = { method, path: this.basePath + path, query, body, authorization }
+    const outgoing = { method, path: basePath + path, query, body, authorization }
     const headersWith = (proof: object) =>
       Object.assign(
         { accept: 'application/json' },
@@ -94,6 +99,11 @@ export class Connection {
     if (answer.status >= 300 && answer.status < 400)
       throw this.failure('answered with a redirect, which Holdfast does not follow')
     return answer
+  }
+
+  /** Whether the catalog sees the caller's own token under this identity, and so makes its own decisions. */
+  isCallers(identity: Identity): boolean {
+    return this.credentials[identity].isCallers ?? false
   }
 
   failure(what: string, cause?: unknown): HoldfastError {

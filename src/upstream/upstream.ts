@@ -1,11 +1,14 @@
-import { z } from 'zod'
+import { LRUCache } from 'lru-cache'
+import type { z } from 'zod'
 import type { CatalogConfig } from '../config/catalogs.ts'
-import type { HoldfastError } from '../errors.ts'
+import { HoldfastError } from '../errors.ts'
 import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import { KnownMetadata } from '../iceberg/known-metadata.ts'
-import { checkNamespace, UNIT_SEPARATOR } from '../iceberg/names.ts'
+import { checkLevel, checkNamespace, unsupportedName, whyTableReference } from '../iceberg/names.ts'
 import type { Name } from '../policy/names.ts'
+import { type Backoff, IN_REQUEST, retryAfterMs, withBackoff } from './backoff.ts'
 import type { Connection, Exchange, Trace } from './connection.ts'
+import { type Dialect, dialectOf, isThrottled, upstreamConfigSchema } from './dialect.ts'
 import { encodeSegment, encodeSeparator } from './encode.ts'
 
 export interface UpstreamRequest extends Exchange {
@@ -15,33 +18,37 @@ export interface UpstreamRequest extends Exchange {
   readonly segments: readonly string[]
 }
 
-const properties = z.record(z.string(), z.unknown()).nullish()
-export const upstreamConfigSchema = z.object({
-  defaults: properties,
-  overrides: properties,
-  endpoints: z.array(z.string()).nullish(),
-})
-
-/** What the upstream's `/v1/config` says about how to talk to it. */
-export interface Dialect {
-  readonly prefix: string
-  readonly separator: string
-  readonly endpoints: readonly string[]
-}
-
 /** What all requests have learned of one catalog. */
 interface Learned {
   readonly metadata: KnownMetadata
+  /** What `probes.ts` has found out, by question. */
+  readonly probes: Map<string, Promise<boolean | undefined>>
+  /** Namespaces with unusual names that it was lately seen to list as they were spelled. */
+  readonly listedNamespaces: LRUCache<string, true>
+  /** Set while the configuration is being read. */
   discovery?: Promise<Dialect>
   dialect?: Dialect
+  /** When the configuration was last asked for, on the `performance.now()` clock. */
+  askedAt: number
 }
+
+const nothingLearned = (): Learned => ({
+  metadata: new KnownMetadata(),
+  probes: new Map(),
+  listedNamespaces: new LRUCache({ max: 10_000, ttl: 60_000 }),
+  askedAt: 0,
+})
+
+const ORDINARY_ABSENCE = /NoSuch(Table|View|Namespace)Exception|^$/
+const REDISCOVER_EVERY_MS = 5000
 
 /** One catalog's REST API. */
 export class Upstream {
   constructor(
     readonly connection: Connection,
-    private readonly learned: Learned = { metadata: new KnownMetadata() },
+    readonly learned: Learned = nothingLearned(),
     private readonly trace?: Trace,
+    private readonly backoff = IN_REQUEST,
   ) {}
 
   get config(): CatalogConfig {
@@ -52,44 +59,43 @@ export class Upstream {
     return this.connection.backlog
   }
 
-  get knownMetadata(): KnownMetadata {
-    return this.learned.metadata
-  }
-
   /** The same catalog, with these headers on every call. */
   tracing(trace: Trace | undefined): Upstream {
-    return new Upstream(this.connection, this.learned, trace)
+    return new Upstream(this.connection, this.learned, trace, this.backoff)
+  }
+
+  /** The same catalog, for work that can sit out more throttling than a request can. */
+  withBackoff(backoff: Backoff): Upstream {
+    return new Upstream(this.connection, this.learned, this.trace, backoff)
   }
 
   async send(request: UpstreamRequest): Promise<Answer<Buffer>> {
-    const { prefix, separator } = this.learned.dialect ?? (await this.dialect())
-    let path = prefix ? `/v1/${prefix}` : '/v1'
-    const namespace = request.namespace?.slice(1).map(encodeSegment).join(encodeSeparator(separator))
-    if (namespace) path += `/namespaces/${namespace}`
-    for (const segment of request.segments) if (segment) path += `/${encodeSegment(segment)}`
-    return await this.sendTo(path, request)
+    const dialect = this.learned.dialect ?? (await this.dialect())
+    const answer = await this.sendTo(pathIn(dialect, request), request)
+    if (answer.status !== 404) return answer
+    const current = await this.rediscover(dialect, answer)
+    // A write was decided on what the old prefix held, so only a read goes on to the new one.
+    const isRead = request.method === 'GET' || request.method === 'HEAD'
+    return isRead && current.prefix !== dialect.prefix
+      ? this.sendTo(pathIn(current, request), request)
+      : answer
   }
 
-  /** `path` is below the catalog's URL, and already encoded. */
+  /** `path` is below the base of the catalog's routes, and already encoded. */
   sendTo(path: string, request: Exchange): Promise<Answer<Buffer>> {
-    return this.connection.send(path, request, this.trace)
+    return this.exchange(path, request, this.learned.dialect?.basePath)
   }
 
   fetchConfig(
     request: Pick<UpstreamRequest, 'identity' | 'authorization' | 'headers'>,
   ): Promise<Answer<Buffer>> {
     const { warehouse } = this.config
-    return this.sendTo('/v1/config', { ...request, method: 'GET', query: warehouse ? { warehouse } : {} })
+    return this.exchange('/v1/config', { ...request, method: 'GET', query: warehouse ? { warehouse } : {} })
   }
 
-  /** Asked once, on first use, so that Holdfast starts while a catalog is down. */
+  /** Asked on first use, so that Holdfast starts while a catalog is down. */
   dialect(): Promise<Dialect> {
-    const { learned } = this
-    learned.discovery ??= this.discover().catch((error) => {
-      learned.discovery = undefined
-      throw error
-    })
-    return learned.dialect ? learned.discovery : this.connection.waitFor(learned.discovery)
+    return this.learned.dialect ? Promise.resolve(this.learned.dialect) : this.discover()
   }
 
   /** Refuses a namespace that this upstream could read as another. */
@@ -98,13 +104,30 @@ export class Upstream {
     checkNamespace(levels, this.config.dottedNamespaces ? [separator] : [separator, '.'])
   }
 
+  /** The same for the last level of a table's or a view's name. */
+  checkTableName(name: string, { hasTableReferences }: Dialect): void {
+    checkLevel(name)
+    const why = hasTableReferences && whyTableReference(name)
+    if (why) throw unsupportedName(name, why)
+  }
+
   failure(what: string, cause?: unknown): HoldfastError {
     return this.connection.failure(what, cause)
   }
 
+  /** The error for an answer that says nothing about `what`. Clients wait out a 429, and give up on a 502. */
+  unexpected(answer: Answer, what: string): HoldfastError {
+    if (!isThrottled(answer)) return this.failure(`answered ${answer.status} when asked for ${what}`)
+    return new HoldfastError(
+      'too_many_requests',
+      `The catalog behind ${this.config.name} is throttling requests, and did not give ${what}. Try again.`,
+      { retryAfter: Math.ceil(retryAfterMs(answer) / 1000) },
+    )
+  }
+
   /** Reads one of the upstream's small answers, which hold no 64-bit numbers. */
   parse<Schema extends z.ZodType>(schema: Schema, answer: Answer<Buffer>, what: string): z.output<Schema> {
-    if (!isSuccess(answer)) throw this.failure(`answered ${answer.status} when asked for ${what}`)
+    if (!isSuccess(answer)) throw this.unexpected(answer, what)
     try {
       return schema.parse(JSON.parse(answer.body.toString()))
     } catch (cause) {
@@ -112,15 +135,46 @@ export class Upstream {
     }
   }
 
-  private async discover(): Promise<Dialect> {
-    const answer = await this.fetchConfig({ identity: 'service' })
-    const { defaults, overrides, endpoints } = this.parse(upstreamConfigSchema, answer, 'its configuration')
-    const merged = { ...defaults, ...overrides }
-    this.learned.dialect = {
-      prefix: String(merged.prefix ?? '').replace(/^\/+|\/+$/g, ''),
-      separator: decodeURIComponent(String(merged['namespace-separator'] || UNIT_SEPARATOR)),
-      endpoints: endpoints ?? [],
-    }
+  /** Only Holdfast's own reads are repeated. A client gets the catalog's 429, and has its own rules for it. */
+  private exchange(path: string, request: Exchange, basePath?: string): Promise<Answer<Buffer>> {
+    const send = () => this.connection.send(path, request, this.trace, basePath)
+    return request.identity === 'service' && request.method === 'GET'
+      ? withBackoff(send, this.backoff, (pause) => this.connection.waitFor(pause))
+      : send()
+  }
+
+  /** Lakekeeper's prefix is its warehouse's id, and a warehouse that is made again has a new one. */
+  private async rediscover(used: Dialect, notFound: Answer<Buffer>): Promise<Dialect> {
+    const { dialect = used, askedAt, discovery } = this.learned
+    if (dialect.prefix !== used.prefix || used.prefixFrom === 'setting' || used.prefixFrom === 'nowhere')
+      return dialect
+    const isOrdinary = ORDINARY_ABSENCE.test(notFound.body.toString())
+    if (isOrdinary && !discovery && performance.now() - askedAt < REDISCOVER_EVERY_MS) return dialect
+    return this.discover().catch(() => dialect)
+  }
+
+  private discover(): Promise<Dialect> {
+    const { learned } = this
+    learned.discovery ??= this.readDialect().finally(() => {
+      learned.discovery = undefined
+    })
+    return this.connection.waitFor(learned.discovery)
+  }
+
+  private async readDialect(): Promise<Dialect> {
+    this.learned.askedAt = performance.now()
+    // Requests share this read, so it must not take on the patience of a background job.
+    const answer = await this.withBackoff(IN_REQUEST).fetchConfig({ identity: 'service' })
+    const given = this.parse(upstreamConfigSchema, answer, 'its configuration')
+    this.learned.dialect = dialectOf(this.config, given)
     return this.learned.dialect
   }
+}
+
+function pathIn({ prefix, separator }: Dialect, request: UpstreamRequest): string {
+  let path = prefix ? `/v1/${prefix}` : '/v1'
+  const namespace = request.namespace?.slice(1).map(encodeSegment).join(encodeSeparator(separator))
+  if (namespace) path += `/namespaces/${namespace}`
+  for (const segment of request.segments) if (segment) path += `/${encodeSegment(segment)}`
+  return path
 }

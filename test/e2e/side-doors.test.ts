@@ -142,15 +142,20 @@ describe("another table's files cannot be reached by", () => {
     expect((await lab.eve.create(`${own}.copy`, { 'stage-create': true })).error.reason).toBe(
       'location_taken',
     )
-    expect((await lab.eve.create(`${own}.copy`)).error.reason).toBe('quarantined')
-    expect((await lab.eve.load(`${own}.copy`)).error.reason).toBe('quarantined')
+    const allow = await lab.rule({ allow: 'select', table: `lake.${own}.copy`, to: 'user:ada' })
+    expect((await lab.eve.create(`${own}.copy`)).error.reason).toBe('location_taken')
+    expect((await lab.direct.load(`${own}.copy`)).status).toBe(404)
+    expect(lab.relay.seen(/^DELETE/).map(({ url }) => url.split('?')[1])).toEqual(['purgeRequested=false'])
+    expect([await lab.rulesOn(`${own}.copy`), await lab.holds()]).toEqual([[allow], []])
   })
 
   test('a table quarantined for its location, which keeps nobody else out', async () => {
     const { ns, own, location } = await scene()
     const above = location.replace(/\/orders$/, '')
     lab.relay.once(/^POST .*\/tables$/, () => lab.direct.create(`${own}.wide`, { location: above }))
+    lab.relay.once(/^DELETE/, () => failure(403))
     expect((await lab.eve.create(`${own}.wide`)).error.reason).toBe('quarantined')
+    expect((await lab.eve.load(`${own}.wide`)).error.reason).toBe('quarantined')
     await ok(lab.etl.create(`${ns}.next`))
   })
 

@@ -2,7 +2,7 @@
 
 import { createHash } from 'node:crypto'
 import { beforeEach, describe, expect, inject, test } from 'vitest'
-import { Client, ok, tablePath } from '../support/client.ts'
+import { Client, COLUMNS, ok, tablePath } from '../support/client.ts'
 import { startLab, useLab } from '../support/lab.ts'
 import { failure } from '../support/relay.ts'
 
@@ -168,7 +168,7 @@ describe('a signature', () => {
     ])
   })
 
-  test("for a staged table covers its location, on any replica, and no other table's", async () => {
+  test("for a staged table covers its location, and no other table's", async () => {
     const { ns, sign } = await scene()
     inS3({ 's3.remote-signing-enabled': 'true' })
     const at = `/${(await ok(lab.etl.create(`${ns}.fresh`, { 'stage-create': true }))).body.config['s3.signer.endpoint']}`
@@ -178,10 +178,9 @@ describe('a signature', () => {
     const claiming = (location) => `${at.split('?')[0]}?${new URLSearchParams({ location })}`
     expect(await sign(lab.etl, 'GET', 'secret/a', claiming(`s3://b/${ns}`))).toBe(403)
 
-    // A location that this replica did not see staged is put to the catalog.
-    lab.relay.once(/^POST .*\/tables$/, () => failure(403))
+    // Only the catalog can say that a location is one that it would give, and it has not been asked about this one.
     expect(await sign(lab.etl, 'PUT', 'other/a', claiming(`s3://b/${ns}/other`))).toBe(403)
-    expect(await sign(lab.etl, 'PUT', 'other/a', claiming(`s3://b/${ns}/other`))).toBe(200)
+    expect(lab.relay.seen(/^POST .*\/tables$/)).toHaveLength(1)
   })
 
   test("for a staged table does not reach what someone else has staged, or a dropped table's masked files", async () => {
@@ -190,7 +189,8 @@ describe('a signature', () => {
     await lab.rule({ mask: 'hash', namespace: `lake.${ns}`, columns: 'email', to: 'user:eve' })
     const read = (folder) =>
       sign(lab.eve, 'GET', `${folder}/a`, `${tablePath(`${ns}.mine`)}/sign?location=s3://b/${ns}/${folder}`)
-    expect(await read('fresh')).toBe(200)
+    await ok(lab.eve.create(`${ns}.mine`, { 'stage-create': true, columns: COLUMNS.slice(0, 1) }))
+    expect(await read('mine')).toBe(200)
     await ok(lab.etl.create(`${ns}.fresh`, { 'stage-create': true }))
     expect(await read('fresh')).toBe(403)
 
@@ -198,6 +198,7 @@ describe('a signature', () => {
     await ok(lab.etl.drop(`${orders}2`))
     expect(await read('orders2')).toBe(403)
     await lab.rule({ mask: 'hash', namespace: `lake.${ns}`, columns: 'ssn', to: 'user:etl' })
+    await ok(lab.etl.create(`${orders}2`, { 'stage-create': true }))
     const again = `${tablePath(`${orders}2`)}/sign?location=s3://b/${ns}/orders2`
     expect(await sign(lab.etl, 'PUT', 'orders2/a', again)).toBe(200)
   })

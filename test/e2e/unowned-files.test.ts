@@ -35,10 +35,11 @@ describe("a staged create's location", () => {
     await ok(lab.direct.create(`${own}.y`, { location }))
   })
 
-  test('quarantines a table that the catalog itself puts there, and still takes the commit', async () => {
+  test('takes back a table that the catalog itself puts there, and still takes the commit', async () => {
     const { own, name, location } = await staged()
     lab.relay.once(/^POST .*\/tables$/, () => lab.direct.create(`${own}.x`, { location }))
-    expect(await reasonOf(lab.eve.create(`${own}.x`))).toBe('quarantined')
+    expect(await reasonOf(lab.eve.create(`${own}.x`))).toBe('location_taken')
+    expect((await lab.direct.load(`${own}.x`)).status).toBe(404)
     await ok(lab.etl.create(name, { location }))
   })
 

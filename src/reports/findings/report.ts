@@ -7,6 +7,7 @@ import { permissionsOnMissingColumns, rulesMadeStricter } from './columns.ts'
 import { stricterInFeeds } from './feeds.ts'
 import { catalogGrantsOnMissingTables, permissionsOnMissingTables } from './missing-tables.ts'
 import { lostGrants, reusedNames } from './renamed-names.ts'
+import { restrictedInSharedLocations } from './shared-locations.ts'
 import { holdsInDoubt, silentEngines } from './stalled.ts'
 import { type Survey, survey } from './survey.ts'
 
@@ -31,6 +32,11 @@ export const CHECKS: Record<FindingKind, Check> = {
     run: (context, _, seesRules) => unreconciledTables(context, seesRules),
   },
   storage_acl_drift: { severity: 'error', openTo: POLICY, run: storageAclDrift },
+  restricted_tables_in_shared_locations: {
+    severity: 'warning',
+    openTo: POLICY,
+    run: restrictedInSharedLocations,
+  },
   rules_made_stricter: {
     severity: 'warning',
     openTo: POLICY,

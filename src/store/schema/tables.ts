@@ -1,4 +1,5 @@
 import { index, jsonb, pgTable, text, uuid } from 'drizzle-orm/pg-core'
+import type { NamedTable } from '../../policy/hold.ts'
 import type { Table } from '../../policy/tables.ts'
 import { counter, instant } from './policy.ts'
 
@@ -28,6 +29,11 @@ export const tables = pgTable(
   (table) => [index().on(table.revision)],
 )
 
+export interface StagedSigner {
+  readonly routes: readonly (NamedTable | string)[]
+  readonly headers: Readonly<Record<string, string>>
+}
+
 /** Where staged creates are writing. No replica keeps these in memory, and they take no revision. */
 export const stagedLocations = pgTable('staged_locations', {
   id: uuid('id').primaryKey().defaultRandom(),
@@ -36,5 +42,7 @@ export const stagedLocations = pgTable('staged_locations', {
   name: jsonb('name').$type<Table['name']>().notNull(),
   columns: jsonb('columns').$type<readonly string[]>().notNull(),
   actor: text('actor').notNull(),
+  /** How the catalog signs for the table. It tells only the replica that staged it. */
+  signer: jsonb('signer').$type<StagedSigner>(),
   until: instant('until').notNull(),
 })

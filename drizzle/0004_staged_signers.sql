@@ -1,0 +1,1 @@
+ALTER TABLE "staged_locations" ADD COLUMN "signer" jsonb;

@@ -1,0 +1,109 @@
+// The routes that give a new table or view its name.
+import { z } from 'zod'
+import { type Answer, isSuccess } from '../iceberg/answer.ts'
+import { encodeJson, joinObject, splitObject } from '../iceberg/json-scan.ts'
+import { type LoadResult, parseLoadResult, propertiesOf } from '../iceberg/load-result.ts'
+import { checkLevel } from '../iceberg/names.ts'
+import { parseBody } from '../iceberg/request-body.ts'
+import { columnNamesIn } from '../iceberg/schema-updates.ts'
+import { createTable, stageTable } from '../operations/create.ts'
+import { requireUnoccupied } from '../operations/place.ts'
+import { type Creation, Misplaced } from '../operations/settle-create.ts'
+import { checkSpelling } from '../operations/spelling.ts'
+import type { NamedTable } from '../policy/hold.ts'
+import { FORGED_OWNER } from '../policy/lineage.ts'
+import { writePathProperties } from '../policy/locations.ts'
+import type { TableKind } from '../policy/tables.ts'
+import { type Call, relay, takeBack } from './call.ts'
+import { locationsOfCreate } from './chosen-locations.ts'
+import { freeSibling, insteadOfDefault } from './default-location.ts'
+import { requireCreate } from './existing.ts'
+import { mayWrite, present } from './present.ts'
+import { boundTable } from './read.ts'
+import { signerIn } from './signers.ts'
+import { hasForgedOwner, refuseForgedOwner } from './view-owner.ts'
+
+const createSchema = z.object({
+  name: z.string(),
+  location: z.string().nullish(),
+  schema: z.unknown().optional(),
+  properties: z.record(z.string(), z.unknown()).nullish(),
+  'stage-create': z.boolean().nullish(),
+})
+const registerSchema = z.object({
+  name: z.string(),
+  'metadata-location': z.string(),
+  overwrite: z.boolean().nullish(),
+})
+
+export async function create(call: Call, kind: TableKind): Promise<Answer> {
+  const { context, requester } = call
+  const { name, location, schema, properties, ...request } = parseBody(createSchema, call.body)
+  const isStaged = kind === 'table' && request['stage-create'] === true
+  const named = await newName(call, kind, name)
+  await requireCreate(call, named)
+  const creation = {
+    ...named,
+    authorize() {
+      requester.require('create', named)
+      if (kind === 'view') refuseForgedOwner(call, named, properties)
+    },
+    takeBack: () => takeBack(call, named),
+    signerOf: ({ members }: LoadResult) => signerIn(call, named, members),
+  }
+  const claimant = { name: named.name, isCreated: true, columns: columnNamesIn(schema) }
+  const attempt = (beside?: string) =>
+    (isStaged ? stageTable : createTable)(context, requester, creation, async () => {
+      await requireUnoccupied(context, requester, claimant, locationsOfCreate(call, location, properties))
+      const instead = location ? undefined : (beside ?? (await insteadOfDefault(call, claimant)))
+      return relay(call, { body: instead ? withLocation(call.body, instead) : call.body })
+    })
+  const answer = await attempt().catch(async (error) => {
+    // The catalog did not follow the convention, and has now shown where it puts this name.
+    const beside =
+      error instanceof Misplaced && !location && (await freeSibling(call, claimant, error.location))
+    if (!beside) throw error
+    return attempt(beside)
+  })
+  return presentNew(call, named, answer, isStaged)
+}
+
+export async function register(call: Call, kind: TableKind): Promise<Answer> {
+  const request = parseBody(registerSchema, call.body)
+  const named = await newName(call, kind, request.name)
+  const creation: Creation = {
+    ...named,
+    isRegistered: true,
+    authorize() {
+      call.requester.require('register', named)
+      if (request.overwrite) call.requester.require('drop', named)
+    },
+    suspect: (made) =>
+      kind === 'view' && hasForgedOwner(call, propertiesOf(made)) ? FORGED_OWNER : undefined,
+  }
+  return presentNew(call, named, await createTable(call.context, call.requester, creation, () => relay(call)))
+}
+
+async function newName(call: Call, kind: TableKind, name: string): Promise<NamedTable> {
+  checkLevel(name)
+  const named = { kind, name: [...call.namespace, name] }
+  await checkSpelling(call.context, call.requester, named)
+  return named
+}
+
+const withLocation = (body: Buffer, location: string): Buffer =>
+  Buffer.concat(joinObject(splitObject(body).set('location', encodeJson(location))))
+
+function presentNew(call: Call, named: NamedTable, answer: Answer<Buffer>, isStaged = false): Answer {
+  if (!isSuccess(answer)) return answer
+  const result = parseLoadResult(named.kind, answer.body)
+  const { members, facts } = result
+  // It may be a table that was there already, which the answer does not describe.
+  const bound = boundTable(call, named)
+  if (bound && (!isStaged || bound.uuid === facts.uuid)) call.requester.requireUnquarantined(bound)
+  const mayHaveSecrets = mayWrite(call, named, facts) && (!bound || mayWrite(call, named, bound))
+  const staging = isStaged
+    ? { location: facts.location, ...writePathProperties(propertiesOf(result)) }
+    : undefined
+  return present(call, { ...named, staging }, answer, members, mayHaveSecrets)
+}

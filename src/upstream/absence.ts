@@ -1,0 +1,30 @@
+// Whether a table is gone. One 404 does not show it: catalogs say that of a missing metadata file, which is still
+// listed, and of every table in a paused warehouse, which lists nothing at all.
+import { type Fingerprinted, isSameTable } from '../policy/fingerprint.ts'
+import type { NamedTable } from '../policy/hold.ts'
+import { type Name, parentOf, sameSpelling } from '../policy/names.ts'
+import { listNamespaces, listOfKind } from './list.ts'
+import { lookAt, namespaceExists } from './look.ts'
+import type { Upstream } from './upstream.ts'
+
+/** Whether the catalog shows that this table is no longer at its name. */
+export async function hasLeft(upstream: Upstream, table: NamedTable & Fingerprinted): Promise<boolean> {
+  const facts = await lookAt(upstream, table)
+  return facts ? !isSameTable(table, facts) : isUnlisted(upstream, table)
+}
+
+/** Whether a list that can be believed leaves the name out. */
+export async function isUnlisted(upstream: Upstream, { kind, name }: NamedTable): Promise<boolean> {
+  const listed = await listOfKind(upstream, parentOf(name), kind)
+  if (!listed) return isNamespaceGone(upstream, parentOf(name))
+  if (listed.length === 0) return listsAnything(upstream)
+  return !listed.some((table) => sameSpelling(table.name, name))
+}
+
+export async function isNamespaceGone(upstream: Upstream, namespace: Name): Promise<boolean> {
+  return !(await namespaceExists(upstream, namespace)) && listsAnything(upstream)
+}
+
+async function listsAnything(upstream: Upstream): Promise<boolean> {
+  return (await listNamespaces(upstream, [upstream.config.name], 1)).length > 0
+}
