@@ -3,6 +3,7 @@ import { Command } from 'commander'
 import { messageOf } from '../errors.ts'
 import { aclsCommand } from './acls.ts'
 import { accessCommand, explainCommand, renameCheckCommand } from './answers.ts'
+import { catalogCommand } from './catalog.ts'
 import { dbCommand } from './db.ts'
 import { enginesCommand } from './engines.ts'
 import { holdsCommand } from './holds.ts'
@@ -22,6 +23,7 @@ export async function runProgram(args: readonly string[]): Promise<void> {
   const program = new Command('holdfast').description(description).version(version)
   for (const command of [
     serveCommand(),
+    catalogCommand(),
     policyCommand(),
     explainCommand(),
     accessCommand(),

@@ -1,0 +1,78 @@
+import { Command } from 'commander'
+import { stringify } from 'yaml'
+import { loadConfig } from '../config/load.ts'
+import { isLiteralGlob } from '../policy/glob.ts'
+import { fold, type Name } from '../policy/names.ts'
+import { parseScope } from '../policy/scope.ts'
+import type { CheckResult } from '../reports/catalog-check/result.ts'
+import { listed } from '../wording.ts'
+import { withExamples } from './client.ts'
+import { print, printJson, printTable } from './output.ts'
+import { configOption } from './serve.ts'
+
+interface CheckOptions {
+  readonly config?: string
+  readonly write?: string
+  readonly json?: boolean
+}
+
+export function catalogCommand(): Command {
+  const catalog = new Command('catalog').description(
+    'examine a catalog before Holdfast is put in front of it',
+  )
+  catalog
+    .command('check <name>')
+    .description('say what a catalog supports, which promises that limits, and which settings to add')
+    .addOption(configOption())
+    .option('--write <namespace>', 'also create, rename and drop a scratch table in this namespace')
+    .option('--json', 'print JSON')
+    .action(check)
+  return withExamples(
+    catalog,
+    'catalog check lake --config holdfast.yaml',
+    'catalog check lake --config holdfast.yaml --write sandbox',
+  )
+}
+
+async function check(name: string, options: CheckOptions): Promise<void> {
+  if (!options.config) throw new Error('Give --config FILE, with the catalog to check in it.')
+  const { catalogs } = loadConfig(options.config, process.env)
+  const config = catalogs.find((catalog) => fold(catalog.name) === fold(name))
+  if (!config)
+    throw new Error(
+      `${options.config} has no catalog ${name}, only ${listed(catalogs.map((each) => each.name))}.`,
+    )
+  const scratch = options.write === undefined ? undefined : namespaceIn(config.name, options.write)
+
+  // Imported here, so that the other commands start quickly.
+  const { checkCatalog } = await import('../reports/catalog-check/check.ts')
+  const checks = await checkCatalog(config, scratch)
+  const settings = Object.assign({}, ...checks.map((result) => result.settings))
+  if (checks.some(({ outcome }) => outcome === 'failed')) process.exitCode = 1
+  if (options.json) return printJson({ catalog: config.name, checks, settings })
+  printReport(config.name, checks, settings)
+  if (!scratch && !process.exitCode)
+    print('Nothing was written. Add --write NAMESPACE to try creates, commits and renames.')
+}
+
+function namespaceIn(catalog: string, text: string): Name {
+  const { levels } = parseScope('namespace', text)
+  if (!levels.every(isLiteralGlob))
+    throw new Error('--write takes one namespace, such as sandbox, with no wildcard.')
+  return [catalog, ...levels.flatMap(({ pieces }) => pieces)]
+}
+
+function printReport(name: string, checks: readonly CheckResult[], settings: object): void {
+  printTable(
+    ['Check', 'Result', 'Limits', 'Detail'],
+    checks.map(({ check, outcome, promise = '', sentence }) => [check, outcome, promise, sentence]),
+    '',
+  )
+  print()
+  if (checks.some(({ outcome }) => outcome === 'failed'))
+    print(`Holdfast cannot serve ${name} until what failed is mended.`)
+  else if (Object.keys(settings).length === 0) print('No setting needs to be added.')
+  if (Object.keys(settings).length === 0) return
+  print(`Add to catalog ${name}:`)
+  for (const line of stringify(settings).split('\n')) print(line && `    ${line}`)
+}

@@ -1,0 +1,113 @@
+// What the catalog's API offers, from its configuration and from reads.
+import { isSuccess } from '../../iceberg/answer.ts'
+import { formatName, leafOf } from '../../policy/names.ts'
+import { isUnsupported } from '../../upstream/dialect.ts'
+import { listOfKind } from '../../upstream/list.ts'
+import { collates, takesPrefix } from '../../upstream/probes.ts'
+import type { Upstream } from '../../upstream/upstream.ts'
+import { type CheckResult, described, limit, ok, run, unknown, type Verdict } from './result.ts'
+import type { Sample } from './sample.ts'
+
+const NO_NAMESPACE = unknown('The catalog has no namespace to ask about.')
+const TRY_WRITE = 'Run again with --write NAMESPACE to find out.'
+
+const CHECKS: Record<string, (upstream: Upstream, sample: Sample) => Promise<Verdict>> = {
+  async prefix(upstream) {
+    const { prefix } = await upstream.dialect()
+    const served = prefix
+      ? `the prefix ${decodeURIComponent(prefix)}`
+      : 'what the catalog serves without a prefix'
+    if (!(await takesPrefix(upstream))) return ok(`Holdfast serves ${served}.`)
+    return limit(
+      `Holdfast serves only ${served}, and refuses a client that sets another. For another branch or bucket, add a catalog with that prefix.`,
+      { promise: 'Transparent' },
+    )
+  },
+
+  async spellings(upstream, { namespaces }) {
+    if ((await upstream.dialect()).hasTableReferences)
+      return limit('The catalog reads t@branch and t#commit as t. Holdfast refuses such names.', {
+        promise: 'Transparent',
+      })
+    if (namespaces.length === 0) return NO_NAMESPACE
+    if (!(await collates(upstream))) return ok('The catalog does not compare names by a collation.')
+    return limit(
+      'The catalog compares names by a collation. Clients must spell them as it lists them, in any case.',
+      {
+        promise: 'Transparent',
+      },
+    )
+  },
+
+  async 'dotted namespaces'({ config }, { namespaces }) {
+    const dotted = namespaces.find((name) => leafOf(name).includes('.'))
+    if (!dotted || config.dottedNamespaces) return ok(dotted ? 'They are accepted.' : 'None was found.')
+    return limit(
+      `Holdfast refuses ${formatName(dotted)} until it is told that the catalog keeps dots apart from levels.`,
+      {
+        promise: 'Transparent',
+        settings: { dottedNamespaces: true },
+      },
+    )
+  },
+
+  async 'nested namespaces'(upstream, { namespaces: [first] }) {
+    if (!first) return NO_NAMESPACE
+    const query = { parent: leafOf(first) }
+    const answer = await upstream.send({
+      method: 'GET',
+      segments: ['namespaces'],
+      query,
+      identity: 'service',
+    })
+    if (isSuccess(answer)) return ok('The catalog takes a parent in its list of namespaces.')
+    if (answer.status === 403 || !(answer.status === 404 || isUnsupported(answer)))
+      throw upstream.unexpected(answer, `the namespaces in ${formatName(first)}`)
+    return limit(
+      `A list below a namespace answers ${described(answer)}, so Holdfast takes the catalog for flat.`,
+    )
+  },
+
+  async views(upstream, { namespaces: [first] }) {
+    if (!first) return NO_NAMESPACE
+    if (await listOfKind(upstream, first, 'view', 1)) return ok('Holdfast can list them.')
+    return limit(
+      'The catalog has none, or does not show them to serviceAuth. Reconciliation will find only tables.',
+    )
+  },
+
+  async renames(upstream) {
+    const { endpoints } = await upstream.dialect()
+    if (endpoints.length === 0) return unknown(`The catalog does not declare its routes. ${TRY_WRITE}`)
+    return endpoints.some((endpoint) => endpoint.endsWith('/tables/rename'))
+      ? ok('The catalog declares them.')
+      : limit('The catalog does not declare them.')
+  },
+
+  async 'recursive drops'(upstream, { namespaces }) {
+    if (upstream.config.recursiveDrop === 'emulate') return ok('Holdfast drops each table itself.')
+    // Trying it would take a namespace. Lakekeeper is the one catalog known to have it, and the one known to collate.
+    if (namespaces.length > 0 && (await collates(upstream)))
+      return unknown('They are passed on, and need drop on every name that the namespace could hold.')
+    return {
+      ...unknown('They are not tried. Only Lakekeeper is known to have them, and Holdfast can emulate them.'),
+      settings: { recursiveDrop: 'emulate' },
+    }
+  },
+
+  async 'misplaced tables'(upstream) {
+    if ((await upstream.dialect()).dropKeepsFiles)
+      return ok("One that the catalog puts among another's files is dropped again, without its files.")
+    return limit(
+      "The catalog may delete a dropped table's folder, so one that it puts among another's files is quarantined, not dropped.",
+      { promise: 'All or nothing' },
+    )
+  },
+}
+
+export async function checkFeatures(upstream: Upstream, sample: Sample): Promise<CheckResult[]> {
+  const results: CheckResult[] = []
+  for (const [check, probe] of Object.entries(CHECKS))
+    results.push(await run(check, () => probe(upstream, sample)))
+  return results
+}

@@ -1,0 +1,165 @@
+// What only a write shows. One table with a random name is staged, created, changed, renamed and dropped.
+import { randomBytes, randomUUID } from 'node:crypto'
+import { HoldfastError } from '../../errors.ts'
+import { type Answer, isSuccess } from '../../iceberg/answer.ts'
+import { encodeJson } from '../../iceberg/json-scan.ts'
+import { identifierOf } from '../../iceberg/names.ts'
+import { lacksUuid } from '../../policy/fingerprint.ts'
+import { formatName, leafOf, type Name } from '../../policy/names.ts'
+import { lookAt, namespaceExists, pathOf } from '../../upstream/look.ts'
+import type { Upstream, UpstreamRequest } from '../../upstream/upstream.ts'
+import {
+  type CheckResult,
+  described,
+  failed,
+  limit,
+  ok,
+  run,
+  unknown,
+  type Verdict,
+  writerOf,
+} from './result.ts'
+
+const SCHEMA = {
+  type: 'struct',
+  'schema-id': 0,
+  fields: [{ id: 1, name: 'id', type: 'int', required: false }],
+}
+
+export async function checkScratchTable(upstream: Upstream, namespace: Name): Promise<CheckResult[]> {
+  // Some catalogs would make the namespace along with the table.
+  if (!(await namespaceExists(upstream, namespace))) {
+    const sentence = `There is no namespace ${formatName(namespace)}. Give --write one that exists, without the catalog's name.`
+    throw new HoldfastError('no_such_namespace', sentence)
+  }
+
+  const scratch = new ScratchTable(upstream, namespace)
+  const results = [
+    await run('staged creates', () => scratch.stage()),
+    await run('creates', () => scratch.create()),
+  ]
+  if (results.at(-1)?.outcome !== 'failed') {
+    results.push(await run('repeated creates', () => scratch.createAgain()))
+    results.push(await run('commits', () => scratch.commit()))
+    results.push(await run('renames', () => scratch.rename()))
+  }
+  return [...results, await run('drops', () => scratch.drop())]
+}
+
+class ScratchTable {
+  private readonly name: Name
+  private readonly renamed: Name
+
+  constructor(
+    private readonly upstream: Upstream,
+    private readonly namespace: Name,
+  ) {
+    const stem = `holdfast_check_${randomBytes(6).toString('hex')}`
+    this.name = [...namespace, stem]
+    this.renamed = [...namespace, `${stem}_renamed`]
+  }
+
+  /** Under the name that is created next, since Lakekeeper keeps a staging until then. */
+  async stage(): Promise<Verdict> {
+    const answer = await this.sendCreate(true)
+    if (!isSuccess(answer))
+      return limit(
+        `The catalog answers ${described(answer)}, so CREATE TABLE AS fails in clients that stage it.`,
+      )
+    if (!(await this.look(this.name))) return ok('The table does not exist until it is committed.')
+    return limit('The catalog ignores stage-create, and makes the table at once.')
+  }
+
+  async create(): Promise<Verdict> {
+    const answer = (await this.look(this.name)) ? undefined : await this.sendCreate(false)
+    if (answer && !isSuccess(answer))
+      return failed(`The catalog answers ${described(answer)}. Let auth create tables there.`)
+    const facts = await this.look(this.name)
+    return facts
+      ? ok(`The table was put at ${facts.location}.`)
+      : failed('serviceAuth cannot load the table that was created.')
+  }
+
+  async createAgain(): Promise<Verdict> {
+    const before = await this.look(this.name)
+    const answer = await this.sendCreate(false)
+    if ((await this.look(this.name))?.uuid !== before?.uuid)
+      return failed('A create replaces the table at its name, so anyone who may create could drop it.')
+    return isSuccess(answer)
+      ? limit('The catalog answers as if it had made the table. Holdfast checks, and keeps its rules.')
+      : ok(`The catalog answers ${answer.status}.`)
+  }
+
+  async commit(): Promise<Verdict> {
+    const facts = await this.look(this.name)
+    if (!facts || lacksUuid(facts)) return unknown('The table has no uuid for a commit to require.')
+    const requiring = (uuid: string) =>
+      this.post(pathOf({ kind: 'table', name: this.name }), {
+        requirements: [{ type: 'assert-table-uuid', uuid }],
+        updates: [{ action: 'set-properties', updates: { 'holdfast.check': uuid } }],
+      })
+    const right = await requiring(facts.uuid)
+    if (!isSuccess(right))
+      return failed(`The catalog answers ${described(right)} to one that requires the table's uuid.`)
+    if (!isSuccess(await requiring(randomUUID())))
+      return ok("The catalog refuses one that requires another table's uuid.")
+    return limit(
+      'The catalog ignores assert-table-uuid, so a commit can land on a table that has just taken the name.',
+      {
+        promise: 'No inheritance',
+      },
+    )
+  }
+
+  async rename(): Promise<Verdict> {
+    const before = await this.look(this.name)
+    const body = { source: identifierOf(this.name), destination: identifierOf(this.renamed) }
+    const answer = await this.post({ segments: ['tables', 'rename'] }, body)
+    if (!isSuccess(answer))
+      return limit(`The catalog answers ${described(answer)}. Holdfast relays that, and changes no rule.`)
+    if ((await this.look(this.renamed))?.uuid === before?.uuid)
+      return ok('The table keeps its uuid, so its rules follow it.')
+    return limit('The table is not found at its new name with its uuid, so a rename would lose its allows.', {
+      promise: 'No loss',
+    })
+  }
+
+  async drop(): Promise<Verdict> {
+    let dropped = 0
+    for (const name of [this.name, this.renamed]) {
+      // One that cannot be loaded may be there all the same.
+      if (!(await this.look(name).catch(() => true))) continue
+      const request = {
+        method: 'DELETE',
+        ...pathOf({ kind: 'table', name }),
+        identity: writerOf(this.upstream),
+      } as const
+      // S3 Tables drops only with a purge, and Polaris may be set to drop only without.
+      let answer = await this.upstream.send({ ...request, query: { purgeRequested: 'true' } })
+      if (!isSuccess(answer))
+        answer = await this.upstream.send({ ...request, query: { purgeRequested: 'false' } })
+      if (isSuccess(answer)) dropped++
+      else if (answer.status !== 404)
+        return failed(`The catalog answers ${described(answer)}. Drop ${formatName(name)} yourself.`)
+    }
+    return dropped > 0 ? ok('The scratch table is gone.') : unknown('There was no scratch table to drop.')
+  }
+
+  private look(name: Name) {
+    return lookAt(this.upstream, { kind: 'table', name })
+  }
+
+  private sendCreate(isStaged: boolean): Promise<Answer<Buffer>> {
+    const body = { name: leafOf(this.name), schema: SCHEMA, 'stage-create': isStaged }
+    return this.post({ namespace: this.namespace, segments: ['tables'] }, body)
+  }
+
+  private post(path: Pick<UpstreamRequest, 'namespace' | 'segments'>, body: object): Promise<Answer<Buffer>> {
+    return this.upstream.send({
+      method: 'POST',
+      ...path,
+      body: encodeJson(body),
+      identity: writerOf(this.upstream),
+    })
+  }
+}
