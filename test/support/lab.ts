@@ -31,6 +31,7 @@ export const HOLDFAST = ['--import', 'tsx', join(import.meta.dirname, '../../src
 /**
  * Holdfast, on a store of its own, in front of the real catalog with a fault relay between them.
  * `catalog` is merged into the one catalog, `lake`; other keys replace those of the configuration.
+ * A `profile` makes the catalog play another. `directOptions` are for `direct`, the client that goes round Holdfast.
  */
 export class Lab {
   logs = []
@@ -41,13 +42,17 @@ export class Lab {
     const {
       catalog = {},
       upstream = services.catalog,
+      profile = undefined,
+      directOptions = profile?.clientOptions,
       postgresUrl = services.postgres,
       ...overrides
     } = settings
     this.folder = scratchFolder('lab')
     if (services.emptyDataDir) cpSync(services.emptyDataDir, join(this.folder, 'data'), { recursive: true })
-    this.relay = await startRelay(upstream)
-    this.direct = new Client(upstream)
+    this.relay = await startRelay(upstream, profile)
+    // A relay of its own, so that what a test does directly meets no fault and is not recorded.
+    this.directRelay = profile && (await startRelay(upstream, profile))
+    this.direct = new Client(this.directRelay?.url ?? upstream, directOptions)
     this.settings = {
       listen: { port: 0 },
       dataDir: join(this.folder, 'data'),
@@ -56,6 +61,7 @@ export class Lab {
       ...overrides,
       catalogs: (overrides.catalogs ?? [{ name: 'lake', ...catalog }]).map((each) => ({
         url: this.relay.url,
+        ...profile?.settings,
         ...each,
       })),
       auth: {
@@ -125,6 +131,12 @@ export class Lab {
   policy = async () => (await ok(this.admin.api('GET', '/policy'))).body
   holds = async () => (await ok(this.admin.api('GET', '/holds'))).body.items
 
+  /** The findings of one kind that mention this `namespace.table`. */
+  async findings(kind, name) {
+    const { items } = (await ok(this.admin.api('GET', `/findings?kind=${kind}&limit=1000`))).body
+    return items.filter((finding) => JSON.stringify(finding).includes(`lake.${name}`))
+  }
+
   /** What renames and drops did in a namespace, oldest first. */
   async changesIn(namespace) {
     const { items } = (await ok(this.admin.api('GET', '/changes?limit=1000'))).body
@@ -135,6 +147,7 @@ export class Lab {
 
   async stop() {
     await this.relay?.stop()
+    await this.directRelay?.stop()
     for (const stop of this.stops.reverse()) await stop()
     if (this.folder) rmSync(this.folder, { recursive: true, force: true })
   }
