@@ -29,6 +29,7 @@ const REASONS = {
   table_change_held: [409, 'RenameRefusedException'],
   body_too_large: [413, 'BadRequestException'],
   too_many_requests: [429, 'TooManyRequestsException'],
+  headers_too_large: [431, 'BadRequestException'],
   internal: [500, 'InternalServerError'],
   outcome_unknown: [500, 'CommitStateUnknownException'],
   upstream_failed: [502, 'ServiceFailureException'],

@@ -1,7 +1,9 @@
 /** Input past any of these is refused before it is worked on. docs/proxy.md states them. */
 export const LIMITS = {
   bodyBytes: 64 * 1024 * 1024,
-  formBytes: 64 * 1024,
+  // Room for a token of 64 KiB in the headers, and for the two of a token exchange in a form.
+  headerBytes: 96 * 1024,
+  formBytes: 160 * 1024,
   upstreamBodyBytes: 512 * 1024 * 1024,
   jsonDepth: 256,
   nameLength: 255,

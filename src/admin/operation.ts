@@ -62,6 +62,12 @@ const errorSchema = z.object({
   }),
 })
 
+export const jsonContent = <Schema extends z.ZodType>(schema: Schema) => ({
+  content: { 'application/json': { schema } },
+})
+
+export const FAILED = { description: 'Refused or failed', ...jsonContent(errorSchema) }
+
 export function mayUse({ config, replica }: Context, caller: Caller, permission: Permission): boolean {
   const subjects = replica.current().policy.subjectsOf(caller.principal)
   return [...config.access.admin, ...config.access[permission]].some((subject) => subjects.has(subject))
@@ -139,18 +145,17 @@ export function document(
   api: OpenAPIHono,
   { method, path, summary, query, body, response, status = 200 }: Operation,
 ): void {
-  const json = (schema: z.ZodType) => ({ content: { 'application/json': { schema } } })
   const names = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()])
   api.openAPIRegistry.registerPath({
     method,
     path,
     summary,
-    request: { params: z.object(Object.fromEntries(names)), query, body: body && json(body) },
+    request: { params: z.object(Object.fromEntries(names)), query, body: body && jsonContent(body) },
     responses: {
       ...(response
-        ? { [status]: { description: 'Done', ...json(response) } }
+        ? { [status]: { description: 'Done', ...jsonContent(response) } }
         : { 204: { description: 'Done' } }),
-      default: { description: 'Refused or failed', ...json(errorSchema) },
+      default: FAILED,
     },
   })
 }

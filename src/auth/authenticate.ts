@@ -1,11 +1,13 @@
 import { decodeJwt, errors } from 'jose'
 import { LRUCache } from 'lru-cache'
+import { OWN_ISSUER } from '../config/auth.ts'
 import type { Config } from '../config/config.ts'
 import type { EngineConfig } from '../config/engines.ts'
 import { HoldfastError } from '../errors.ts'
 import { enginePrincipal, type Principal, userPrincipal } from '../policy/policy.ts'
-import { type Clients, OWN_ISSUER } from './clients.ts'
-import { claimAt, Issuer } from './issuer.ts'
+import { claimAt, invalidToken } from './claims.ts'
+import type { Clients } from './clients.ts'
+import { Issuer } from './issuer.ts'
 import { parseBearer } from './secrets.ts'
 
 /** Who sent a request, from verified claims alone. */
@@ -23,12 +25,13 @@ export const ANONYMOUS: Caller = { actor: 'anonymous', principal: { subjects: []
 
 // Bounds how long a token outlives the withdrawal of the key that signed it.
 const LONGEST_REMEMBERED_MS = 5 * 60_000
+const REMEMBERED_BYTES = 32 * 1024 * 1024
 
 export class Authenticator {
   readonly issuers: readonly Issuer[]
   private readonly verified = new LRUCache<string, { caller: Caller; until: number }>({
-    maxSize: 32 * 1024 * 1024,
-    sizeCalculation: (_, authorization) => 2 * authorization.length + 512,
+    maxSize: REMEMBERED_BYTES,
+    sizeCalculation: ({ caller }, authorization) => authorization.length + bytesOf(caller),
   })
 
   constructor(
@@ -58,8 +61,7 @@ export class Authenticator {
       return caller
     } catch (error) {
       if (!(error instanceof errors.JOSEError)) throw error
-      const why = error instanceof errors.JWTExpired ? 'it has expired' : error.message
-      throw new HoldfastError('unauthenticated', `The token is not valid: ${why}.`)
+      throw invalidToken(error instanceof errors.JWTExpired ? 'it has expired' : error.message)
     }
   }
 
@@ -71,17 +73,14 @@ export class Authenticator {
       return { caller: callerOf(engine, () => ({ user: client.id, groups: client.groups })), expires }
     }
     const issuer = this.issuers.find(({ config }) => config.issuer === claimed)
-    if (!issuer)
-      throw new HoldfastError(
-        'unauthenticated',
-        'The token is not valid: its issuer is not among auth.issuers.',
-      )
+    if (!issuer) throw invalidToken('its issuer is not among auth.issuers')
     const claims = await issuer.verify(token)
     const isClaimed = ([name, value]: [string, unknown]) => [claimAt(claims, name)].flat().includes(value)
     const engine = this.engineWhere(
       (identity) => 'iss' in identity && Object.entries(identity).every(isClaimed),
     )
-    return { caller: callerOf(engine, () => issuer.identify(claims)), expires: claims.exp ?? 0 }
+    const expires = (claims.exp ?? 0) + issuer.config.clockTolerance / 1000
+    return { caller: callerOf(engine, () => issuer.identify(claims)), expires }
   }
 
   private engineWhere(
@@ -97,6 +96,10 @@ export class Authenticator {
     return engine
   }
 }
+
+/** An upper estimate. Many short groups take far more room in memory than they do in a token. */
+const bytesOf = ({ principal }: Caller): number =>
+  principal.subjects.reduce((sum, subject) => sum + 2 * subject.length + 128, 512)
 
 function callerOf(
   engine: EngineConfig | undefined,

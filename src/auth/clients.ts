@@ -1,11 +1,9 @@
 import { createHmac } from 'node:crypto'
 import { jwtVerify, SignJWT } from 'jose'
-import type { AuthConfig, ClientConfig } from '../config/auth.ts'
-import { HoldfastError } from '../errors.ts'
+import { type AuthConfig, type ClientConfig, OWN_ISSUER } from '../config/auth.ts'
+import { invalidToken } from './claims.ts'
 import type { Guesses } from './guesses.ts'
 import { digestOf, matchSecret } from './secrets.ts'
-
-export const OWN_ISSUER = 'holdfast'
 
 /** A built-in client, and which of its secrets it signed in with. */
 export interface SignIn {
@@ -67,11 +65,7 @@ export class Clients {
     })
     const client = this.config.clients.find(({ id }) => id === payload.sub)
     const secret = client?.secret.find((candidate) => this.fingerprint(candidate) === payload.cred)
-    if (!client || !secret)
-      throw new HoldfastError(
-        'unauthenticated',
-        'The token is not valid: its client or secret has been removed.',
-      )
+    if (!client || !secret) throw invalidToken('its client or secret has been removed')
     return { client, secret, expires: payload.exp ?? 0 }
   }
 

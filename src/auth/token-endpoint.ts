@@ -4,6 +4,7 @@ import { HoldfastError } from '../errors.ts'
 import { type Answer, jsonAnswer } from '../iceberg/answer.ts'
 import type { Clients, SignIn } from './clients.ts'
 import type { Guesses } from './guesses.ts'
+import { providerFetch } from './provider.ts'
 import { parseBasic } from './secrets.ts'
 
 const EXCHANGE = 'urn:ietf:params:oauth:grant-type:token-exchange'
@@ -118,7 +119,7 @@ function forwardWithinLimit(guesses: Guesses, tokenUrl: string, request: TokenRe
 
 async function forward(tokenUrl: string, { form, authorization }: TokenRequest): Promise<Answer> {
   try {
-    const response = await fetch(tokenUrl, {
+    const response = await providerFetch(tokenUrl, {
       method: 'POST',
       headers: authorization ? { authorization } : {},
       body: form,

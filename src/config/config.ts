@@ -58,6 +58,9 @@ function* brokenReferences({
   if (oidc && !auth.issuers.some(({ issuer }) => issuer === oidc.issuer)) {
     yield [['console', 'oidc', 'issuer'], 'is not among auth.issuers']
   }
+  if (auth.login && !auth.issuers.some(({ issuer }) => issuer === auth.login?.issuer)) {
+    yield [['auth', 'login', 'issuer'], 'is not among auth.issuers']
+  }
   for (const [index, mirror] of mirrors.entries()) {
     for (const [theirs, ours] of Object.entries(mirror.catalogs)) {
       if (!catalogs.some(({ name }) => name === ours)) {

@@ -1,22 +1,30 @@
 // OpenID Connect's authorization code flow, with PKCE.
-import { createHash } from 'node:crypto'
 import { errors } from 'jose'
-import { z } from 'zod'
+import * as openid from 'openid-client'
 import { Issuer } from '../auth/issuer.ts'
+import { connect, detailOf, refusalIn } from '../auth/provider.ts'
 import type { IssuerConfig } from '../config/auth.ts'
 import type { OidcConfig } from '../config/console.ts'
-import { HoldfastError, messageOf } from '../errors.ts'
+import { HoldfastError } from '../errors.ts'
 
-const TIMEOUT_MS = 10_000
-
-const endpointsSchema = z.object({ authorization_endpoint: z.url(), token_endpoint: z.url() })
-const grantSchema = z.object({ id_token: z.string().optional(), error: z.string().optional() })
+// How `openid-client` says that an answer came, and failed its checks.
+const FAILED_CHECKS = [
+  'OAUTH_INVALID_RESPONSE',
+  'OAUTH_JWT_CLAIM_COMPARISON_FAILED',
+  'OAUTH_JWT_TIMESTAMP_CHECK_FAILED',
+]
 
 export interface Attempt {
   readonly state: string
   readonly nonce: string
   readonly verifier: string
 }
+
+export const newAttempt = (): Attempt => ({
+  state: openid.randomState(),
+  nonce: openid.randomNonce(),
+  verifier: openid.randomPKCECodeVerifier(),
+})
 
 export class OidcClient {
   private readonly issuer: Issuer
@@ -26,66 +34,55 @@ export class OidcClient {
     issuer: IssuerConfig,
   ) {
     // An ID token is addressed to the client, not to the API.
-    this.issuer = new Issuer({ ...issuer, audience: [config.clientId] })
+    this.issuer = new Issuer({ ...issuer, audience: [config.clientId], audienceClaim: 'aud' })
   }
 
   async authorizationUrl({ state, nonce, verifier }: Attempt, redirectUri: string): Promise<string> {
-    const url = new URL((await this.endpoints()).authorization_endpoint)
     const parameters = {
-      response_type: 'code',
-      client_id: this.config.clientId,
       redirect_uri: redirectUri,
       scope: this.config.scope,
       state,
       nonce,
-      code_challenge: createHash('sha256').update(verifier).digest('base64url'),
+      code_challenge: await openid.calculatePKCECodeChallenge(verifier),
       code_challenge_method: 'S256',
     }
-    for (const [name, value] of Object.entries(parameters)) url.searchParams.set(name, value)
-    return url.href
+    return this.asClient(async (client) => openid.buildAuthorizationUrl(client, parameters).href)
   }
 
   /** Who the provider says has signed in, and for how many more seconds it vouches for that. */
-  async redeem(code: string, { nonce, verifier }: Attempt, redirectUri: string) {
-    const { clientId, clientSecret } = this.config
-    const basic = btoa([clientId, clientSecret ?? ''].map(encodeURIComponent).join(':'))
-    const form = {
-      grant_type: 'authorization_code',
-      code,
-      redirect_uri: redirectUri,
-      code_verifier: verifier,
-    }
-    const grant = await fetch((await this.endpoints()).token_endpoint, {
-      method: 'POST',
-      headers: clientSecret ? { authorization: `Basic ${basic}` } : {},
-      body: new URLSearchParams(clientSecret ? form : { ...form, client_id: clientId }),
-      redirect: 'error',
-      signal: AbortSignal.timeout(TIMEOUT_MS),
+  async redeem(callback: URL, { state, nonce, verifier }: Attempt) {
+    const checks = { expectedState: state, expectedNonce: nonce, pkceCodeVerifier: verifier }
+    const claims = await this.asClient(async (client) => {
+      const { id_token = '' } = await openid.authorizationCodeGrant(client, callback, checks)
+      // The library leaves the signature to TLS, and would not know of the issuer's `jwksUri`.
+      return this.issuer.verify(id_token)
     })
-      .then(async (response) => grantSchema.parse(await response.json()))
-      .catch((cause) => this.unreachable(cause))
-    if (!grant.id_token)
-      throw refused(`the identity provider answered ${grant.error ?? 'without an ID token'}`)
-
-    const claims = await this.issuer.verify(grant.id_token).catch((error) => {
-      throw error instanceof errors.JOSEError
-        ? refused(`the ID token is not valid (${messageOf(error)})`)
-        : error
-    })
-    if (claims.nonce !== nonce) throw refused('the ID token belongs to another sign-in')
+    const { clientId } = this.config
     if ((claims.azp ?? clientId) !== clientId) throw refused('the ID token was issued to another client')
-    return { ...this.issuer.identify(claims), seconds: (claims.exp ?? 0) - Math.floor(Date.now() / 1000) }
+    const until = (claims.exp ?? 0) * 1000 + this.issuer.config.clockTolerance
+    return { ...this.issuer.identify(claims), seconds: Math.floor((until - Date.now()) / 1000) }
   }
 
-  private endpoints(): Promise<z.output<typeof endpointsSchema>> {
-    return this.issuer
-      .discover()
-      .then((document) => endpointsSchema.parse(document))
-      .catch((cause) => this.unreachable(cause))
+  private asClient<Result>(step: (client: openid.Configuration) => Promise<Result>): Promise<Result> {
+    return connect({ ...this.config, clockTolerance: this.issuer.config.clockTolerance })
+      .then(step)
+      .catch((error) => {
+        throw this.failureOf(error)
+      })
   }
 
-  private unreachable(cause: unknown): never {
-    throw new HoldfastError(
+  private failureOf(cause: unknown): HoldfastError {
+    if (cause instanceof HoldfastError) return cause
+    const refusal = refusalIn(cause)
+    if (refusal) return refused(`the identity provider answered ${refusal}`)
+    const failedCheck = cause instanceof openid.ClientError && FAILED_CHECKS.includes(cause.code ?? '')
+    if (failedCheck || cause instanceof errors.JOSEError) {
+      const detail = detailOf(cause)
+      return detail.includes('"nonce"')
+        ? refused('the ID token belongs to another sign-in')
+        : refused(`the answer or its ID token is not valid (${detail})`)
+    }
+    return new HoldfastError(
       'unavailable',
       `The identity provider at ${this.config.issuer} did not answer as one.`,
       { cause },

@@ -7,11 +7,12 @@ import type { Context, InRequest } from '../operations/context.ts'
 import { userPrincipal } from '../policy/policy.ts'
 import { type Identity, SealedCookies } from './cookies.ts'
 import { barePage } from './layout.ts'
-import { OidcClient, refused } from './oidc.ts'
+import { newAttempt, OidcClient, refused } from './oidc.ts'
 import { field, notice } from './parts.ts'
 import { readForm, rootOf } from './visit.ts'
 
 const ATTEMPT_SECONDS = 600
+const GROUPS_PER_PERMISSION = 5
 
 const randomToken = () => randomBytes(32).toString('base64url')
 
@@ -72,31 +73,38 @@ export class SignIn {
 
   private async leaveForProvider(exchange: Exchange): Promise<Response> {
     if (!this.oidc) throw new HoldfastError('not_found', 'Single sign-on is not configured.')
-    const attempt = { state: randomToken(), nonce: randomToken(), verifier: randomToken() }
+    const attempt = newAttempt()
     const next = this.destination(exchange.req.query('next'))
     await this.cookies.set(exchange, 'holdfast_sign_in', { ...attempt, next }, ATTEMPT_SECONDS)
     return exchange.redirect(await this.oidc.authorizationUrl(attempt, this.callbackUrl(exchange)), 303)
   }
 
   private async returnFromProvider(exchange: Exchange): Promise<Response> {
-    const { state, code, error = 'without a code' } = exchange.req.query()
     const attempt = await this.cookies.get(exchange, 'holdfast_sign_in')
-    if (!this.oidc || !attempt || attempt.state !== state)
+    if (!this.oidc || !attempt || attempt.state !== exchange.req.query('state'))
       throw refused('it was not begun in this browser, or took too long')
     this.cookies.delete(exchange, 'holdfast_sign_in')
-    if (!code) throw refused(`the identity provider answered ${error}`)
-    const { user, groups, seconds } = await this.oidc.redeem(code, attempt, this.callbackUrl(exchange))
-
-    // People can be in hundreds of groups, and a cookie is small. Only these open anything here.
-    const { config, replica } = this.context
-    const opening = new Set(replica.current().policy.membersOf(Object.values(config.access).flat()))
-    const identity = { user, groups: groups.filter((group) => opening.has(`group:${group}`)) }
+    const callback = new URL(this.callbackUrl(exchange) + new URL(exchange.req.url).search)
+    const { user, groups, seconds } = await this.oidc.redeem(callback, attempt)
     return this.begin(
       exchange,
-      identity,
-      Math.min(seconds, Math.floor(config.auth.tokenLifetime / 1000)),
+      { user, groups: this.groupsThatOpen(groups) },
+      Math.min(seconds, Math.floor(this.context.config.auth.tokenLifetime / 1000)),
       attempt.next,
     )
+  }
+
+  /**
+   * People can be in hundreds of groups, and a cookie is small. Here a group can only give a permission in
+   * `access`, never restrict, so a few that give each one are enough.
+   */
+  private groupsThatOpen(groups: readonly string[]): string[] {
+    const { config, replica } = this.context
+    const kept = Object.values(config.access).flatMap((subjects) => {
+      const members = new Set(replica.current().policy.membersOf(subjects))
+      return groups.filter((group) => members.has(`group:${group}`)).slice(0, GROUPS_PER_PERMISSION)
+    })
+    return [...new Set(kept)]
   }
 
   private async begin(

@@ -6,8 +6,10 @@ import type { AddressInfo } from 'node:net'
 import { isDeepStrictEqual } from 'node:util'
 import { readTls, type TlsFiles } from '../config/tls.ts'
 import { HoldfastError, messageOf } from '../errors.ts'
+import { LIMITS } from '../limits.ts'
 import type { Context } from '../operations/context.ts'
 import { BodyBudget } from './body-budget.ts'
+import { answerUnreadable } from './unreadable.ts'
 
 // Longer than load balancers keep an idle connection, so that they are the side that closes it.
 const KEEP_ALIVE_MS = 120_000
@@ -36,6 +38,7 @@ export async function listen(
   const { host, port, tls } = address
   const { connections, slowClient } = context.config.limits
   const options = {
+    maxHeaderSize: LIMITS.headerBytes,
     keepAliveTimeout: KEEP_ALIVE_MS,
     headersTimeout: slowClient,
     requestTimeout: slowClient,
@@ -49,6 +52,7 @@ export async function listen(
   server.maxConnections = connections
   server.timeout = slowClient
   server.on('request', bounded(context, listener))
+  server.on('clientError', answerUnreadable)
   server.on('drop', () => context.metrics.shed.inc({ limit: 'connections' }))
   await once(server.listen(port, host), 'listening').catch((cause) => {
     throw new HoldfastError('unavailable', `Cannot listen on ${host}:${port}: ${messageOf(cause)}`, { cause })

@@ -3,6 +3,7 @@ import { connect } from 'node:net'
 import { describe, expect, inject, onTestFinished, test } from 'vitest'
 import { Client, ok, tablePath } from '../support/client.ts'
 import { SteppedEngine, TRINO } from '../support/engine.ts'
+import { startIdentityProvider } from '../support/identity-provider.ts'
 import { useLab } from '../support/lab.ts'
 import { measure } from '../support/scrape.ts'
 
@@ -184,15 +185,18 @@ test.each([
   },
 )
 
+async function withSmallHeap(overrides = {}) {
+  const previous = process.env.NODE_OPTIONS
+  process.env.NODE_OPTIONS = '--max-old-space-size=128'
+  const replica = await lab.spawnReplica(overrides).finally(() => (process.env.NODE_OPTIONS = previous ?? ''))
+  onTestFinished(() => replica.child.stop())
+  return replica
+}
+
 test('a flood of bad tokens and unknown clients fits in a small heap', async () => {
   const ns = await lab.namespace('orders')
   // Kept, the tokens and ids below would take 120 MB.
-  const previous = process.env.NODE_OPTIONS
-  process.env.NODE_OPTIONS = '--max-old-space-size=128'
-  const { url, etl, child } = await lab
-    .spawnReplica()
-    .finally(() => (process.env.NODE_OPTIONS = previous ?? ''))
-  onTestFinished(() => child.stop())
+  const { url, etl } = await withSmallHeap()
   const statuses = new Set()
   const flood = async (lane) => {
     for (let round = 0; round < 150; round++) {
@@ -205,4 +209,20 @@ test('a flood of bad tokens and unknown clients fits in a small heap', async () 
   await Promise.all(Array.from({ length: 10 }, (_, lane) => flood(lane)))
   expect([...statuses]).toEqual([401])
   expect((await etl.load(`${ns}.orders`)).status).toBe(200)
+})
+
+test('many valid tokens of 64 KB fit in a small heap', async () => {
+  const provider = await startIdentityProvider()
+  onTestFinished(() => provider.stop())
+  const { url } = await withSmallHeap({
+    auth: { ...lab.settings.auth, issuers: [{ issuer: provider.url, audience: 'holdfast' }] },
+  })
+  // Kept, the callers below would take over 150 MB.
+  const groups = Array.from({ length: 8000 }, (_, n) => n.toString(36))
+  const statuses = new Set()
+  for (let round = 0; round < 300; round++) {
+    const token = await provider.mint({ sub: `user${round}`, groups })
+    statuses.add((await new Client(url, { token }).api('GET', '/rules')).status)
+  }
+  expect([...statuses]).toEqual([403])
 })

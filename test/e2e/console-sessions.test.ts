@@ -1,4 +1,5 @@
-import { afterAll, describe, expect, test } from 'vitest'
+import { afterAll, describe, expect, onTestFinished, test } from 'vitest'
+import { ok } from '../support/client.ts'
 import { startIdentityProvider } from '../support/identity-provider.ts'
 import { useLab } from '../support/lab.ts'
 
@@ -10,7 +11,12 @@ const provider = await startIdentityProvider(CLIENT)
 afterAll(() => provider.stop())
 const lab = useLab({
   publicUrl: PUBLIC_URL,
-  auth: { issuers: [{ issuer: provider.url, audience: 'holdfast' }] },
+  auth: { issuers: [{ issuer: provider.url, audience: 'holdfast', audienceClaim: 'client_id' }] },
+  access: {
+    admin: 'group:platform',
+    policyRead: ['group:auditors', 'role:teams'],
+    catalogRead: 'group:stewards',
+  },
   console: { oidc: { issuer: provider.url, ...CLIENT } },
 })
 
@@ -141,7 +147,41 @@ describe('single sign-on', () => {
     expect((await request('/tables')).status).toBe(403)
   })
 
+  test('fits in a cookie even when each of 500 groups gives access', async () => {
+    const groups = Array.from({ length: 500 }, (_, n) => `cn=team-${n},ou=groups,dc=example,dc=com`)
+    await ok(lab.admin.api('PUT', '/roles/teams', { members: groups.map((group) => `group:${group}`) }))
+    provider.claims = { sub: 'kim', groups: [...groups, 'stewards'] }
+    const { request, leave, cookies } = visitor()
+    await request(`/callback?${await leave()}`)
+    expect([(await request('/rules')).status, (await request('/tables')).status]).toEqual([200, 200])
+    expect(cookies.get('holdfast_session').length).toBeLessThan(2000)
+  })
+
+  test('refuses an ID token that the provider did not sign', async () => {
+    provider.claims = { sub: 'kim', groups: ['platform'] }
+    const { tamper } = provider
+    onTestFinished(() => void Object.assign(provider, { tamper }))
+    provider.tamper = (token) => token.replace(/[^.]+$/, 'A'.repeat(86))
+    const { request, leave } = visitor()
+    expect(await request(`/callback?${await leave()}`)).toMatchObject({
+      status: 401,
+      text: expect.stringContaining('signature'),
+    })
+  })
+
+  test("shows the provider's refusal", async () => {
+    const { request, leave } = visitor()
+    const query = (await leave()).replace(/code=[^&]+/, 'error=access_denied')
+    expect(await request(`/callback?${query}`)).toMatchObject({
+      status: 401,
+      text: expect.stringContaining('answered access_denied'),
+    })
+  })
+
   test.each([
+    [{ groups: undefined, hasgroups: true }, 'groups out of it'],
+    [{ groups: undefined, _claim_names: { groups: 'src1' } }, 'groups out of it'],
+    [{ groups: { platform: true } }, 'not a list'],
     [{ nonce: 'other' }, 'another sign-in'],
     [{ aud: 'other' }, 'ID token is not valid'],
     [{ azp: 'other' }, 'another client'],

@@ -4,45 +4,103 @@ import { createServer } from 'node:http'
 import { text } from 'node:stream/consumers'
 import { exportJWK, generateKeyPair, SignJWT } from 'jose'
 
-/** An OpenID provider on a socket, which a browser needs. It signs in whoever `claims` says, without asking. */
-export async function startIdentityProvider({ clientId, clientSecret }) {
-  const keys = await generateKeyPair('ES256')
-  const codes = new Map()
-  const provider = { claims: {}, url: '', stop: () => void server.close().closeAllConnections() }
+const DEVICE_CODE = 'urn:ietf:params:oauth:grant-type:device_code'
 
-  async function redeem(request) {
-    const form = new URLSearchParams(await text(request))
+const newKey = async () => ({ kid: randomUUID(), ...(await generateKeyPair('ES256')) })
+
+/**
+ * An OpenID provider on a socket, which a browser needs. It signs in whoever `claims` says, without asking.
+ * A refresh token works once. `deviceError` is its answer to a device code, and `tamper` changes an ID token.
+ */
+export async function startIdentityProvider({ clientId = '', clientSecret = '' } = {}) {
+  let key = await newKey()
+  const codes = new Map()
+  const polled = new Set()
+  const provider = {
+    url: '',
+    claims: {},
+    lifetime: 3600,
+    deviceError: undefined,
+    tamper: (token) => token,
+    givesRefreshTokens: true,
+    isDown: false,
+    refreshTokens: new Set(),
+    mint(claims) {
+      const iat = Math.floor(Date.now() / 1000)
+      return new SignJWT({ iss: provider.url, aud: 'holdfast', iat, exp: iat + 3600, ...claims })
+        .setProtectedHeader({ alg: 'ES256', kid: key.kid })
+        .sign(key.privateKey)
+    },
+    async rotateKey() {
+      key = await newKey()
+    },
+    stop: () => void server.close().closeAllConnections(),
+  }
+
+  async function grant() {
+    const refresh_token = provider.givesRefreshTokens ? randomUUID() : undefined
+    provider.refreshTokens.add(refresh_token)
+    const access_token = await provider.mint({ jti: randomUUID(), ...provider.claims })
+    return { access_token, token_type: 'Bearer', expires_in: provider.lifetime, refresh_token }
+  }
+
+  async function redeem(form, { authorization }) {
     const asked = codes.get(form.get('code'))
     codes.delete(form.get('code'))
     const isValid =
-      request.headers.authorization === `Basic ${btoa(`${clientId}:${clientSecret}`)}` &&
+      authorization === `Basic ${btoa(`${clientId}:${clientSecret}`)}` &&
       asked?.redirect_uri === form.get('redirect_uri') &&
       asked.code_challenge === createHash('sha256').update(form.get('code_verifier')).digest('base64url')
     if (!isValid) return { error: 'invalid_grant' }
-    const token = new SignJWT({ iss: provider.url, aud: clientId, nonce: asked.nonce, ...provider.claims })
-    return {
-      id_token: await token
-        .setProtectedHeader({ alg: 'ES256' })
-        .setExpirationTime('1h')
-        .sign(keys.privateKey),
-    }
+    const token = await provider.mint({ aud: clientId, nonce: asked.nonce, ...provider.claims })
+    return { ...(await grant()), id_token: provider.tamper(token) }
   }
 
-  const server = createServer(async (request, response) => {
-    const { url } = provider
-    const { pathname, searchParams } = new URL(request.url, url)
+  function poll(form) {
+    if (polled.has(form.get('device_code')))
+      return provider.deviceError ? { error: provider.deviceError } : grant()
+    polled.add(form.get('device_code'))
+    return { error: 'authorization_pending' }
+  }
+
+  const grants = {
+    authorization_code: redeem,
+    [DEVICE_CODE]: poll,
+    refresh_token: (form) =>
+      provider.refreshTokens.delete(form.get('refresh_token')) ? grant() : { error: 'invalid_grant' },
+  }
+
+  const answers = {
+    '/.well-known/openid-configuration': () => ({
+      issuer: provider.url,
+      jwks_uri: `${provider.url}/keys`,
+      authorization_endpoint: `${provider.url}/authorize`,
+      device_authorization_endpoint: `${provider.url}/device`,
+      token_endpoint: `${provider.url}/token`,
+      id_token_signing_alg_values_supported: ['ES256'],
+    }),
+    '/keys': async () => ({ keys: [{ kid: key.kid, ...(await exportJWK(key.publicKey)) }] }),
+    '/token': (form, headers) => grants[form.get('grant_type')](form, headers),
+    '/device': () => ({
+      device_code: randomUUID(),
+      user_code: 'WDJB-MJHT',
+      verification_uri: `${provider.url}/activate`,
+      expires_in: 60,
+      interval: 0.05,
+    }),
+  }
+
+  const server = createServer({ maxHeaderSize: 128 * 1024 }, async (request, response) => {
+    if (provider.isDown) return response.writeHead(503).end()
+    const { pathname, searchParams } = new URL(request.url, provider.url)
     if (pathname === '/authorize') {
       const [code, asked] = [randomUUID(), Object.fromEntries(searchParams)]
       codes.set(code, asked)
       const location = `${asked.redirect_uri}?${new URLSearchParams({ code, state: asked.state })}`
       return response.writeHead(302, { location }).end()
     }
-    const answers = {
-      '/token': () => redeem(request),
-      '/keys': async () => ({ keys: [await exportJWK(keys.publicKey)] }),
-    }
-    const endpoints = { authorization_endpoint: `${url}/authorize`, token_endpoint: `${url}/token` }
-    const answer = (await answers[pathname]?.()) ?? { issuer: url, jwks_uri: `${url}/keys`, ...endpoints }
+    const form = new URLSearchParams(await text(request))
+    const answer = (await answers[pathname]?.(form, request.headers)) ?? { error: 'invalid_request' }
     response
       .writeHead(answer.error ? 400 : 200, { 'content-type': 'application/json' })
       .end(JSON.stringify(answer))

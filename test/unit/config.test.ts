@@ -49,6 +49,15 @@ test.each([
     `${CATALOG}engines:\n  - {name: t, kind: ranger, secret: s, catalogs: {iceberg: pond}}`,
     'no catalog named pond',
   ],
+  [
+    `${CATALOG}auth:\n  issuers:\n    - {issuer: polaris, audience: a}`,
+    /:6: auth.issuers\[0].issuer.*add jwksUri/,
+  ],
+  [
+    `${CATALOG}auth:\n  issuers:\n    - {issuer: holdfast, audience: a, jwksUri: "https://id/keys"}`,
+    "Holdfast's own tokens",
+  ],
+  [`${CATALOG}auth:\n  login: {issuer: "https://id", clientId: cli}`, ':5: auth.login.issuer: is not among'],
 ])('a mistake names its line and cause (%#)', (text, message) => {
   expect(() => load(text)).toThrow(message)
 })
