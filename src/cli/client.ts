@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander'
 import type { Page } from '../admin/paging.ts'
 import { messageOf, type OffendingRow } from '../errors.ts'
+import { savedToken } from './device-flow.ts'
 
 export interface ClientOptions {
   readonly url: string
@@ -32,12 +33,13 @@ export const queryOf = (filters: Record<string, string | undefined>): URLSearchP
     Object.entries(filters).filter((pair): pair is [string, string] => pair[1] !== undefined),
   )
 
+export const urlOption = (): Option =>
+  new Option('--url <url>', 'where Holdfast is').env('HOLDFAST_URL').default('http://127.0.0.1:8282')
+
 /** Adds the options of every command that talks to a running Holdfast. */
 export function remote(command: Command): Command {
   return command
-    .addOption(
-      new Option('--url <url>', 'where Holdfast is').env('HOLDFAST_URL').default('http://127.0.0.1:8282'),
-    )
+    .addOption(urlOption())
     .addOption(new Option('--token <token>', 'a bearer token').env('HOLDFAST_TOKEN'))
     .addOption(
       new Option('--credential <id:secret>', 'a client to sign in as, instead of a token').env(
@@ -60,8 +62,13 @@ export async function callApi<Result>(
 
 async function tokenFor(options: ClientOptions): Promise<string> {
   if (options.token) return options.token
-  if (!options.credential)
-    throw new Error('Give --token or --credential, or set HOLDFAST_TOKEN or HOLDFAST_CREDENTIAL.')
+  if (!options.credential) {
+    const saved = await savedToken(options.url)
+    if (saved) return saved
+    throw new Error(
+      `Give --token or --credential, or set HOLDFAST_TOKEN or HOLDFAST_CREDENTIAL, or run holdfast login --url ${options.url}`,
+    )
+  }
   const granted = await request(options, '/v1/oauth/tokens', {
     method: 'POST',
     headers: { authorization: `Basic ${Buffer.from(options.credential).toString('base64')}` },
@@ -70,7 +77,8 @@ async function tokenFor(options: ClientOptions): Promise<string> {
   return (granted as { access_token: string }).access_token
 }
 
-async function request({ url }: ClientOptions, path: string, init: RequestInit): Promise<unknown> {
+/** Sends only the credentials that `init` has. */
+export async function request({ url }: ClientOptions, path: string, init?: RequestInit): Promise<unknown> {
   const response = await fetch(url.replace(/\/+$/, '') + path, init).catch((error) => {
     throw new Error(`Cannot reach Holdfast at ${url}: ${messageOf(error.cause ?? error)}`)
   })

@@ -7,6 +7,7 @@ import { catalogCommand } from './catalog.ts'
 import { dbCommand } from './db.ts'
 import { enginesCommand } from './engines.ts'
 import { holdsCommand } from './holds.ts'
+import { loginCommand, logoutCommand, tokenCommand } from './login.ts'
 import { printable } from './output.ts'
 import { policyCommand } from './policy.ts'
 import { rangerCommand } from './ranger.ts'
@@ -24,6 +25,9 @@ export async function runProgram(args: readonly string[]): Promise<void> {
   for (const command of [
     serveCommand(),
     catalogCommand(),
+    loginCommand(),
+    tokenCommand(),
+    logoutCommand(),
     policyCommand(),
     explainCommand(),
     accessCommand(),
