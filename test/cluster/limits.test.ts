@@ -142,6 +142,8 @@ test('uploads past the memory budget are turned away, while small requests go on
     )
   const large = () => etl.post('namespaces', ' '.repeat(2 * 2 ** 20)).then(({ status }) => status)
   const first = await upload(3)
+  // Once a later connection has been answered, this upload is the oldest, and so is not the one to be cut off.
+  await (await rawClient(url, head('GET /healthz', etl, 'connection: close\r\n'))).closed
   await expect.poll(() => large().catch(() => 'cut off')).toBe(503)
 
   await (await upload(3)).closed
@@ -225,4 +227,8 @@ test('many valid tokens of 64 KB fit in a small heap', async () => {
     statuses.add((await new Client(url, { token }).api('GET', '/rules')).status)
   }
   expect([...statuses]).toEqual([403])
+})
+
+test('a request that is not HTTP gets 400, and its connection is closed', async () => {
+  expect(await (await rawClient(lab.url, 'not a request\r\n\r\n')).closed).toMatch(/^HTTP\/1.1 400 /)
 })
