@@ -1,4 +1,4 @@
-import { readdirSync, statSync, utimesSync, writeFileSync } from 'node:fs'
+import { readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { afterAll, afterEach, beforeEach, expect, test, vi } from 'vitest'
@@ -34,11 +34,17 @@ const savedFile = () => join(folder, readdirSync(folder)[0])
 const failing = (words) => ({ code: 1, out: '', err: expect.stringContaining(words) })
 
 /** Signs in, and waits until the token is due for renewal. Later tokens last. */
-async function signInBriefly(lifetime = 0.1) {
-  provider.lifetime = lifetime
+async function signInBriefly() {
+  provider.lifetime = 0.1
   await run('login')
   provider.lifetime = usual.lifetime
-  await sleep((lifetime * 1000) / 2 + 100)
+  await sleep(150)
+}
+
+/** Makes one of the saved sign-in's times pass. */
+function pass(time) {
+  const file = savedFile()
+  writeFileSync(file, JSON.stringify({ ...JSON.parse(readFileSync(file, 'utf8')), [time]: 0 }))
 }
 
 test('a person who knows only the URL signs in, and the other commands then work', async () => {
@@ -79,10 +85,9 @@ test('a sign-in is never sent to another server, though on the same host', async
 
 test('a token is renewed when due, once however many ask, and again with the next refresh token', async () => {
   await signInBriefly()
-  provider.lifetime = 4
   const tokens = new Set(await Promise.all([1, 2, 3, 4].map(() => savedToken(lab.url))))
   expect(tokens.size).toBe(1)
-  await sleep(2100)
+  pass('renewAt')
   const { code, out } = await run('token')
   expect([code, tokens.has(out)]).toEqual([0, false])
 })
@@ -96,10 +101,11 @@ test('a lock that a killed command left does not stop the next', async () => {
 })
 
 test('while the provider is down, a token serves until it expires, and the sign-in is kept', async () => {
-  await signInBriefly(4)
+  await run('login')
+  pass('renewAt')
   provider.isDown = true
   expect((await run('token')).code).toBe(0)
-  await sleep(2000)
+  pass('expiresAt')
   expect(await run('token')).toEqual(failing('Cannot renew'))
   provider.isDown = false
   expect((await run('token')).code).toBe(0)
