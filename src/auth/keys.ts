@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { createRemoteJWKSet, customFetch, errors, type JWTVerifyGetKey } from 'jose'
 import type { IssuerConfig } from '../config/auth.ts'
 import { HoldfastError } from '../errors.ts'
-import { discover, providerFetch } from './provider.ts'
+import { outboundFetch } from '../outbound.ts'
+import { discover } from './provider.ts'
 
 const TIMEOUT_MS = 5000
 // An unknown key id makes jose fetch the keys again. This bounds how often a stranger can cause that.
@@ -45,6 +46,6 @@ async function openKeySet({ issuer, jwksUri }: IssuerConfig): Promise<KeySet> {
   return createRemoteJWKSet(new URL(jwksUri ?? (await discover(issuer)).jwks_uri), {
     timeoutDuration: TIMEOUT_MS,
     cooldownDuration: REFETCH_COOLDOWN_MS,
-    [customFetch]: providerFetch,
+    [customFetch]: outboundFetch,
   })
 }

@@ -2,18 +2,16 @@
 import * as openid from 'openid-client'
 import { z } from 'zod'
 import { messageOf } from '../errors.ts'
+import { outboundFetch } from '../outbound.ts'
 
 const DISCOVERY_TIMEOUT_MS = 5000
 const GRANT_TIMEOUT_S = 10
-
-/** Every request to an identity provider goes through this. */
-export const providerFetch: typeof fetch = (input, init) => fetch(input, init)
 
 const metadataSchema = z.object({ issuer: z.string(), jwks_uri: z.url() }).catchall(z.json())
 
 export async function discover(issuer: string): Promise<z.output<typeof metadataSchema>> {
   const url = `${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`
-  const response = await providerFetch(url, { signal: AbortSignal.timeout(DISCOVERY_TIMEOUT_MS) })
+  const response = await outboundFetch(url, { signal: AbortSignal.timeout(DISCOVERY_TIMEOUT_MS) })
   if (!response.ok) throw new Error(`${url} answered ${response.status}`)
   const metadata = metadataSchema.safeParse(await response.json().catch(() => undefined)).data
   if (!metadata) throw new Error(`${url} is not an OpenID configuration`)
@@ -39,7 +37,7 @@ export async function connect(registration: Registration): Promise<openid.Config
     { [openid.clockTolerance]: clockTolerance / 1000 },
     clientSecret ? basicAuth(clientId, clientSecret) : openid.None(),
   )
-  client[openid.customFetch] = providerFetch as openid.CustomFetch
+  client[openid.customFetch] = outboundFetch as openid.CustomFetch
   client.timeout = GRANT_TIMEOUT_S
   if (new URL(issuer).protocol === 'http:') openid.allowInsecureRequests(client)
   return client

@@ -2,9 +2,9 @@
 import { UnsecuredJWT } from 'jose'
 import { HoldfastError } from '../errors.ts'
 import { type Answer, jsonAnswer } from '../iceberg/answer.ts'
+import { outboundFetch } from '../outbound.ts'
 import type { Clients, SignIn } from './clients.ts'
 import type { Guesses } from './guesses.ts'
-import { providerFetch } from './provider.ts'
 import { parseBasic } from './secrets.ts'
 
 const EXCHANGE = 'urn:ietf:params:oauth:grant-type:token-exchange'
@@ -119,7 +119,7 @@ function forwardWithinLimit(guesses: Guesses, tokenUrl: string, request: TokenRe
 
 async function forward(tokenUrl: string, { form, authorization }: TokenRequest): Promise<Answer> {
   try {
-    const response = await providerFetch(tokenUrl, {
+    const response = await outboundFetch(tokenUrl, {
       method: 'POST',
       headers: authorization ? { authorization } : {},
       body: form,

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander'
 import type { Page } from '../admin/paging.ts'
 import { messageOf, type OffendingRow } from '../errors.ts'
+import { outboundFetch } from '../outbound.ts'
 import { savedToken } from './device-flow.ts'
 
 export interface ClientOptions {
@@ -79,7 +80,7 @@ async function tokenFor(options: ClientOptions): Promise<string> {
 
 /** Sends only the credentials that `init` has. */
 export async function request({ url }: ClientOptions, path: string, init?: RequestInit): Promise<unknown> {
-  const response = await fetch(url.replace(/\/+$/, '') + path, init).catch((error) => {
+  const response = await outboundFetch(url.replace(/\/+$/, '') + path, init).catch((error) => {
     throw new Error(`Cannot reach Holdfast at ${url}: ${messageOf(error.cause ?? error)}`)
   })
   if (response.status === 204) return undefined

@@ -32,10 +32,13 @@ export const release = (lab, id) => lab.admin.api('POST', `/tables/${id}/release
 export const reconcile = async (lab, body = undefined) =>
   (await ok(lab.admin.api('POST', '/catalogs/lake/reconcile', body))).body
 
-/** For each client, 200 or the reason why its load was refused. */
+/** For each client, the reason why Holdfast refused its load, or else the status. */
 export async function loads(name, ...clients) {
   const outcomes = []
-  for (const client of clients) outcomes.push((await client.load(name)).error?.reason ?? 200)
+  for (const client of clients) {
+    const { error, status } = await client.load(name)
+    outcomes.push(error?.reason ?? status)
+  }
   return outcomes
 }
 
