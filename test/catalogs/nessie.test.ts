@@ -108,18 +108,22 @@ test('tables with the object-storage layout keep no later table from being made'
     expect(await loads(`${ns}.${name}`, lab.etl)).toEqual([200])
 })
 
-test("a reader of a table with the object-storage layout gets no signature for another table's files", async () => {
+test("a reader of a table with the object-storage layout gets signatures for its files, and for no other's", async () => {
   const ns = await lab.namespace()
   await ok(lab.etl.create(`${ns}.spread`, { properties: { 'write.object-storage.enabled': 'true' } }))
   await lab.rule({ allow: 'select', table: `lake.${ns}.spread`, to: 'user:ada' })
   // Made directly, so that Holdfast does not know the folder for another table's.
   const other = (await ok(lab.direct.create(`${ns}.secret`))).body.metadata
   const { config, metadata } = (await ok(lab.ada.load(`${ns}.spread`))).body
-  const sign = async ({ location }) => {
-    const uri = `${location.replace('s3:/', nessie.minio.url)}/data/a.parquet`
+  const sign = async (folder) => {
+    const uri = `${folder.replace('s3:/', nessie.minio.url)}/a.parquet`
     const request = { method: 'GET', uri, region: 'us-east-1', headers: {} }
     return (await lab.ada.post(`/${config['s3.signer.endpoint']}`, request)).status
   }
+  // Iceberg puts a hash between the data path and the last two steps of the table's location.
+  const hashed = ({ location }) => location.replace(nessie.warehouse, `${nessie.warehouse}/Ab3_xQ`)
 
-  expect([await sign(metadata), await sign(other)]).toEqual([200, 403])
+  expect([await sign(other.location), await sign(hashed(other))]).toEqual([403, 403])
+  expect(lab.relay.seen(/sign/)).toEqual([])
+  expect([await sign(metadata.location), await sign(hashed(metadata))]).toEqual([200, 200])
 })

@@ -1,13 +1,27 @@
 import { namespacePath, tablePath } from '../support/client.ts'
 
+/** One step of several requests, which ends at the first that is refused, as a client would. */
+const inTurn =
+  (first, ...rest) =>
+  async () => {
+    let answer = await first()
+    for (const request of rest) if (answer.status < 300) answer = await request(answer)
+    return answer
+  }
+
 /** What a job does with no rule in its way: each step, its usual status, and the feature that it needs. */
 export function ordinaryLife(client, ns) {
   const [orders, sales, view] = [`${ns}.orders`, `${ns}.sales`, `${ns}.recent`]
   const properties = { updates: { team: 'sales' }, removals: [] }
-  const stageAndCommit = async () => {
-    const staged = await client.stage(`${ns}.staged`)
-    return staged.status === 200 ? client.commitStaged(`${ns}.staged`, staged.body.metadata) : staged
-  }
+  const stageAndCommit = inTurn(
+    () => client.stage(`${ns}.staged`),
+    ({ body }) => client.commitStaged(`${ns}.staged`, body.metadata),
+  )
+  const lifeOfView = inTurn(
+    () => client.createView(`${ns}.draft`),
+    () => client.rename(`${ns}.draft`, `${ns}.final`, { kind: 'view' }),
+    () => client.drop(`${ns}.final`, 'view'),
+  )
   const steps = [
     ['create a namespace', 200, () => client.createNamespace(ns)],
     ['create it again', 409, () => client.createNamespace(ns)],
@@ -33,14 +47,20 @@ export function ordinaryLife(client, ns) {
     ['test that it exists', 204, () => client.request('HEAD', tablePath(orders))],
     ['list tables', 200, () => client.get(`${namespacePath(ns)}/tables`)],
     ['commit', 200, () => client.commit(orders, [{ action: 'set-properties', updates: { team: 'sales' } }])],
-    ['rename the table', 204, () => client.rename(orders, sales), 'renames'],
-    ['rename it back', 204, () => client.rename(sales, orders), 'renames'],
+    [
+      'rename the table, and back',
+      204,
+      inTurn(
+        () => client.rename(orders, sales),
+        () => client.rename(sales, orders),
+      ),
+      'renames',
+    ],
     ['stage a table and commit it', 200, stageAndCommit, 'staging'],
     ['create a view', 200, () => client.createView(view), 'views'],
     ['load the view', 200, () => client.load(view, 'view'), 'views'],
     ['list views', 200, () => client.get(`${namespacePath(ns)}/views`), 'views'],
-    ['rename the view', 204, () => client.rename(view, `${ns}.latest`, { kind: 'view' }), 'views'],
-    ['drop the view', 204, () => client.drop(`${ns}.latest`, 'view'), 'views'],
+    ['create, rename and drop a view', 204, lifeOfView, 'views'],
     ['drop a namespace that has a table', 409, () => client.request('DELETE', namespacePath(ns))],
     ['drop the table', 204, () => client.drop(orders)],
     ['drop it again', 404, () => client.drop(orders)],

@@ -111,17 +111,19 @@ export function keepsItsPromises(lab, { refuses = {}, spellings = [], hasUuids =
     },
   )
 
-  test('a repeated create leaves the table and its allows as they were', async () => {
+  test('a repeated create, staged or not, leaves the table and its allows as they were', async () => {
     const table = `${await lab.namespace()}.orders`
     await ok(lab.etl.create(table))
     const allow = await lab.rule({ allow: 'select', table: `lake.${table}`, to: 'user:ada' })
     const { id } = await recordAt(lab, table)
 
-    expect((await lab.etl.create(table)).status).toBe(409)
+    const { status } = await lab.etl.create(table)
+    await lab.etl.stage(table)
 
     expect(await loads(table, lab.ada)).toEqual([200])
     expect(await lab.rulesOn(table)).toEqual([allow])
     expect(await recordAt(lab, table)).toMatchObject({ id, state: 'active' })
+    expect(status).toBe(409)
   })
 
   test('a create that a rule forbids leaves no table', async () => {

@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url'
 import { describe, expect, test } from 'vitest'
 import { startReferenceCatalog } from '../../peers/reference-catalog.ts'
 import { ok } from '../support/client.ts'
-import { loads, reconcile, recordAt } from '../support/identity.ts'
+import { reconcile, recordAt } from '../support/identity.ts'
 import { keepsItsPromises } from './promises.ts'
 import { useRealCatalog } from './real-catalog.ts'
 
@@ -34,7 +34,7 @@ describe.each(['table', 'view'])('a %s whose metadata file is missing', (kind) =
 
   test.each([
     ['a create at its name', async (name) => expect((await create(lab.etl, name)).error).toBeDefined()],
-    ['a load', async (name) => expect(await loads(name, lab.etl)).not.toEqual([200])],
+    ['a load', async (name) => expect((await lab.etl.load(name, kind)).status).toBe(404)],
     ['reconciliations', () => reconcile(lab).then(() => reconcile(lab))],
   ])('keeps its allows through %s', async (_, meanwhile) => {
     const { name, allow, putBack } = await withoutItsFile()

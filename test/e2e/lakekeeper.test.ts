@@ -27,6 +27,33 @@ test('a view can take the name that a table has left, though the folder of that 
   expect(lab.relay.stagedCreates()).toEqual([])
 })
 
+test('a rename that gets 404, since a staged table has the new name, changes no rule', async () => {
+  const { from, to } = await restrictedTable(lab)
+  await ok(lab.direct.stage(to))
+
+  expect((await lab.etl.rename(from, to)).status).toBe(404)
+
+  expect(await loads(from, lab.ada, lab.carl)).toEqual([200, 'forbidden'])
+  expect([await lab.rulesOn(to), await lab.holds()]).toEqual([[], []])
+})
+
+test('a list whose last page is full and has a token gives each visible table once, and ends', async () => {
+  const ns = await lab.namespace('a', 'b', 'c', 'd')
+  await lab.rule({ deny: 'describe', table: `lake.${ns}.b`, to: 'user:etl' })
+  const page = async (token) => (await ok(lab.etl.get(`${namespacePath(ns)}/tables?pageToken=${token}`))).body
+
+  const pages = [await page('')]
+  while (pages.at(-1)['next-page-token'])
+    pages.push(await page(encodeURIComponent(pages.at(-1)['next-page-token'])))
+
+  expect(pages).toHaveLength(3)
+  expect(pages.flatMap(({ identifiers }) => identifiers.map(({ name }) => name)).sort()).toEqual([
+    'a',
+    'c',
+    'd',
+  ])
+})
+
 test.each([
   ['a create at its name', 404, ({ from }) => lab.etl.create(from)],
   ['a load', 404, ({ from }) => lab.ada.load(from)],
