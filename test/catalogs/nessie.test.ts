@@ -120,10 +120,13 @@ test("a reader of a table with the object-storage layout gets signatures for its
     const request = { method: 'GET', uri, region: 'us-east-1', headers: {} }
     return (await lab.ada.post(`/${config['s3.signer.endpoint']}`, request)).status
   }
-  // Iceberg puts a hash between the data path and the last two steps of the table's location.
-  const hashed = ({ location }) => location.replace(nessie.warehouse, `${nessie.warehouse}/Ab3_xQ`)
+  // Iceberg puts a hash between the data path and the last two steps of the table's location. Newer clients
+  // write it in binary, which this Nessie signs for nobody.
+  const [short, binary] = ['Ab3_xQ', '0101/0110/1001/10110010']
+  const hashed = ({ location }, hash) => location.replace(nessie.warehouse, `${nessie.warehouse}/${hash}`)
 
-  expect([await sign(other.location), await sign(hashed(other))]).toEqual([403, 403])
+  for (const folder of [other.location, hashed(other, short), hashed(other, binary)])
+    expect(await sign(folder)).toBe(403)
   expect(lab.relay.seen(/sign/)).toEqual([])
-  expect([await sign(metadata.location), await sign(hashed(metadata))]).toEqual([200, 200])
+  expect([await sign(metadata.location), await sign(hashed(metadata, short))]).toEqual([200, 200])
 })
