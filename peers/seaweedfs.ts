@@ -1,10 +1,20 @@
-import { rmSync } from 'node:fs'
+import { rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { condaBin } from './install.ts'
 import { Child, freePorts, scratchFolder } from './process.ts'
 
 const FIRST_BUCKET = 'warehouse'
+const CREDENTIALS = { accessKeyId: 'holdfast-test', secretAccessKey: 'holdfast-test-secret' }
+
+// The store refuses keys that it does not know. Once it knows any, the catalog needs `anonymous` to stay open.
+const IDENTITIES = [
+  {
+    name: 'client',
+    credentials: [{ accessKey: CREDENTIALS.accessKeyId, secretKey: CREDENTIALS.secretAccessKey }],
+  },
+  { name: 'anonymous' },
+].map((identity) => ({ ...identity, actions: ['Admin'] }))
 
 // Left alone, each gRPC port is its HTTP port plus 10000, which may be taken or out of range.
 const PORT_OPTIONS = [
@@ -32,7 +42,7 @@ export interface Seaweedfs {
   stop(): Promise<void>
 }
 
-/** SeaweedFS with its Iceberg catalog, on loopback. It has no identities, so it takes any keys or none. */
+/** SeaweedFS with its Iceberg catalog, on loopback. A request with no keys may do everything. */
 export async function startSeaweedfs(): Promise<Seaweedfs> {
   const weed = join(await condaBin('seaweedfs', ['seaweedfs=4.18']), 'weed')
   const folder = scratchFolder('seaweedfs')
@@ -46,9 +56,11 @@ export async function startSeaweedfs(): Promise<Seaweedfs> {
     'volume.max': 100,
     'filer.localSocket': join(folder, 'filer.sock'),
     s3: true,
+    's3.config': join(folder, 'identities.json'),
     's3.localSocket': join(folder, 's3.sock'),
     ...ports,
   }
+  writeFileSync(options['s3.config'], JSON.stringify({ identities: IDENTITIES }))
   const isolated = { cwd: folder, env: { HOME: folder } }
   const flags = Object.entries(options).map(([name, value]) => `-${name}=${value}`)
   const child = new Child(weed, ['server', ...flags], isolated)
@@ -80,8 +92,12 @@ export async function startSeaweedfs(): Promise<Seaweedfs> {
     await stop()
     throw error
   }
-  const credentials = { accessKeyId: 'holdfast-test', secretAccessKey: 'holdfast-test-secret' }
-  return { url, s3: { url: `http://127.0.0.1:${ports['s3.port']}`, credentials }, createBucket, stop }
+  return {
+    url,
+    s3: { url: `http://127.0.0.1:${ports['s3.port']}`, credentials: CREDENTIALS },
+    createBucket,
+    stop,
+  }
 }
 
 async function untilAnswering(url: string): Promise<void> {
