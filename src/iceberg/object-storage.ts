@@ -1,8 +1,9 @@
-// Iceberg's object-storage layout spreads a table's files as ROOT/0101/0110/1001/10110010/NAMESPACE/TABLE/file.
+// Iceberg's object-storage layout spreads a table's files as ROOT/HASH/NAMESPACE/TABLE/file.
 // Nessie gives every such table the warehouse as its root, so only what follows the hash says whose a file is.
 import { liesIn, type S3Path, type SignRequest } from './sign-request.ts'
 
-const HASH = /^[01]{4}\/[01]{4}\/[01]{4}\/[01]{8}\//
+// In binary since Iceberg 1.7, and before that in Base64 or hexadecimal.
+const HASH = /^([01]{4}\/[01]{4}\/[01]{4}\/[01]{8}|[\w-]{6}|[\da-f]{8})\//
 
 /** Adds the readings in which a hashed key is the same key without its hash, and so lies in its table's folder. */
 export function withUnhashed(request: SignRequest, root: string | undefined): SignRequest {

@@ -5,10 +5,10 @@ import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import { withUnhashed } from '../iceberg/object-storage.ts'
 import { liesIn, parseSignRequest, type S3Path, type SignRequest, uriOf } from '../iceberg/sign-request.ts'
 import { type Claimant, overlapsOf } from '../operations/place.ts'
-import { ownLocations, sharingFor } from '../operations/shared-locations.ts'
+import { sharingFor } from '../operations/shared-locations.ts'
 import { claimOn, ownClaims, requireUnstaged } from '../operations/staging.ts'
 import type { NamedTable } from '../policy/hold.ts'
-import { whyAmbiguous, writePathsIn } from '../policy/locations.ts'
+import { locationsOf, placeOf, whyAmbiguous, writePathsIn } from '../policy/locations.ts'
 import { formatName } from '../policy/names.ts'
 import type { Table } from '../policy/tables.ts'
 import { type Call, tableOf } from './call.ts'
@@ -22,8 +22,7 @@ import { requireStagingRights } from './storage.ts'
 const signatureSchema = z.object({ headers: z.record(z.string(), z.unknown()) })
 
 export function signRequest(call: Call): Promise<Answer> {
-  const parsed = parseSignRequest(call.body, (why) => call.requester.refuse(why))
-  const request = withUnhashed(parsed, call.dialect.objectStorageRoot)
+  const request = parseSignRequest(call.body, (why) => call.requester.refuse(why))
   const named = (call.query.has(ANY_TABLE) && ownerOf(call, request)) || tableOf(call)
   const location = call.query.get('location')
   return whenSettled(call, named, async () => {
@@ -37,7 +36,10 @@ export function signRequest(call: Call): Promise<Answer> {
 }
 
 function ownerOf(call: Call, request: SignRequest): NamedTable | undefined {
-  const owners = tablesToSign(call.context, call.requester.caller, call.upstream, request)
+  const ownersOf = (each: SignRequest) =>
+    tablesToSign(call.context, call.requester.caller, call.upstream, each)
+  const plain = ownersOf(request)
+  const owners = plain.length > 0 ? plain : ownersOf(withUnhashed(request, call.dialect.objectStorageRoot))
   const own = boundTable(call, tableOf(call))
   const owner = owners.find((table) => table === own) ?? owners[0]
   return owner && { kind: owner.kind, name: owner.name }
@@ -58,12 +60,7 @@ async function signForTable(call: Call, named: NamedTable, request: SignRequest)
   const authorize = () => {
     const table = authorizeRead(call, named, signer.table as Table)
     requireRights(table)
-    requireWithin(
-      call,
-      { name: named.name, table },
-      request,
-      ownLocations(sharingFor(call.context, named.name), table),
-    )
+    requireWithin(call, { name: named.name, table }, request, locationsOf(table))
   }
   authorize()
   const answer = await sendToSigner(call, signer, identity, request.members)
@@ -86,7 +83,7 @@ async function signForStaging(call: Call, named: NamedTable, request: SignReques
     requester.refuse(new HoldfastError('forbidden', message))
   }
   const locations = [location, ...writePathsIn(Object.fromEntries(call.query))].filter(
-    (each) => !whyAmbiguous(each) && claimOn(claims, each),
+    (each) => each === call.dialect.objectStorageRoot || (!whyAmbiguous(each) && claimOn(claims, each)),
   )
   const authorize = () => {
     requireStagingRights(call, named)
@@ -101,12 +98,12 @@ async function signForStaging(call: Call, named: NamedTable, request: SignReques
 }
 
 /** One reading of the address must be the table's, and none may be another table's. */
-function requireWithin(
-  call: Call,
-  claimant: Claimant,
-  { readings, members }: SignRequest,
-  locations: readonly string[],
-): void {
+function requireWithin(call: Call, claimant: Claimant, request: SignRequest, given: readonly string[]): void {
+  const { isRoot } = sharingFor(call.context, claimant.name)
+  const locations = given.filter((location) => !isRoot(placeOf(location)))
+  // Only for a table with that layout: a short hash looks like a namespace.
+  const isSpread = locations.length < given.length
+  const { readings, members } = isSpread ? withUnhashed(request, call.dialect.objectStorageRoot) : request
   const isOwn = (path: S3Path) => locations.some((location) => liesIn(path, location))
   const own = readings.find((paths) => paths.every(isOwn))
   // Read with the bucket in its host, a path-style list seems to reach a whole bucket, though it names an object.

@@ -130,3 +130,29 @@ test("a reader of a table with the object-storage layout gets signatures for its
   expect(lab.relay.seen(/sign/)).toEqual([])
   expect([await sign(metadata.location), await sign(hashed(metadata, short))]).toEqual([200, 200])
 })
+
+describe('the warehouse, which Nessie shows as the data path of such tables,', () => {
+  const SPREAD = 'write.object-storage.enabled'
+  const set = (updates) => [{ action: 'set-properties', updates }]
+
+  test('may be committed back by a staged create, and is not kept when the layout is turned off', async () => {
+    const name = `${await lab.namespace('other')}.spread`
+    const { metadata } = (await ok(lab.etl.stage(name, { properties: { [SPREAD]: 'true' } }))).body
+    expect(metadata.properties['write.data.path']).toBe(nessie.warehouse)
+
+    await ok(lab.etl.commitStaged(name, metadata, set(metadata.properties)))
+    await ok(lab.etl.commit(name, set({ [SPREAD]: 'false', 'write.data.path': nessie.warehouse })))
+
+    expect((await lab.direct.load(name)).body.metadata.properties).not.toHaveProperty(['write.data.path'])
+  })
+
+  test.each(['', '/', '/0101'])('cannot be chosen by a table, followed by "%s"', async (below) => {
+    const ns = await lab.namespace('plain')
+    const properties = { 'write.data.path': nessie.warehouse + below }
+    const answers = [
+      await lab.etl.create(`${ns}.wide`, { properties }),
+      await lab.etl.commit(`${ns}.plain`, set(properties)),
+    ]
+    expect(answers.map(({ error }) => error?.reason)).toEqual(['location_taken', 'location_taken'])
+  })
+})

@@ -1,5 +1,6 @@
 // One suite for every catalog, real or played by a profile.
 import { describe, expect, test } from 'vitest'
+import { checkCatalog } from '../support/catalog-check.ts'
 import { ok } from '../support/client.ts'
 import { loads, outside, reconcile, recordAt } from '../support/identity.ts'
 import { unique } from '../support/lab.ts'
@@ -123,7 +124,28 @@ export function keepsItsPromises(lab, { refuses = {}, spellings = [], hasUuids =
     expect(await loads(table, lab.ada)).toEqual([200])
     expect(await lab.rulesOn(table)).toEqual([allow])
     expect(await recordAt(lab, table)).toMatchObject({ id, state: 'active' })
-    expect(status).toBe(409)
+    expect(status).toBe((await lab.direct.create(table)).status)
+  })
+
+  test('holdfast catalog check finds what it lacks, and leaves no table', async () => {
+    const ns = await lab.namespace('orders')
+    const outcome = (isLimited) => (isLimited ? 'limit' : 'ok')
+
+    const { code, outcomes } = await checkCatalog(lab, {}, '--write', ns)
+
+    expect([code, outcomes]).toMatchObject([
+      0,
+      {
+        'nested namespaces': outcome(refuses.nesting),
+        'staged creates': outcome(refuses.staging),
+        renames: outcome(refuses.renames),
+        views: outcome(refuses.views),
+        spellings: outcome(spellings.length > 0),
+        uuids: outcome(!hasUuids),
+        drops: 'ok',
+      },
+    ])
+    expect(await lab.direct.namesIn(ns)).toEqual(['orders'])
   })
 
   test('a create that a rule forbids leaves no table', async () => {

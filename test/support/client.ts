@@ -87,7 +87,7 @@ export class Client {
   stage = (name, extra = {}) => this.create(name, { 'stage-create': true, ...extra })
 
   /** Ends a staged create, as Iceberg's clients do, given the `metadata` of its answer. */
-  commitStaged(name, metadata) {
+  commitStaged(name, metadata, more = []) {
     const updates = [
       { action: 'assign-uuid', uuid: metadata['table-uuid'] },
       { action: 'upgrade-format-version', 'format-version': metadata['format-version'] },
@@ -99,7 +99,7 @@ export class Client {
       { action: 'set-default-sort-order', 'sort-order-id': -1 },
       { action: 'set-location', location: metadata.location },
     ]
-    return this.commit(name, updates, [{ type: 'assert-create' }])
+    return this.commit(name, [...updates, ...more], [{ type: 'assert-create' }])
   }
 
   /** The names of a namespace's tables or views, from a list that the catalog gives whole. */
