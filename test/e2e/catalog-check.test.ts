@@ -49,6 +49,24 @@ test('it finds a catalog that ignores the uuid which a commit requires', async (
   expect(results.commits).toMatchObject({ outcome: 'limit', promise: 'No inheritance' })
 })
 
+test('it drops a scratch table that it cannot load', async () => {
+  const ns = await lab.namespace()
+  lab.relay.on(/^GET .*tables\/holdfast/, () => failure(404))
+  const { outcomes } = await checkCatalog(lab, {}, '--write', ns)
+  expect([outcomes.creates, outcomes.drops, await lab.direct.namesIn(ns)]).toEqual(['failed', 'ok', []])
+})
+
+test("it does not advise sharing a table's own folder", async () => {
+  const ns = await lab.namespace('inner')
+  const location = (await lab.direct.load(`${ns}.inner`)).body.metadata.location.replace(/\/inner$/, '')
+  await ok(lab.direct.create(`${ns}.outer`, { location }))
+  const { outcomes, settings } = await checkCatalog(lab)
+  expect([outcomes.locations, settings.sharedLocations ?? []]).toEqual([
+    'limit',
+    expect.not.arrayContaining([location]),
+  ])
+})
+
 test('it names a scratch table that it could not drop', async () => {
   const ns = await lab.namespace()
   lab.relay.on(/^DELETE/, () => failure(403))

@@ -3,7 +3,7 @@ import { isSuccess } from '../../iceberg/answer.ts'
 import { formatName, leafOf } from '../../policy/names.ts'
 import { isUnsupported } from '../../upstream/dialect.ts'
 import { listOfKind } from '../../upstream/list.ts'
-import { collates, takesPrefix } from '../../upstream/probes.ts'
+import { probeCollation, takesPrefix } from '../../upstream/probes.ts'
 import type { Upstream } from '../../upstream/upstream.ts'
 import { type CheckResult, described, limit, ok, run, unknown, type Verdict } from './result.ts'
 import type { Sample } from './sample.ts'
@@ -24,13 +24,17 @@ const CHECKS: Record<string, (upstream: Upstream, sample: Sample) => Promise<Ver
     )
   },
 
-  async spellings(upstream, { namespaces }) {
+  async spellings(upstream) {
     if ((await upstream.dialect()).hasTableReferences)
       return limit('The catalog reads t@branch and t#commit as t. Holdfast refuses such names.', {
         promise: 'Transparent',
       })
-    if (namespaces.length === 0) return NO_NAMESPACE
-    if (!(await collates(upstream))) return ok('The catalog does not compare names by a collation.')
+    const collates = await probeCollation(upstream)
+    if (collates === undefined)
+      return unknown(
+        'The catalog does not show whether it compares names by a collation, so Holdfast acts as if it did.',
+      )
+    if (!collates) return ok('The catalog does not compare names by a collation.')
     return limit(
       'The catalog compares names by a collation. Clients must spell them as it lists them, in any case.',
       {
@@ -84,10 +88,10 @@ const CHECKS: Record<string, (upstream: Upstream, sample: Sample) => Promise<Ver
       : limit('The catalog does not declare them.')
   },
 
-  async 'recursive drops'(upstream, { namespaces }) {
+  async 'recursive drops'(upstream) {
     if (upstream.config.recursiveDrop === 'emulate') return ok('Holdfast drops each table itself.')
     // Trying it would take a namespace. Lakekeeper is the one catalog known to have it, and the one known to collate.
-    if (namespaces.length > 0 && (await collates(upstream)))
+    if (await probeCollation(upstream))
       return unknown('They are passed on, and need drop on every name that the namespace could hold.')
     return {
       ...unknown('They are not tried. Only Lakekeeper is known to have them, and Holdfast can emulate them.'),

@@ -1,7 +1,7 @@
 // What only a write shows. One table with a random name is staged, created, changed, renamed and dropped.
 import { randomBytes, randomUUID } from 'node:crypto'
 import { HoldfastError } from '../../errors.ts'
-import { type Answer, isSuccess } from '../../iceberg/answer.ts'
+import { type Answer, isRejection, isSuccess } from '../../iceberg/answer.ts'
 import { encodeJson } from '../../iceberg/json-scan.ts'
 import { identifierOf } from '../../iceberg/names.ts'
 import { lacksUuid } from '../../policy/fingerprint.ts'
@@ -49,6 +49,8 @@ export async function checkScratchTable(upstream: Upstream, namespace: Name): Pr
 class ScratchTable {
   private readonly name: Name
   private readonly renamed: Name
+  /** The names that it may have been given, whether or not it can be loaded there. */
+  private readonly used = new Set<Name>()
 
   constructor(
     private readonly upstream: Upstream,
@@ -114,11 +116,13 @@ class ScratchTable {
   async rename(): Promise<Verdict> {
     const before = await this.look(this.name)
     const body = { source: identifierOf(this.name), destination: identifierOf(this.renamed) }
-    const answer = await this.post({ segments: ['tables', 'rename'] }, body)
+    const answer = await this.taking(this.renamed, this.post({ segments: ['tables', 'rename'] }, body))
     if (!isSuccess(answer))
       return limit(`The catalog answers ${described(answer)}. Holdfast relays that, and changes no rule.`)
-    if ((await this.look(this.renamed))?.uuid === before?.uuid)
+    if ((await this.look(this.renamed))?.uuid === before?.uuid) {
+      this.used.delete(this.name)
       return ok('The table keeps its uuid, so its rules follow it.')
+    }
     return limit('The table is not found at its new name with its uuid, so a rename would lose its allows.', {
       promise: 'No loss',
     })
@@ -126,9 +130,7 @@ class ScratchTable {
 
   async drop(): Promise<Verdict> {
     let dropped = 0
-    for (const name of [this.name, this.renamed]) {
-      // One that cannot be loaded may be there all the same.
-      if (!(await this.look(name).catch(() => true))) continue
+    for (const name of this.used) {
       const request = {
         method: 'DELETE',
         ...pathOf({ kind: 'table', name }),
@@ -151,7 +153,13 @@ class ScratchTable {
 
   private sendCreate(isStaged: boolean): Promise<Answer<Buffer>> {
     const body = { name: leafOf(this.name), schema: SCHEMA, 'stage-create': isStaged }
-    return this.post({ namespace: this.namespace, segments: ['tables'] }, body)
+    return this.taking(this.name, this.post({ namespace: this.namespace, segments: ['tables'] }, body))
+  }
+
+  private async taking(name: Name, sent: Promise<Answer<Buffer>>): Promise<Answer<Buffer>> {
+    const answer = await sent.catch(() => undefined)
+    if (!answer || !isRejection(answer)) this.used.add(name)
+    return sent
   }
 
   private post(path: Pick<UpstreamRequest, 'namespace' | 'segments'>, body: object): Promise<Answer<Buffer>> {

@@ -68,12 +68,17 @@ async function checkLocations(upstream: Upstream, { tables }: Sample): Promise<V
     }
   }
   if (overlapping.size === 0) return ok('No two tables share a folder, outside sharedLocations.')
+  // Sharing a table's own folder would let anyone who may create put a table on the files inside it.
+  const isOwnFolder = (location: string) => tables.some((table) => isShared(table.location, [location]))
   const folders = [...sharedLocations]
   for (const location of [...overlapping.keys()].sort((a, b) => placeOf(a).length - placeOf(b).length))
-    if (!isShared(location, folders)) folders.push(location)
+    if (!isOwnFolder(location) && !isShared(location, folders)) folders.push(location)
   return limit(
-    `Other tables keep files in the folders of ${listed(overlapping.values())}. Raw access to one is access to those, and new tables there are refused unless the folder is shared.`,
-    { promise: 'No escape', settings: { sharedLocations: folders } },
+    `Other tables keep files in the folders of ${listed(overlapping.values())}. Raw access to one is access to those, and new tables there are refused. Share a common write path, and move a table whose own folder holds others.`,
+    {
+      promise: 'No escape',
+      settings: folders.length > sharedLocations.length ? { sharedLocations: folders } : undefined,
+    },
   )
 }
 
