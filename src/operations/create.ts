@@ -1,20 +1,21 @@
 import { patience } from '../cluster/wait.ts'
-import { HoldfastError } from '../errors.ts'
+import { HoldfastError, messageOf } from '../errors.ts'
 import { type Answer, isRejection, isSuccess } from '../iceberg/answer.ts'
 import { readMember } from '../iceberg/json-scan.ts'
 import { type LoadResult, parseLoadResult } from '../iceberg/load-result.ts'
-import type { CreateIntent } from '../policy/hold.ts'
+import { isSameTable } from '../policy/fingerprint.ts'
+import type { NamedTable } from '../policy/hold.ts'
 import { locationsOf } from '../policy/locations.ts'
-import { tableTarget } from '../policy/names.ts'
+import { formatName, tableTarget } from '../policy/names.ts'
 import { allColumnNames } from '../policy/tables.ts'
 import type { StagedSigner } from '../store/schema/tables.ts'
-import { inspect, lookAt } from '../upstream/look.ts'
-import { recordOf, sight } from './bind.ts'
-import { causeOf, close, type Procedure, type Send, type Settlement } from './conclude.ts'
+import { inspect } from '../upstream/look.ts'
+import { isCurrent, recordOf, sight } from './bind.ts'
+import { causeOf, type Send } from './conclude.ts'
 import { type Context, upstreamOf } from './context.ts'
 import { findOverlap } from './place.ts'
 import type { Requester } from './requester.ts'
-import { type Creation, Misplaced, settleCreate, settlementOf } from './settle-create.ts'
+import { type Creation, Misplaced, type Outcome, settleCreate } from './settle-create.ts'
 import { claimStaged } from './staging.ts'
 import { refuseTwin } from './vacancy.ts'
 
@@ -44,11 +45,18 @@ export async function createTable(
     // A create is never in doubt: one that lands later brings no rules, and is bound when it is first loaded.
     const settle = async (answer?: Answer<Buffer>) => {
       try {
-        const outcome = await outcomeOf(context, creation, answer, wasFree)
-        await settleCreate(context, requester, creation, outcome, (edit) => close(context, hold, edit))
+        await settleCreate(
+          context,
+          requester,
+          hold,
+          creation,
+          await outcomeOf(context, creation, answer, wasFree),
+        )
       } catch (err) {
-        if (err instanceof Misplaced) throw err
+        if (err instanceof Misplaced || (err instanceof HoldfastError && err.reason === 'outcome_unknown'))
+          throw err
         context.log.warn({ err, hold: hold.id }, 'left a create to recovery')
+        if (creation.isStaged && answer && isSuccess(answer)) throw uncheckedStaging(creation, err)
       }
     }
     let answer: Answer<Buffer> | undefined
@@ -67,45 +75,26 @@ export async function createTable(
   })
 }
 
-/** A staged create binds no name, so it opens no hold. But it hands out credentials for its location. */
-export function stageTable(
+/** A staged create is held too, since some catalogs make the table at once. Otherwise it claims its location. */
+export async function stageTable(
   context: Context,
   requester: Requester,
   creation: Creation & { signerOf(staged: LoadResult): StagedSigner },
   send: Send,
 ): Promise<Answer<Buffer>> {
-  const { name, authorize } = creation
-  authorize()
-  return context.turns.take([tableTarget(name)], requester.signal, async (turn) => {
-    const wasFree = await turn.whenFree(() => isVacant(context, creation))
-    const answer = await send()
-    if (!isSuccess(answer)) return answer
-    await context.ledger.catchUp()
-    const staged = parseLoadResult('table', answer.body)
-    const { facts } = staged
+  const { kind, name } = creation
+  const answer = await createTable(context, requester, { ...creation, isStaged: true }, send)
+  if (!isSuccess(answer)) return answer
+  await context.ledger.catchUp()
+  const staged = parseLoadResult(kind, answer.body)
+  const { facts } = staged
+  if (hasMetadataFile(staged) && recordOf(context.ledger.snapshot, { kind, name, facts })) return answer
 
-    // Some catalogs ignore `stage-create`. Only a table that is stored has a metadata file.
-    const hasFile = Boolean(readMember(staged.members, 'metadata-location'))
-    const stored = hasFile && (await lookAgain(context, creation))
-    if (stored && stored.facts.uuid === facts.uuid) {
-      const cause = { actor: requester.caller.actor, trigger: 'create' }
-      const write = (edit: Settlement) => context.ledger.write(cause, edit)
-      await settleCreate(context, requester, creation, { made: stored, isNew: wasFree }, write)
-      return answer
-    }
-    const overlap = await findOverlap(context, { name, columns: allColumnNames(facts) }, locationsOf(facts))
-    if (overlap) requester.refuse(new Misplaced(requester, name, facts.location, overlap))
-    authorize()
-    if (!overlap) await claimStaged(context, requester, name, facts, creation.signerOf(staged))
-    return answer
-  })
-}
-
-export const createProcedure: Procedure<CreateIntent> = {
-  async look(context, { intent }) {
-    const facts = await lookAt(upstreamOf(context, intent.name), intent)
-    return facts ? settlementOf(context, intent, facts) : () => {}
-  },
+  const overlap = await findOverlap(context, { name, columns: allColumnNames(facts) }, locationsOf(facts))
+  if (overlap) requester.refuse(new Misplaced(requester, name, facts.location, overlap))
+  creation.authorize()
+  if (!overlap) await claimStaged(context, requester, name, facts, creation.signerOf(staged))
+  return answer
 }
 
 /** Binds what is there, whose rules a register that overwrites it must meet. One that cannot be read is there too. */
@@ -118,22 +107,33 @@ async function isVacant(context: Context, { kind, name }: Creation): Promise<boo
   }
 }
 
-const lookAgain = (context: Context, creation: Creation) =>
-  inspect(upstreamOf(context, creation.name), creation)
+/** Only a table that is stored has one, though SeaweedFS names one for a staged table too. */
+const hasMetadataFile = ({ members }: LoadResult): boolean =>
+  Boolean(readMember(members, 'metadata-location'))
 
 async function outcomeOf(
   context: Context,
   creation: Creation,
   answer: Answer<Buffer> | undefined,
   wasFree: boolean,
-): Promise<{ made?: LoadResult; isNew?: boolean }> {
-  const { snapshot } = context.ledger
-  const claimed = answer && isSuccess(answer) ? parseLoadResult(creation.kind, answer.body) : undefined
-  if (claimed && wasFree && !snapshot.tables.at(creation.name)) return { made: claimed, isNew: true }
+): Promise<Outcome> {
+  const { kind, name, isRegistered, isStaged } = creation
+  const claimed = answer && isSuccess(answer) ? parseLoadResult(kind, answer.body) : undefined
   // What a register brings is checked only afterwards, so one whose answer is lost must be looked for.
-  if (!claimed && (!creation.isRegistered || (answer && isRejection(answer)))) return {}
+  if (!claimed && (!isRegistered || (answer && isRejection(answer)))) return {}
+  if (claimed && isStaged && !hasMetadataFile(claimed)) return {}
+  const isUncontested = claimed && !isStaged && !context.ledger.snapshot.tables.at(name)
+  if (isUncontested && wasFree) return { made: claimed, isNew: true }
+
   // SeaweedFS answers a create of an existing table with a made-up uuid. Only a load shows that one was replaced.
-  const seen = await lookAgain(context, creation)
-  if (!seen || recordOf(snapshot, { ...creation, facts: seen.facts })) return {}
-  return { made: seen, isNew: wasFree && seen.facts.uuid === claimed?.facts.uuid }
+  const seen = await inspect(upstreamOf(context, name), creation)
+  if (!seen) return isUncontested ? { made: claimed } : {}
+  if (claimed && isSameTable(claimed.facts, seen.facts)) return { made: seen, isNew: wasFree }
+  const known = recordOf(context.ledger.snapshot, { kind, name, facts: seen.facts })
+  return known && isCurrent(known, seen.facts) ? {} : { made: seen }
+}
+
+function uncheckedStaging({ name }: NamedTable, cause: unknown): HoldfastError {
+  const message = `The catalog may have created ${formatName(name)} instead of staging it. Load it before trying again. ${messageOf(cause)}`
+  return new HoldfastError('outcome_unknown', message, { cause })
 }

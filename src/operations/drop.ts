@@ -52,10 +52,12 @@ export const dropProcedure: Procedure<DropIntent> = {
     // The catalog dropped nothing. Whether the table is gone, or only out of sight, is for reconciliation to find.
     if (rejection?.status === 404) return undefined
     const upstream = upstreamOf(context, intent.name)
-    const facts = await lookAt(upstream, intent).catch(() => undefined)
-    const isGone = facts
-      ? facts.uuid !== intent.uuid && intent.uuid !== UNREADABLE
-      : await isUnlisted(upstream, intent)
+    const facts = await lookAt(upstream, intent).catch(() => 'unreadable' as const)
+    if (facts === 'unreadable' && rejection) return undefined
+    const isGone =
+      typeof facts === 'object'
+        ? facts.uuid !== intent.uuid && intent.uuid !== UNREADABLE
+        : await isUnlisted(upstream, intent)
     return isGone ? (draft) => settleDrop(draft, intent) : undefined
   },
 }

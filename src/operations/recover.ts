@@ -4,11 +4,11 @@ import type { Hold, Intent } from '../policy/hold.ts'
 import { readHead } from '../store/read.ts'
 import { close, markInDoubt, type Procedure } from './conclude.ts'
 import type { Context } from './context.ts'
-import { createProcedure } from './create.ts'
 import { dropProcedure } from './drop.ts'
 import { dropNamespaceProcedure } from './drop-namespace.ts'
 import { moveProcedure } from './move.ts'
 import { columnsProcedure } from './move-columns.ts'
+import { createProcedure } from './settle-create.ts'
 
 export type Resolution = 'settled' | 'undone' | 'released' | 'in_doubt'
 

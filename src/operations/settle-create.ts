@@ -1,25 +1,31 @@
 // Where the catalog chose a new table's location, or two creates raced for one, an overlap shows only once the table
 // exists. It is then dropped again or, where that is not safe, quarantined.
+import type { Draft } from '../cluster/draft.ts'
 import { HoldfastError } from '../errors.ts'
 import { isSuccess } from '../iceberg/answer.ts'
 import type { LoadResult } from '../iceberg/load-result.ts'
-import type { NamedTable } from '../policy/hold.ts'
+import type { CreateIntent, Hold, NamedTable } from '../policy/hold.ts'
 import { OVERLAPPING } from '../policy/lineage.ts'
-import { locationsOf } from '../policy/locations.ts'
-import { formatName, type Name, sameName } from '../policy/names.ts'
+import { locationsOf, placeOf } from '../policy/locations.ts'
+import { type Name, sameName } from '../policy/names.ts'
 import { allColumnNames, type TableFacts } from '../policy/tables.ts'
-import { identify, retireDepartedTwins } from './bind.ts'
+import { lookAt } from '../upstream/look.ts'
+import { hasLeftItsName, identify, recordOf, retireDepartedTwins, retireReplaced } from './bind.ts'
 import { quarantine } from './carry.ts'
-import type { Send, Settlement } from './conclude.ts'
+import { causeOf, close, forward, type Procedure, type Send, type Settlement } from './conclude.ts'
 import { type Context, upstreamOf } from './context.ts'
 import { findVanished, type Overlap, overlapRefusal, overlapsOf } from './place.ts'
 import type { Requester } from './requester.ts'
+import { sharingFor } from './shared-locations.ts'
 import { releaseStaged, rivalClaims, stagedRefusal } from './staging.ts'
+
+const NOTHING: Settlement = () => {}
 
 export interface Creation extends NamedTable {
   /** Throws unless the caller may do this. It is asked again once the name is free. */
   authorize(): void
   readonly isRegistered?: boolean
+  readonly isStaged?: boolean
   /** A reason to quarantine what the catalog made, where that cannot be known beforehand. */
   suspect?(made: LoadResult): string | undefined
   /** Drops what was made, and leaves every file. Absent where the table brings files of its own. */
@@ -39,24 +45,43 @@ export class Misplaced extends HoldfastError {
   }
 }
 
-/** Binds what a create `made`. `isNew` if that is certainly this request's work. `write` ends the create. */
+/** What a create made, if anything. `isNew` if the name was free before, so that this is certainly its work. */
+export interface Outcome {
+  readonly made?: LoadResult
+  readonly isNew?: boolean
+}
+
+export const createProcedure: Procedure<CreateIntent> = {
+  async look(context, { intent }) {
+    if (intent.misplaced)
+      return (await hasLeftItsName(context, { ...intent, ...intent.misplaced })) ? NOTHING : undefined
+    const facts = await lookAt(upstreamOf(context, intent.name), intent)
+    return facts ? settlementOf(context, intent, facts) : NOTHING
+  },
+  undo: keepMisplaced,
+  release: keepMisplaced,
+}
+
+/** Binds what the create made, and closes its hold. */
 export async function settleCreate(
   context: Context,
   requester: Requester,
+  hold: Hold<CreateIntent>,
   creation: Creation,
-  { made, isNew }: { made?: LoadResult; isNew?: boolean },
-  write: (edit: Settlement) => Promise<unknown>,
+  { made, isNew }: Outcome,
 ): Promise<void> {
   const finish = async (edit: Settlement) => {
-    await write(edit)
+    await close(context, hold, edit)
     await context.replica.publish()
   }
-  if (!made) return finish(() => {})
+  if (!made) return finish(NOTHING)
   const { name, takeBack } = creation
   const { facts } = made
+  if (isNew && !creation.isRegistered) await retireLookalike(context, hold, facts)
   const rivals = await rivalClaims(context, requester, name, locationsOf(facts))
   const isStagedThere = rivals.some((claim) => !sameName(claim.name, name))
-  const suspicion = isStagedThere ? OVERLAPPING : creation.suspect?.(made)
+  const isAtRoot = sharingFor(context, name).isRoot(placeOf(facts.location))
+  const suspicion = isStagedThere || isAtRoot ? OVERLAPPING : creation.suspect?.(made)
   const { dropKeepsFiles } = await upstreamOf(context, name).dialect()
   const refuse = (overlap?: Overlap) => {
     if (takeBack && isNew && dropKeepsFiles && requester.isEnforced)
@@ -66,21 +91,45 @@ export async function settleCreate(
     if (isStagedThere) refuse()
     await finish(await settlementOf(context, creation, facts, suspicion, refuse))
   } catch (error) {
-    if (!(error instanceof Misplaced)) throw error
-    const dropped = await takeBack?.().catch(() => undefined)
-    if (dropped && isSuccess(dropped)) {
-      // If this fails, recovery finds no table and ends the hold.
-      await finish(() => {}).catch((err) => context.log.warn({ err }, 'left a create to recovery'))
-      throw error
-    }
-    context.log.warn({ table: formatName(name), status: dropped?.status }, 'could not drop a misplaced table')
-    await finish(await settlementOf(context, creation, facts, suspicion))
+    if (!(error instanceof Misplaced && takeBack)) throw error
+    if (await dropMisplaced(context, hold, facts, takeBack)) throw error
   }
   await releaseStaged(context, name, facts)
 }
 
+/** A client may give a new table its predecessor's uuid, and one without a uuid may get the same folder. */
+async function retireLookalike(context: Context, hold: Hold<CreateIntent>, facts: TableFacts): Promise<void> {
+  const sighting = { ...hold.intent, facts }
+  if (!recordOf(context.ledger.snapshot, sighting)) return
+  await context.ledger.write(causeOf(hold), (draft) => {
+    const old = isOpen(draft, hold) && recordOf(draft.snapshot, sighting)
+    if (old) retireReplaced(draft, old)
+  })
+}
+
+/** The name stays held until the drop's outcome is known, or a late one could take the next table there. */
+async function dropMisplaced(
+  context: Context,
+  hold: Hold<CreateIntent>,
+  misplaced: TableFacts,
+  takeBack: Send,
+): Promise<boolean> {
+  const dropping = await context.ledger.write(
+    causeOf(hold),
+    (draft) => isOpen(draft, hold) && draft.putHold({ ...hold, intent: { ...hold.intent, misplaced } }),
+  )
+  return dropping && isSuccess(await forward(context, dropping, createProcedure, takeBack, NOTHING))
+}
+
+function keepMisplaced(draft: Draft, { intent: { kind, name, misplaced } }: Hold<CreateIntent>): void {
+  const table = misplaced && identify(draft, { kind, name, facts: misplaced })
+  if (table && table.state !== 'quarantined') quarantine(draft, table, OVERLAPPING)
+}
+
+const isOpen = (draft: Draft, hold: Hold): boolean => draft.snapshot.holds.some(({ id }) => id === hold.id)
+
 /** `onOverlap` may throw, and so keep the table from being bound. */
-export async function settlementOf(
+async function settlementOf(
   context: Context,
   { kind, name, isRegistered }: NamedTable & { isRegistered?: boolean },
   facts: TableFacts,

@@ -6,19 +6,19 @@ import { type Context, findUpstream } from './context.ts'
 export interface Sharing {
   /** Whether it is at or below one of the catalog's `sharedLocations`. */
   isShared(place: Place): boolean
-  /** Whether it is a folder that a catalog shows as the data path of many tables, and that belongs to none. */
+  /** Whether it is a folder that the catalog shows as the data path of many tables, and that belongs to none. */
   isRoot(place: Place): boolean
 }
 
-/** For the catalog of this name. A root counts whichever catalog it is from, since locations span catalogs. */
+/** For the catalog of this name. To any other catalog, these folders are simply taken. */
 export function sharingFor(context: Context, name: Name): Sharing {
-  const folders = findUpstream(context, name)?.config.sharedLocations.map(placeOf) ?? []
-  const roots = context.upstreams
-    .flatMap(({ learned }) => learned.dialect?.objectStorageRoot ?? [])
-    .map(placeOf)
+  const upstream = findUpstream(context, name)
+  const folders = upstream?.config.sharedLocations.map(placeOf) ?? []
+  const given = upstream?.learned.dialect?.objectStorageRoot
+  const root = given === undefined ? undefined : placeOf(given)
   return {
     isShared: (place) => folders.some((folder) => isInside(place, folder)),
-    isRoot: (place) => roots.some((root) => place.length === root.length && isInside(place, root)),
+    isRoot: (place) => place.length === root?.length && isInside(place, root),
   }
 }
 

@@ -8,7 +8,7 @@ import {
   type Target,
   tableTarget,
 } from './names.ts'
-import type { TableKind } from './tables.ts'
+import type { TableFacts, TableKind } from './tables.ts'
 
 export interface NamedTable {
   readonly kind: TableKind
@@ -28,6 +28,8 @@ export interface MoveIntent {
 export interface CreateIntent extends NamedTable {
   readonly op: 'create'
   readonly isRegistered?: boolean
+  /** Set while the table is being dropped again, because the catalog put it among another's files. */
+  readonly misplaced?: TableFacts
 }
 /** A commit that gives columns new names. */
 export interface ColumnsIntent extends NamedTable {

@@ -6,6 +6,7 @@ import { type LoadResult, parseLoadResult, propertiesOf } from '../iceberg/load-
 import { checkLevel } from '../iceberg/names.ts'
 import { parseBody } from '../iceberg/request-body.ts'
 import { columnNamesIn } from '../iceberg/schema-updates.ts'
+import { recordOf } from '../operations/bind.ts'
 import { createTable, stageTable } from '../operations/create.ts'
 import { requireUnoccupied } from '../operations/place.ts'
 import { type Creation, Misplaced } from '../operations/settle-create.ts'
@@ -19,7 +20,6 @@ import { locationsOfCreate } from './chosen-locations.ts'
 import { freeSibling, insteadOfDefault } from './default-location.ts'
 import { requireCreate } from './existing.ts'
 import { mayWrite, present } from './present.ts'
-import { boundTable } from './read.ts'
 import { signerIn } from './signers.ts'
 import { hasForgedOwner, refuseForgedOwner } from './view-owner.ts'
 
@@ -56,6 +56,9 @@ export async function create(call: Call, kind: TableKind): Promise<Answer> {
     (isStaged ? stageTable : createTable)(context, requester, creation, async () => {
       await requireUnoccupied(context, requester, claimant, locationsOfCreate(call, location, properties))
       const instead = location ? undefined : (beside ?? (await insteadOfDefault(call, claimant)))
+      // It is made of a namespace's property, which a client may have set.
+      if (instead)
+        await requireUnoccupied(context, requester, claimant, locationsOfCreate(call, instead, null))
       return relay(call, { body: instead ? withLocation(call.body, instead) : call.body })
     })
   const answer = await attempt().catch(async (error) => {
@@ -98,10 +101,11 @@ function presentNew(call: Call, named: NamedTable, answer: Answer<Buffer>, isSta
   if (!isSuccess(answer)) return answer
   const result = parseLoadResult(named.kind, answer.body)
   const { members, facts } = result
-  // It may be a table that was there already, which the answer does not describe.
-  const bound = boundTable(call, named)
-  if (bound && (!isStaged || bound.uuid === facts.uuid)) call.requester.requireUnquarantined(bound)
-  const mayHaveSecrets = mayWrite(call, named, facts) && (!bound || mayWrite(call, named, bound))
+  const table = recordOf(call.context.ledger.snapshot, { ...named, facts })
+  if (table) call.requester.requireUnquarantined(table)
+  // Without a record, its location has not been checked, or the answer describes no table at all.
+  const mayHaveSecrets =
+    (isStaged || table !== undefined || !call.requester.isEnforced) && mayWrite(call, named, facts)
   const staging = isStaged
     ? { location: facts.location, ...writePathProperties(propertiesOf(result)) }
     : undefined

@@ -2,7 +2,7 @@
 // listed, and of every table in a paused warehouse, which lists nothing at all.
 import { type Fingerprinted, isSameTable } from '../policy/fingerprint.ts'
 import type { NamedTable } from '../policy/hold.ts'
-import { type Name, parentOf, sameSpelling } from '../policy/names.ts'
+import { type Name, parentOf, sameName, sameSpelling } from '../policy/names.ts'
 import { listNamespaces, listOfKind } from './list.ts'
 import { lookAt, namespaceExists } from './look.ts'
 import type { Upstream } from './upstream.ts'
@@ -13,12 +13,22 @@ export async function hasLeft(upstream: Upstream, table: NamedTable & Fingerprin
   return facts ? !isSameTable(table, facts) : isUnlisted(upstream, table)
 }
 
-/** Whether a list that can be believed leaves the name out. */
-export async function isUnlisted(upstream: Upstream, { kind, name }: NamedTable): Promise<boolean> {
+/** Whether a list that can be believed leaves the table out. */
+export async function isUnlisted(
+  upstream: Upstream,
+  table: NamedTable & { uuid?: string },
+): Promise<boolean> {
+  const { kind, name, uuid } = table
   const listed = await listOfKind(upstream, parentOf(name), kind)
   if (!listed) return isNamespaceGone(upstream, parentOf(name))
   if (listed.length === 0) return listsAnything(upstream)
-  return !listed.some((table) => sameSpelling(table.name, name))
+  // A catalog that ignores case may list it in another, unless a load shows that one to be another table.
+  for (const entry of listed.filter((each) => sameName(each.name, name))) {
+    if (!uuid || sameSpelling(entry.name, name)) return false
+    const facts = await lookAt(upstream, entry)
+    if (!facts || isSameTable({ ...table, uuid }, facts)) return false
+  }
+  return true
 }
 
 export async function isNamespaceGone(upstream: Upstream, namespace: Name): Promise<boolean> {

@@ -3,6 +3,7 @@ import { isSuccess } from '../iceberg/answer.ts'
 import { leafOf, parentOf } from '../policy/names.ts'
 import { isThrottled } from './dialect.ts'
 import { listNamespaces } from './list.ts'
+import { namespaceExists } from './look.ts'
 import type { Upstream } from './upstream.ts'
 
 const ZERO_WIDTH_SPACE = '\u200b'
@@ -23,16 +24,21 @@ export async function takesPrefix(upstream: Upstream): Promise<boolean> {
 }
 
 /** Whether it compares names by a Unicode collation, as Lakekeeper does. In doubt, it does. */
-export async function collates(upstream: Upstream): Promise<boolean> {
-  const found = await remembered(upstream, 'collation', async () => {
+export const collates = async (upstream: Upstream): Promise<boolean> =>
+  (await probeCollation(upstream)) ?? true
+
+/** Undefined if there is no telling. */
+export function probeCollation(upstream: Upstream): Promise<boolean | undefined> {
+  return remembered(upstream, 'collation', async () => {
     const [known] = await listNamespaces(upstream, [upstream.config.name], 1)
     if (!known) return undefined
     const namespace = [...parentOf(known), leafOf(known) + ZERO_WIDTH_SPACE]
     const answer = await upstream.send({ method: 'GET', namespace, segments: [], identity: 'service' })
     if (isSuccess(answer)) return true
-    return answer.status === 404 || answer.status === 400 ? false : undefined
+    // The namespace may have been dropped since it was listed.
+    const isRefused = answer.status === 404 || answer.status === 400
+    return isRefused && (await namespaceExists(upstream, known)) ? false : undefined
   })
-  return found ?? true
 }
 
 /** A probe that fails, or cannot tell, is made again the next time. */

@@ -156,3 +156,23 @@ describe('the warehouse, which Nessie shows as the data path of such tables,', (
     expect(answers.map(({ error }) => error?.reason)).toEqual(['location_taken', 'location_taken'])
   })
 })
+
+test("another catalog's table cannot take Nessie's warehouse", async () => {
+  const both = await startLab({ catalogs: [{ name: 'lake', url: nessie.url }, { name: 'pond' }] })
+  const ns = await both.namespace()
+  await both.rule({ allow: 'all', namespace: `pond.${ns}`, to: 'user:eve' })
+  await ok(both.etl.createNamespace(ns))
+  await ok(both.etl.create(`${ns}.secret`))
+  const eve = new Client(both.url, { prefix: 'pond', token: both.eve.token })
+
+  expect((await eve.create(`${ns}.wide`, { location: nessie.warehouse })).error.reason).toBe('location_taken')
+})
+
+// Holdfast reads a hashed key by the folder that follows the hash, which is safe only while this holds.
+test('a table cannot choose its folder', async () => {
+  const name = `${await lab.namespace()}.mine`
+  const location = `${nessie.warehouse}/${unique('chosen')}`
+  await ok(lab.etl.create(name, { location }))
+  await lab.etl.commit(name, [{ action: 'set-location', location }])
+  expect((await ok(lab.direct.load(name))).body.metadata.location).not.toBe(location)
+})

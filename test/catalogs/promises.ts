@@ -140,7 +140,7 @@ export function keepsItsPromises(lab, { refuses = {}, spellings = [], hasUuids =
         'staged creates': outcome(refuses.staging),
         renames: outcome(refuses.renames),
         views: outcome(refuses.views),
-        spellings: outcome(spellings.length > 0),
+        spellings: spellings.length > 0 ? 'limit' : expect.not.stringMatching(/limit|failed/),
         uuids: outcome(!hasUuids),
         drops: 'ok',
       },

@@ -2,12 +2,13 @@
 import { delimiter, join } from 'node:path'
 import { afterAll, expect, test } from 'vitest'
 import { compileJava, java } from '../../peers/maven.ts'
+import { NO_CLOUD } from '../../peers/minio.ts'
 import { run } from '../../peers/process.ts'
 import { PYICEBERG, pythonBin } from '../../peers/python.ts'
 import { icebergJar } from '../../peers/reference-catalog.ts'
 import { Client, ok, tablePath } from '../support/client.ts'
 import { useLab } from '../support/lab.ts'
-import { NO_CLOUD, startStorageCatalog } from '../support/storage-catalog.ts'
+import { startStorageCatalog } from '../support/storage-catalog.ts'
 
 let storage: Awaited<ReturnType<typeof startStorageCatalog>>
 afterAll(() => storage.stop())

@@ -165,3 +165,16 @@ test('a warehouse that is made again is found under its new prefix, without a re
 
   await expect.poll(() => loads(`${ns}.orders`, own.ada)).toEqual([200])
 })
+
+test('a namespace that goes while the collation is probed does not turn that guard off', async () => {
+  const own = await startLab({ profile: lakekeeper() })
+  const [passing, ns] = [await own.namespace(), await own.namespace()]
+  await own.rule({ deny: 'create', table: `lake.${ns}.secret`, to: 'user:etl' })
+  own.relay.once(/%E2%80%8B$/, ({ forward }) =>
+    own.direct.request('DELETE', namespacePath(passing)).then(() => forward()),
+  )
+
+  expect((await own.etl.create([ns, 'secret\u200b'])).status).toBe(400)
+
+  expect(await own.direct.namesIn(ns)).toEqual([])
+})

@@ -1,5 +1,6 @@
 // Each door is tried on the bare catalog, where it opens, and through Holdfast, where it does not.
 import { randomUUID } from 'node:crypto'
+import { writeFileSync } from 'node:fs'
 import { describe, expect, test } from 'vitest'
 import { Client, COLUMNS, ok } from '../support/client.ts'
 import { useLab } from '../support/lab.ts'
@@ -176,6 +177,22 @@ describe("another table's files cannot be reached by", () => {
     expect((await register(eve, own, metadataFile)).error.reason).toBe('quarantined')
     expect((await eve.load(`${own}.again`)).error.reason).toBe('quarantined')
     expect(await lab.direct.uuidAt(`${own}.again`)).toBe(uuid)
+  })
+
+  test('overwriting a table by a register that keeps its uuid', async () => {
+    const { own, mine, location } = await scene()
+    const { metadata, 'metadata-location': current } = (await ok(lab.eve.load(mine))).body
+    const file = current.replace(/[^/]+$/, '00009-own.metadata.json')
+    writeFileSync(new URL(file), JSON.stringify({ ...metadata, location }))
+    const request = { name: 'mine', 'metadata-location': file }
+    // The reference catalog has no overwrite, so the relay plays one.
+    lab.relay.once(/register$/, ({ forward }) =>
+      lab.direct.drop(mine).then(() => forward({ body: JSON.stringify(request) })),
+    )
+
+    const { error } = await lab.eve.post(`namespaces/${own}/register`, { ...request, overwrite: true })
+
+    expect([error.reason, (await lab.eve.load(mine)).error.reason]).toEqual(['quarantined', 'quarantined'])
   })
 
   test('taking its uuid in another catalog, and then moving onto them', async () => {

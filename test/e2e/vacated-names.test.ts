@@ -3,6 +3,8 @@ import { describe, expect, test } from 'vitest'
 import { ok } from '../support/client.ts'
 import { loads, reconcile } from '../support/identity.ts'
 import { startLab, useLab } from '../support/lab.ts'
+import { biglake } from '../support/profiles/biglake.ts'
+import { lakekeeper } from '../support/profiles/lakekeeper.ts'
 import { createProfile } from '../support/profiles/profile.ts'
 import { failure } from '../support/relay.ts'
 
@@ -70,3 +72,44 @@ test.each([
 
   expect(await own.rulesOn(`${ns}.it`)).toEqual([allow])
 })
+
+test("a staged create that commits its predecessor's uuid inherits no allow", async () => {
+  const name = `${await lab.namespace('orders')}.orders`
+  await lab.rule({ allow: 'select', table: `lake.${name}`, to: 'user:eve' })
+  const uuid = await lab.direct.uuidAt(name)
+  await ok(lab.direct.drop(name))
+  const { metadata } = (await ok(lab.etl.stage(name))).body
+
+  await ok(lab.etl.commitStaged(name, { ...metadata, 'table-uuid': uuid }))
+
+  expect(await loads(name, lab.eve, lab.etl)).toEqual(['no_such_table', 200])
+})
+
+test("a table without a uuid that is created in its predecessor's folder inherits no allow", async () => {
+  const own = await startLab({ profile: biglake() })
+  const name = `${await own.namespace('orders')}.orders`
+  await own.rule({ allow: 'select', table: `lake.${name}`, to: 'user:eve' })
+  await ok(own.direct.drop(name))
+
+  await ok(own.etl.create(name))
+
+  expect(await loads(name, own.eve, own.etl)).toEqual(['no_such_table', 200])
+})
+
+test.each([500, 404])(
+  'a refused drop deletes no allow of a table known in another case, whose load gives %i',
+  async (status) => {
+    const own = await startLab({ profile: lakekeeper() })
+    const ns = await own.namespace('orders', 'other')
+    await ok(own.etl.load(`${ns}.ORDERS`))
+    await own.rule({ allow: 'select', table: `lake.${ns}.orders`, to: 'user:eve' })
+    own.relay.once(/^DELETE /, () => {
+      own.relay.once(/^GET .*tables\/orders/i, () => failure(status))
+      return failure(409)
+    })
+
+    expect((await own.etl.drop(`${ns}.orders`)).status).toBe(409)
+
+    expect(await loads(`${ns}.orders`, own.eve)).toEqual([200])
+  },
+)

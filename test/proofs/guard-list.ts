@@ -92,6 +92,16 @@ export const GUARDS = {
     edit: ["engine.kind !== 'ranger'", 'true'],
     test: [CONFIRMATION, 'the fence'],
   },
+  'second-name': {
+    file: 'policy/second-names.ts',
+    edit: ['!table || table.predecessors.length === 0', 'true'],
+    test: ['e2e/spellings', 'does not get round a mask that is added later'],
+  },
+  'take-back-is-held': {
+    file: 'operations/settle-create.ts',
+    edit: ['if (intent.misplaced)', 'if (false)'],
+    test: ['e2e/misplaced-tables', 'a take-back that may still arrive'],
+  },
   'look-again-on-mismatch': {
     file: 'operations/bind.ts',
     edit: ['wouldReplace && ', 'false && '],

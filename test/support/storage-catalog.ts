@@ -2,15 +2,11 @@
 // against a real store. Its signer signs whatever it is asked, so any limit on a signature is Holdfast's.
 import { Hash } from '@smithy/hash-node'
 import { SignatureV4 } from '@smithy/signature-v4'
-import { startMinio } from '../../peers/minio.ts'
+import { NO_CLOUD, REGION, startMinio } from '../../peers/minio.ts'
 import { startReferenceCatalog } from '../../peers/reference-catalog.ts'
 import { startRelay } from './relay.ts'
 
-const REGION = 'us-east-1'
 const BUCKET = 'lake'
-
-/** Keeps AWS's libraries from looking for credentials or a region anywhere but in what they are given. */
-export const NO_CLOUD = { AWS_EC2_METADATA_DISABLED: 'true', AWS_REGION: REGION }
 
 export async function startStorageCatalog() {
   Object.assign(process.env, NO_CLOUD)
