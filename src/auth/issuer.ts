@@ -17,10 +17,11 @@ export class Issuer {
     const options = { issuer, requiredClaims: ['exp'], clockTolerance }
     const { payload } = await jwtVerify(token, this.findKey, options).catch((error) => {
       const isEarly = error instanceof errors.JWTClaimValidationFailed && error.claim === 'nbf'
-      throw isEarly && error.reason === 'check_failed' ? fromTheFuture('nbf') : error
+      if (!isEarly || error.reason !== 'check_failed') throw error
+      throw invalidToken(
+        `its "nbf" claim is in the future. Correct the clocks, or raise the issuer's clockTolerance`,
+      )
     })
-    // jose checks `iat` only when it requires one, and it is optional.
-    if ((payload.iat ?? 0) > Date.now() / 1000 + clockTolerance) throw fromTheFuture('iat')
 
     const addressees = [claimAt(payload, audienceClaim)].flat()
     if (!audience.some((ours) => addressees.includes(ours))) {
@@ -40,8 +41,3 @@ export class Issuer {
     }
   }
 }
-
-const fromTheFuture = (claim: string) =>
-  invalidToken(
-    `its "${claim}" claim is in the future. Correct the clocks, or raise the issuer's clockTolerance`,
-  )

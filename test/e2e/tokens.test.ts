@@ -158,7 +158,6 @@ test('an issuer that is not a URL names users and engines', async () => {
 
 test.each([
   ['nbf', 1, 'clockTolerance'],
-  ['iat', 1, 'clockTolerance'],
   ['exp', -1, 'expired'],
 ])('a clock that is a little off is forgiven in %s', async (claim, direction, cause) => {
   const offBy = (seconds, claims = {}) => load({ [claim]: inSeconds(direction * seconds), ...claims })
@@ -166,6 +165,10 @@ test.each([
   for (const { status, error } of [await offBy(60), await offBy(10, { iss: 'strict' })]) {
     expect([status, error.message]).toEqual([401, expect.stringContaining(cause)])
   }
+})
+
+test('a token without nbf is valid at once, however far ahead the clock that issued it is', async () => {
+  expect((await load({ iat: inSeconds(120) })).status).toBe(200)
 })
 
 test('a new key is accepted at once, even just after the keys were fetched', async () => {
