@@ -3,7 +3,8 @@ import type { JWTPayload } from 'jose'
 import { HoldfastError } from '../errors.ts'
 
 // A list that a provider's attribute mapping has turned into text, such as `["a","b"]` or `[a, b]`.
-const LIST_AS_TEXT = /^\[.+\]$/s
+const LIST_AS_TEXT = /^\s*\[.*\]\s*$/s
+const EMPTY_AS_TEXT = /^[\s[\]]*$/
 
 export const invalidToken = (why: string): HoldfastError =>
   new HoldfastError('unauthenticated', `The token is not valid: ${why}.`)
@@ -49,6 +50,7 @@ function listAt(claims: JWTPayload, name: string): string[] | undefined {
     value = member(value, key)
     if (value == null) return []
   }
+  if (typeof value === 'string' && EMPTY_AS_TEXT.test(value)) return []
   if (typeof value === 'string') return LIST_AS_TEXT.test(value) ? undefined : [value]
   return Array.isArray(value) && value.every((each) => typeof each === 'string') ? value : undefined
 }

@@ -58,6 +58,8 @@ describe('a mask for a group', () => {
   test.each([
     [{ hasgroups: true }, 'hasgroups'],
     [{ hasgroups: 'true', groups: [] }, 'hasgroups'],
+    [{ hasgroups: true, groups: '' }, 'hasgroups'],
+    [{ hasgroups: true, groups: '[]' }, 'hasgroups'],
     [{ hasgroups: true, iss: 'roles' }, 'hasgroups'],
     [elsewhere('groups'), '_claim_names'],
     [{ ...elsewhere('groups'), groups: ['some'] }, '_claim_names'],
@@ -71,6 +73,7 @@ describe('a mask for a group', () => {
     [{ groups: ['staff', 7] }, 'not a list'],
     [{ groups: false }, 'not a list'],
     [{ groups: '["contractors"]' }, 'not a list'],
+    [{ groups: '["contractors"]\n' }, 'not a list'],
     [{ iss: 'nested', realm: '{"roles":["contractors"]}' }, 'not a list'],
     [{ iss: 'nested', realm: [{ roles: ['contractors'] }] }, 'not a list'],
   ])('is not escaped with %j, which gets 401 and the way out', async (claims, cause) => {
@@ -93,6 +96,8 @@ describe('a mask for a group', () => {
     {},
     { groups: [] },
     { groups: null },
+    { groups: '' },
+    { groups: '[]' },
     { hasgroups: false },
     { iss: 'nested' },
     elsewhere('address'),
