@@ -49,13 +49,20 @@ function basicAuth(...credentials: [id: string, secret: string]): openid.ClientA
   return (_server, _client, _body, headers) => headers.set('authorization', value)
 }
 
-/** The provider's own words, if `error` is its refusal and not a failure to reach it. */
+/** The provider's error code, if `error` is its refusal and not a failure to reach it. */
 export function refusalIn(error: unknown): string | undefined {
   if (error instanceof openid.WWWAuthenticateChallengeError) return 'invalid_client'
-  if (error instanceof openid.ResponseBodyError || error instanceof openid.AuthorizationResponseError)
-    return error.error_description ? `${error.error} (${error.error_description})` : error.error
-  return undefined
+  return isOAuthError(error) ? error.error : undefined
 }
+
+/** The same with the provider's description. That may quote the request, so use it only where none has a secret. */
+export const describedRefusalIn = (error: unknown): string | undefined =>
+  isOAuthError(error) && error.error_description
+    ? `${error.error} (${error.error_description})`
+    : refusalIn(error)
+
+const isOAuthError = (error: unknown) =>
+  error instanceof openid.ResponseBodyError || error instanceof openid.AuthorizationResponseError
 
 /** Both `fetch` and `openid-client` wrap the telling message in a general one. */
 export const detailOf = (error: unknown): string =>

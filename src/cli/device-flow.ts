@@ -2,7 +2,7 @@
 import { decodeJwt } from 'jose'
 import * as openid from 'openid-client'
 import type { LoginSettings } from '../admin/sign-in.ts'
-import { connect, detailOf, type Registration, refusalIn } from '../auth/provider.ts'
+import { connect, describedRefusalIn, detailOf, type Registration, refusalIn } from '../auth/provider.ts'
 import { type SavedSignIn, SignInFile } from './saved-sign-ins.ts'
 
 export interface Prompt {
@@ -25,7 +25,7 @@ export async function signInOnDevice(
     return signInFrom(settings, await openid.pollDeviceAuthorizationGrant(client, device))
   } catch (error) {
     if (Date.now() >= deadline) throw new Error('The code expired unused. Run holdfast login again.')
-    throw new Error(`Cannot sign in at ${settings.issuer}: ${refusalIn(error) ?? detailOf(error)}.`)
+    throw new Error(`Cannot sign in at ${settings.issuer}: ${describedRefusalIn(error) ?? detailOf(error)}.`)
   }
 }
 

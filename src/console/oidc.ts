@@ -2,7 +2,7 @@
 import { errors } from 'jose'
 import * as openid from 'openid-client'
 import { Issuer } from '../auth/issuer.ts'
-import { connect, detailOf, refusalIn } from '../auth/provider.ts'
+import { connect, describedRefusalIn, detailOf, refusalIn } from '../auth/provider.ts'
 import type { IssuerConfig } from '../config/auth.ts'
 import type { OidcConfig } from '../config/console.ts'
 import { HoldfastError } from '../errors.ts'
@@ -73,7 +73,9 @@ export class OidcClient {
 
   private failureOf(cause: unknown): HoldfastError {
     if (cause instanceof HoldfastError) return cause
-    const refusal = refusalIn(cause)
+    // What came back through the browser is no secret from it.
+    const refusal =
+      cause instanceof openid.AuthorizationResponseError ? describedRefusalIn(cause) : refusalIn(cause)
     if (refusal) return refused(`the identity provider answered ${refusal}`)
     const failedCheck = cause instanceof openid.ClientError && FAILED_CHECKS.includes(cause.code ?? '')
     if (failedCheck || cause instanceof errors.JOSEError) {

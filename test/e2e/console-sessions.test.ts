@@ -178,6 +178,16 @@ describe('single sign-on', () => {
     })
   })
 
+  test("does not show a visitor the token endpoint's free text, which may quote the secret", async () => {
+    const body = { error: 'invalid_client', error_description: `Bad secret: ${CLIENT.clientSecret}` }
+    provider.refusal = { status: 400, body }
+    onTestFinished(() => void Object.assign(provider, { refusal: undefined }))
+    const { request, leave } = visitor()
+    const { text } = await request(`/callback?${await leave()}`)
+    expect(text).toContain('answered invalid_client')
+    expect(text + JSON.stringify(lab.logs)).not.toContain(CLIENT.clientSecret)
+  })
+
   test.each([
     [{ groups: undefined, hasgroups: true }, 'groups out of it'],
     [{ groups: undefined, _claim_names: { groups: 'src1' } }, 'groups out of it'],

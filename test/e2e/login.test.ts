@@ -126,6 +126,11 @@ test('a sign-in that has ended, or whose file is damaged, says to sign in again'
 
 test.each([
   ['the person declines', { deviceError: 'access_denied' }, 'access_denied'],
+  [
+    'the client may not use the flow',
+    { refusal: { status: 400, body: { error: 'unauthorized_client', error_description: 'Flow is off' } } },
+    'unauthorized_client (Flow is off)',
+  ],
   ['the provider is down', { isDown: true }, 'answered 503'],
   ['the token is for another audience', { claims: { sub: 'lee', aud: 'mail' } }, '"aud"'],
   ['the token lacks its groups', { claims: { sub: 'lee', hasgroups: true } }, 'hasgroups'],

@@ -11,6 +11,7 @@ const newKey = async () => ({ kid: randomUUID(), ...(await generateKeyPair('ES25
 /**
  * An OpenID provider on a socket, which a browser needs. It signs in whoever `claims` says, without asking.
  * A refresh token works once. `deviceError` is its answer to a device code, and `tamper` changes an ID token.
+ * `refusal`, a status and a body, is its answer to every token request while it is set.
  */
 export async function startIdentityProvider({ clientId = '', clientSecret = '' } = {}) {
   let key = await newKey()
@@ -21,6 +22,7 @@ export async function startIdentityProvider({ clientId = '', clientSecret = '' }
     claims: {},
     lifetime: 3600,
     deviceError: undefined,
+    refusal: undefined,
     tamper: (token) => token,
     givesRefreshTokens: true,
     isDown: false,
@@ -100,9 +102,11 @@ export async function startIdentityProvider({ clientId = '', clientSecret = '' }
       return response.writeHead(302, { location }).end()
     }
     const form = new URLSearchParams(await text(request))
-    const answer = (await answers[pathname]?.(form, request.headers)) ?? { error: 'invalid_request' }
+    const refusal = pathname === '/token' ? provider.refusal : undefined
+    const answer = refusal?.body ??
+      (await answers[pathname]?.(form, request.headers)) ?? { error: 'invalid_request' }
     response
-      .writeHead(answer.error ? 400 : 200, { 'content-type': 'application/json' })
+      .writeHead(refusal?.status ?? (answer.error ? 400 : 200), { 'content-type': 'application/json' })
       .end(JSON.stringify(answer))
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
