@@ -53,11 +53,16 @@ async function renew(url: string, saved: SavedSignIn): Promise<SavedSignIn> {
     return signInFrom(saved, await openid.refreshTokenGrant(await connect(saved), refreshToken), refreshToken)
   } catch (error) {
     const refusal = refusalIn(error)
-    if (refusal) throw ended(`the identity provider answered ${refusal}`)
+    if (refusal && !isBusy(error)) throw ended(`the identity provider answered ${refusal}`)
     if (Date.now() < saved.expiresAt) return saved
-    throw new Error(`Cannot renew your sign-in at ${saved.issuer}: ${detailOf(error)}.`)
+    throw new Error(`Cannot renew your sign-in at ${saved.issuer}: ${refusal ?? detailOf(error)}.`)
   }
 }
+
+/** Such a refusal says nothing about the refresh token. */
+const isBusy = (error: unknown): boolean =>
+  error instanceof openid.ResponseBodyError &&
+  (error.status === 429 || ['temporarily_unavailable', 'server_error'].includes(error.error))
 
 function signInFrom(
   { issuer, clientId, clockTolerance }: Registration,

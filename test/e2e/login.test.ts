@@ -111,6 +111,28 @@ test('while the provider is down, a token serves until it expires, and the sign-
   expect((await run('token')).code).toBe(0)
 })
 
+test.each([
+  [429, 'too_many_requests'],
+  [400, 'temporarily_unavailable'],
+])('a renewal that is answered %i %s does not end the sign-in', async (status, error) => {
+  await run('login')
+  pass('renewAt')
+  provider.refusal = { status, body: { error } }
+  expect((await run('token')).code).toBe(0)
+  pass('expiresAt')
+  expect(await run('token')).toEqual(failing(`Cannot renew your sign-in at ${provider.url}: ${error}`))
+})
+
+test('a refresh token that the provider quotes in its refusal is not printed', async () => {
+  await signInBriefly()
+  const { refreshToken } = JSON.parse(readFileSync(savedFile(), 'utf8'))
+  const body = { error: 'invalid_grant', error_description: `Invalid refresh token: ${refreshToken}` }
+  provider.refusal = { status: 400, body }
+  const { err } = await run('token')
+  expect(err).toContain('invalid_grant')
+  expect(err).not.toContain(refreshToken)
+})
+
 test('a sign-in that has ended, or whose file is damaged, says to sign in again', async () => {
   await signInBriefly()
   provider.refreshTokens.clear()
