@@ -42,8 +42,13 @@ export function outboundPool(url: URL, options: PoolOptions): Dispatcher {
 
 function proxyAgentFor(url: URL, { connect, ...limits }: PoolOptions = {}): Dispatcher | undefined {
   // Left alone, undici would proxy loopback, and use HTTP_PROXY for https. Go's clients do neither.
-  if (isThisMachine(url) || !variable(url.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY'))
-    return undefined
+  const name = url.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY'
+  if (isThisMachine(url) || !variable(name)) return undefined
+  if (!proxyUrl(name)) {
+    // The value is never quoted, since it may hold a password.
+    const message = `${name} must be an http:// or https:// URL, with any password percent-encoded.`
+    throw new HoldfastError('invalid_config', message)
+  }
   // undici gives the limits only to the pools inside a tunnel, not to those that talk to the proxy itself.
   const factory = (origin: string | URL, options: object) => new Pool(origin, { ...options, ...limits })
   return new EnvHttpProxyAgent({
@@ -65,11 +70,15 @@ function isThisMachine({ hostname }: URL): boolean {
 
 const variable = (name: string) => (process.env[name.toLowerCase()] || process.env[name] || '').trim()
 
-/** `host:port` means http, as it does to curl. The value is never quoted, since it may hold a password. */
+/** Empty if the variable is unset or unusable. `host:port` means http, as it does to curl. */
 function proxyUrl(name: string): string {
   const value = variable(name)
-  if (!value) return ''
-  const url = value.includes('://') ? value : `http://${value}`
-  if (/^https?:/i.test(url) && URL.canParse(url)) return url
-  throw new HoldfastError('invalid_config', `${name} must be an http:// or https:// URL.`)
+  try {
+    const { protocol, username, password, href } = new URL(value.includes('://') ? value : `http://${value}`)
+    // undici does this too, and its error would not name the variable.
+    decodeURIComponent(`${username}:${password}`)
+    return /^https?:$/.test(protocol) ? href : ''
+  } catch {
+    return ''
+  }
 }

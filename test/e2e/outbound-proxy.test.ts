@@ -191,10 +191,19 @@ describe('with both variables set', () => {
       await expect(outboundFetch(stalled, { signal: AbortSignal.timeout(100) })).rejects.toThrow(/timeout/)
   })
 
-  test('a malformed variable stops the start, and is not quoted', async () => {
-    vi.stubEnv('HTTP_PROXY', 'http://holdfast:pass#word@proxy.test')
-    await expect(serve({ url: relayAt('catalog.test') })).rejects.toThrow(
-      /^HTTP_PROXY must be an http:\/\/ or https:\/\/ URL\.$/,
-    )
+  test.each(['pass#word', '100%sure'])(
+    'the password %s stops the start, and is not quoted',
+    async (password) => {
+      vi.stubEnv('HTTP_PROXY', `http://holdfast:${password}@proxy.test`)
+      await expect(serve({ url: relayAt('catalog.test') })).rejects.toThrow(
+        /^HTTP_PROXY must be an http:\/\/ or https:\/\/ URL, with any password percent-encoded\.$/,
+      )
+    },
+  )
+
+  test("the other scheme's variable may be one that Holdfast cannot use", async () => {
+    vi.stubEnv('HTTP_PROXY', 'socks5://proxy.test:1080')
+    await serve(await secureCatalog())
+    await ok(list())
   })
 })
