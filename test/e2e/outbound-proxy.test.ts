@@ -9,10 +9,12 @@ import { readRanger } from '../../src/mirror/read.ts'
 import { outboundFetch, outboundPool } from '../../src/outbound.ts'
 import { receive } from '../../src/upstream/receive.ts'
 import { createAuthority, readPems } from '../support/certificates.ts'
-import { ok } from '../support/client.ts'
+import { Client, ok } from '../support/client.ts'
 import { startForwardProxy } from '../support/forward-proxy.ts'
+import { startIdentityProvider } from '../support/identity-provider.ts'
 import { useLab } from '../support/lab.ts'
 import { startRelay } from '../support/relay.ts'
+import { folderWith, holdfast } from '../support/terminal.ts'
 
 const OAUTH2 = { type: 'oauth2', clientSecret: 'secret' }
 const lab = useLab()
@@ -127,6 +129,76 @@ describe.each([
     await serve(await catalogAt('inside.test'))
     await ok(list())
     expect(proxy.seen).toEqual([])
+  })
+})
+
+describe('signing in', () => {
+  const DISCOVERY = '/.well-known/openid-configuration'
+  const trust = (issuer, settings = {}) =>
+    lab.restart({
+      auth: {
+        issuers: [{ issuer, audience: 'holdfast', ...settings }],
+        tokenUrl: `${issuer}/token`,
+        login: { issuer, clientId: 'holdfast-cli' },
+      },
+    })
+  const whoami = (token) => new Client(lab.url, { token }).api('GET', '/whoami')
+  const refresh = () =>
+    new Client(lab.url).post('/v1/oauth/tokens', 'grant_type=refresh_token&refresh_token=earlier')
+
+  let provider: Awaited<ReturnType<typeof startIdentityProvider>>
+  beforeEach(async () => {
+    provider = await startIdentityProvider()
+    provider.url = relayAt('id.test', provider)
+    provider.claims = { sub: 'kim', groups: ['auditors'] }
+    vi.stubEnv('XDG_CONFIG_HOME', folderWith({}))
+    for (const name of ['HOLDFAST_TOKEN', 'HOLDFAST_CREDENTIAL']) vi.stubEnv(name, undefined)
+    return provider.stop
+  })
+
+  test('the token relay, discovery and keys go through HTTP_PROXY', async () => {
+    vi.stubEnv('HTTP_PROXY', proxy.url)
+    await trust(provider.url)
+    provider.refreshTokens.add('earlier')
+    await ok(whoami((await ok(refresh())).body.access_token))
+    expect(proxy.seen).toEqual([
+      `POST ${provider.url}/token`,
+      `GET ${provider.url}${DISCOVERY}`,
+      `GET ${provider.url}/keys`,
+    ])
+  })
+
+  test('the command line reaches Holdfast and the provider through HTTP_PROXY', async () => {
+    vi.stubEnv('HTTP_PROXY', proxy.url)
+    await trust(provider.url)
+    const url = relayAt('holdfast.test', lab)
+    for (const command of ['login', 'changes'])
+      expect((await holdfast(undefined, command, '--url', url)).code).toBe(0)
+    expect(proxy.seen).toEqual(
+      expect.arrayContaining([
+        `GET ${url}/api/v1/login`,
+        `POST ${provider.url}/device`,
+        `POST ${provider.url}/token`,
+        expect.stringContaining(`GET ${url}/api/v1/changes`),
+      ]),
+    )
+  })
+
+  test('each of them is tunnelled through HTTPS_PROXY, and checks the certificate inside', async () => {
+    vi.stubEnv('HTTPS_PROXY', proxy.url)
+    const { url } = await secureCatalog('id.test')
+    const tunnels = () => new Set(proxy.seen.splice(0))
+    const tunnel = new Set([`CONNECT ${new URL(url).host}`])
+    const token = await provider.mint({ iss: url })
+    for (const settings of [{}, { jwksUri: `${url}/keys` }]) {
+      await trust(url, settings)
+      expect([(await whoami(token)).status, tunnels()]).toEqual([503, tunnel])
+    }
+    expect([(await refresh()).status, tunnels()]).toEqual([503, tunnel])
+    for (const server of [url, lab.url]) {
+      const { err } = await holdfast(undefined, 'login', '--url', server)
+      expect([err, tunnels()]).toEqual([expect.stringContaining('certificate'), tunnel])
+    }
   })
 })
 
