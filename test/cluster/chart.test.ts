@@ -1,4 +1,4 @@
-import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { parse } from 'yaml'
@@ -56,6 +56,18 @@ describe('the rendered objects', () => {
     expect(find('Deployment').spec).toMatchObject({ replicas: 1, strategy: { type: 'Recreate' } })
     expect(find('PersistentVolumeClaim').metadata.annotations).toEqual({ 'helm.sh/resource-policy': 'keep' })
     expect(find('PodDisruptionBudget')).toBeUndefined()
+  })
+
+  test('give the documented proxy and token file to the replicas, and not to the hooks', async () => {
+    const page = readFileSync(join(CHART, '../docs/deploy.md'), 'utf8')
+    const { config, ...values } = parse(/```yaml\n(extraEnv:[^`]+)```/.exec(page)[1])
+    const { find, pod } = await render('production', { ...values, 'config.catalogs': config.catalogs })
+    const [{ env, volumeMounts }] = pod.spec.containers
+    expect(env).toEqual(expect.arrayContaining(values.extraEnv))
+    expect(volumeMounts).toEqual(expect.arrayContaining(values.extraVolumeMounts))
+    expect(pod.spec.volumes).toEqual(expect.arrayContaining(values.extraVolumes))
+    expect(parse(find('ConfigMap').data['holdfast.yaml']).catalogs).toEqual(config.catalogs)
+    expect(JSON.stringify([find('Job', '-policies').spec, find('Pod', '-test').spec])).not.toContain('PROXY')
   })
 
   test('leave the number of replicas to the autoscaler', async () => {
