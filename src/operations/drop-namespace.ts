@@ -13,6 +13,7 @@ import { causeOf, forward, markForwarded, type Procedure, type Send, undo } from
 import { type Context, upstreamOf } from './context.ts'
 import { dropTable, settleDrop } from './drop.ts'
 import { type Requester, type Resource, targetOf } from './requester.ts'
+import { requireListedNamespace } from './spelling.ts'
 
 /** Lets the upstream drop everything in one call. The namespace is held, so what was checked is what goes. */
 export async function dropRecursively(
@@ -32,6 +33,7 @@ export async function dropRecursively(
     )
     let hold: Hold<DropNamespaceIntent>
     try {
+      await requireListedNamespace(context, requester, name)
       const { tables } = await authorizeContents(context, requester, name)
       const forwarded = { ...prepared, intent: { ...intent, contents: tables } }
       hold = await markForwarded(context, forwarded, () => requireDropOfAll(context, requester, name))
@@ -46,11 +48,18 @@ export async function dropRecursively(
   })
 }
 
+/** For `force` without `recursive`, which takes only what no list shows. */
+export async function authorizeForcedDrop(context: Context, requester: Requester, name: Name): Promise<void> {
+  requester.require('drop', { kind: 'namespace', name })
+  await requireListedNamespace(context, requester, name)
+  requireDropOfAll(context, requester, name)
+}
+
 /**
  * Lakekeeper's `recursive` and `force` also destroy what its lists leave out: generic and soft-deleted tables. So
  * they need `drop` on every name that the namespace could hold.
  */
-export function requireDropOfAll(context: Context, requester: Requester, name: Name): void {
+function requireDropOfAll(context: Context, requester: Requester, name: Name): void {
   requester.require('drop', { kind: 'namespace', name })
   const { policy } = context.replica.current()
   const subjects = policy.subjectsOf(requester.caller.principal)

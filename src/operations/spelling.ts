@@ -14,6 +14,7 @@ import { untilSettled } from './records.ts'
 import { type Requester, type Resource, targetOf } from './requester.ts'
 
 const AS_LISTED = 'Spell it as the catalog lists it'
+const IS_ALIAS = `is read by the catalog as another name. ${AS_LISTED}`
 
 /** Whether the name is beyond doubt, as nearly all are. It takes no wait, unlike `checkSpelling`. */
 export const isSpelledPlainly = ({ ledger }: Context, resource: Resource): boolean =>
@@ -28,6 +29,16 @@ export async function checkSpelling(
   if (isSpelledPlainly(context, resource)) return
   const why = await whyMisspelled(context, requester, resource)
   if (why) requester.refuse(unsupportedName(formatName(resource.name), why))
+}
+
+/** For a request that takes a namespace's tables without naming them, so that no uuid can give the spelling away. */
+export async function requireListedNamespace(
+  context: Context,
+  requester: Requester,
+  name: Name,
+): Promise<void> {
+  if (await isNamespaceAlias(upstreamOf(context, name), name, () => true))
+    requester.refuse(unsupportedName(formatName(name), IS_ALIAS))
 }
 
 async function whyMisspelled(context: Context, requester: Requester, resource: Resource) {
@@ -47,15 +58,19 @@ async function whyMisspelled(context: Context, requester: Requester, resource: R
   const isAlias =
     (await isNamespaceAlias(upstream, isTable ? parentOf(resource.name) : resource.name)) ||
     (isTable && (await isUnguardedAlias(context, upstream, resource)))
-  return isAlias ? `is read by the catalog as another name. ${AS_LISTED}` : undefined
+  return isAlias ? IS_ALIAS : undefined
 }
 
 /** Whether the catalog answers for the namespace, or for one above it, under a name that it does not list. */
-async function isNamespaceAlias(upstream: Upstream, namespace: Name): Promise<boolean> {
+async function isNamespaceAlias(
+  upstream: Upstream,
+  namespace: Name,
+  isSuspect = (level: string) => !isPlain(level),
+): Promise<boolean> {
   const { listedNamespaces } = upstream.learned
   for (let depth = 2; depth <= namespace.length; depth++) {
     const name = namespace.slice(0, depth)
-    if (isPlain(leafOf(name)) || listedNamespaces.has(formatName(name))) continue
+    if (!isSuspect(leafOf(name)) || listedNamespaces.has(formatName(name))) continue
     if (!(await namespaceExists(upstream, name))) continue
     // Asked again, in case it was dropped before the list was read.
     if (await isLeftOut(upstream, { kind: 'namespace', name })) return namespaceExists(upstream, name)

@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { HoldfastError } from '../errors.ts'
 import type { Answer } from '../iceberg/answer.ts'
 import { parseBody, parseJson } from '../iceberg/request-body.ts'
-import { dropOneByOne, dropRecursively, requireDropOfAll } from '../operations/drop-namespace.ts'
+import { authorizeForcedDrop, dropOneByOne, dropRecursively } from '../operations/drop-namespace.ts'
 import type { Resource } from '../operations/requester.ts'
 import { checkSpelling } from '../operations/spelling.ts'
 import { refuseTwinNamespace } from '../operations/vacancy.ts'
@@ -31,10 +31,10 @@ export function updateProperties(call: Call): Promise<Answer> {
   return relay(call)
 }
 
-export function dropNamespace(call: Call): Promise<Answer> {
+export async function dropNamespace(call: Call): Promise<Answer> {
   const { context, requester, namespace } = call
   if (!flag(call, 'recursive')) {
-    if (flag(call, 'force')) requireDropOfAll(context, requester, namespace)
+    if (flag(call, 'force')) await authorizeForcedDrop(context, requester, namespace)
     else requester.require('drop', { kind: 'namespace', name: namespace })
     return relay(call)
   }

@@ -49,6 +49,20 @@ test('an unusual spelling of a namespace makes no table in it', async () => {
   expect(await lab.direct.namesIn(ns)).toEqual(['orders'])
 })
 
+test.each(['recursive', 'force'])(
+  'no spelling of a namespace drops its tables by %s, against a deny',
+  async (flag) => {
+    const ns = await lab.namespace('orders')
+    await lab.rule({ allow: 'all', namespace: `lake.${ns}*`, to: 'user:ada' })
+    await lab.rule({ deny: 'drop', table: `lake.${ns}.orders`, to: 'user:ada' })
+    lab.relay.on(/_alias/, ({ request, forward }) => forward({ url: request.url.replace('_alias', '') }))
+
+    const { error } = await lab.ada.request('DELETE', `${namespacePath(`${ns}_alias`)}?${flag}=true`)
+
+    expect([error.reason, lab.relay.seen(/^DELETE/), await lab.holds()]).toEqual(['unsupported_name', [], []])
+  },
+)
+
 test('a table that is hidden under its first name is neither shown nor served under its second', async () => {
   const { orders, second } = await withAlias('o=rders')
   await lab.rule({ deny: 'describe', table: `lake.${orders}`, to: 'user:ada' })
