@@ -5,7 +5,7 @@ import { noSuch } from '../iceberg/names.ts'
 import { reaches } from '../policy/decide.ts'
 import type { DropNamespaceIntent, Hold, NamedTable } from '../policy/hold.ts'
 import { formatName, type Name, namespaceTarget, parentOf } from '../policy/names.ts'
-import type { Rule } from '../policy/rule.ts'
+import { deniesDrop, type Rule } from '../policy/rule.ts'
 import { isNamespaceGone, isUnlisted } from '../upstream/absence.ts'
 import { listContents } from '../upstream/list.ts'
 import { namespaceExists } from '../upstream/look.ts'
@@ -63,10 +63,7 @@ function requireDropOfAll(context: Context, requester: Requester, name: Name): v
   requester.require('drop', { kind: 'namespace', name })
   const { policy } = context.replica.current()
   const subjects = policy.subjectsOf(requester.caller.principal)
-  const protects = (rule: Rule) =>
-    rule.kind === 'deny' &&
-    rule.actions.some((action) => action === 'drop' || action === 'describe') &&
-    reaches(rule, subjects)
+  const protects = (rule: Rule) => deniesDrop(rule) && reaches(rule, subjects)
   if (!policy.findBelow(name, protects)) return
   const message = `${requester.caller.actor} may not drop everything that ${formatName(name)} could hold. Drop its tables one by one, and then the namespace without recursive or force.`
   requester.refuse(new HoldfastError('forbidden', message))

@@ -62,26 +62,26 @@ export async function claimStaged(
   await db.delete(staged).where(or(isRepeated, lt(staged.until, fromNow(0))))
 }
 
-/** What the caller has staged under this name and not yet committed, the latest first. */
-export function ownClaims({ db }: Context, requester: Requester, name: Name): Promise<Claim[]> {
-  const isOwn = and(eq(staged.nameKey, keyOf(name)), eq(staged.actor, requester.caller.actor))
+/** What is staged under this name and not yet committed, the latest first. */
+function claimsUnder({ db }: Context, name: Name): Promise<Claim[]> {
   return db
     .select()
     .from(staged)
-    .where(and(isOwn, gt(staged.until, fromNow(0))))
+    .where(and(eq(staged.nameKey, keyOf(name)), gt(staged.until, fromNow(0))))
     .orderBy(desc(staged.until))
+}
+
+export async function ownClaims(context: Context, { caller }: Requester, name: Name): Promise<Claim[]> {
+  return (await claimsUnder(context, name)).filter(({ actor }) => actor === caller.actor)
 }
 
 /** Refuses a caller who may not have the files of every table that is staged under this name, their own included. */
 export async function requireSharedStagings(
-  { db }: Context,
+  context: Context,
   requester: Requester,
   name: Name,
 ): Promise<void> {
-  const claims = await db
-    .select()
-    .from(staged)
-    .where(and(eq(staged.nameKey, keyOf(name)), gt(staged.until, fromNow(0))))
+  const claims = await claimsUnder(context, name)
   if (claims.every((claim) => mayHaveFiles(requester, claim))) return
   const message = `${requester.caller.actor} may not have the files of the table that is staged as ${formatName(name)}: a rule restricts its columns.`
   requester.refuse(new HoldfastError('restricted_table', message))

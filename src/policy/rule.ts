@@ -76,6 +76,10 @@ function expand(actions: readonly (Action | 'all')[], all: readonly Action[]): r
   )
 }
 
+/** A name that is hidden cannot be dropped either. */
+export const deniesDrop = (rule: Rule): boolean =>
+  rule.kind === 'deny' && rule.actions.some((action) => action === 'drop' || action === 'describe')
+
 export const isAllow = (rule: Rule): rule is Allow => rule.kind === 'allow'
 export const isRestriction = (rule: Rule): rule is Restriction => rule.kind !== 'allow'
 

@@ -3,19 +3,17 @@ import { z } from 'zod'
 import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import { encodeJson, joinObject, splitObject } from '../iceberg/json-scan.ts'
 import { type LoadResult, parseLoadResult, propertiesOf } from '../iceberg/load-result.ts'
-import { checkLevel } from '../iceberg/names.ts'
 import { parseBody } from '../iceberg/request-body.ts'
 import { columnNamesIn } from '../iceberg/schema-updates.ts'
 import { recordOf } from '../operations/bind.ts'
 import { createTable, stageTable } from '../operations/create.ts'
 import { requireUnoccupied } from '../operations/place.ts'
 import { type Creation, Misplaced } from '../operations/settle-create.ts'
-import { checkSpelling } from '../operations/spelling.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { FORGED_OWNER } from '../policy/lineage.ts'
 import { writePathProperties } from '../policy/locations.ts'
 import type { TableKind } from '../policy/tables.ts'
-import { type Call, relay, takeBack } from './call.ts'
+import { type Call, nameOf, relay, takeBack } from './call.ts'
 import { locationsOfCreate } from './chosen-locations.ts'
 import { freeSibling, insteadOfDefault } from './default-location.ts'
 import { requireCreate } from './existing.ts'
@@ -88,10 +86,7 @@ export async function register(call: Call, kind: TableKind): Promise<Answer> {
 }
 
 async function newName(call: Call, kind: TableKind, name: string): Promise<NamedTable> {
-  checkLevel(name)
-  const named = { kind, name: [...call.namespace, name] }
-  await checkSpelling(call.context, call.requester, named)
-  return named
+  return { kind, name: await nameOf(call, kind, { namespace: call.namespace.slice(1), name }) }
 }
 
 const withLocation = (body: Buffer, location: string): Buffer =>

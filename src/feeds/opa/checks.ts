@@ -2,7 +2,7 @@
 // it asks of a direct client has to be asked of the user here.
 import { isWithin, namespaceTarget, tableTarget } from '../../policy/names.ts'
 import { planMove } from '../../policy/plan-move.ts'
-import type { Rule } from '../../policy/rule.ts'
+import { deniesDrop, type Rule } from '../../policy/rule.ts'
 import type { Action } from '../../policy/rule-spec.ts'
 import { isLiteral } from '../../policy/scope.ts'
 import { type Asker, allOf, type Verdict } from './asker.ts'
@@ -81,11 +81,7 @@ const rename: Check = (asker, place, destination) => {
 const dropSchema: Check = (asker, place) => {
   const namespace = asker.namespaceAt(place)
   const { policy, tables } = asker.snapshot
-  const protects = (rule: Rule) =>
-    rule.kind === 'deny' &&
-    rule.actions.some((action) => action === 'drop' || action === 'describe') &&
-    asker.isReachedBy(rule) &&
-    !isLiteral(rule.scope)
+  const protects = (rule: Rule) => deniesDrop(rule) && asker.isReachedBy(rule) && !isLiteral(rule.scope)
   // It may cover tables that Holdfast has not seen yet.
   const pattern = policy.findBelow(namespace, protects)
   const verdict = asker.may('drop', namespaceTarget(namespace))
