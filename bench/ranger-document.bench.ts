@@ -1,12 +1,12 @@
 // How long an engine's Ranger document takes to build. It is built once for each policy version.
 import { monitorEventLoopDelay } from 'node:perf_hooks'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { rangerDocument } from '../src/compile/ranger/document.ts'
 import { enginesSchema, isRangerEngine } from '../src/config/engines.ts'
+import { rangerDocument } from '../src/engines/ranger/compile/document.ts'
 import { Policy } from '../src/policy/policy.ts'
 import { parseRule } from '../src/policy/rule.ts'
 import { ruleSchema } from '../src/policy/rule-spec.ts'
-import { newTable, Tables } from '../src/policy/tables.ts'
+import { newTable, Tables } from '../src/policy/table/tables.ts'
 import { median } from './stage.ts'
 
 const ROUNDS = 9

@@ -1,8 +1,8 @@
 // Compares the ACLs that are there with those that the rules give.
 import { and, eq, inArray, lte } from 'drizzle-orm'
+import type { Context } from '../cluster/context.ts'
 import { type AclTarget, entryKey } from '../config/acls.ts'
 import { HoldfastError, messageOf } from '../errors.ts'
-import type { Context } from '../operations/context.ts'
 import { aclJobs, aclTargets } from '../store/schema/acls.ts'
 import { storeClock } from '../store/store.ts'
 import { differenceOf, isOpenToOthers, revoked } from './acl.ts'

@@ -6,7 +6,8 @@ import { tableTarget } from '../policy/names.ts'
 import type { Policy } from '../policy/policy.ts'
 import { isAllow, isRestriction, type Rule } from '../policy/rule.ts'
 import type { Action } from '../policy/rule-spec.ts'
-import { allColumnNames, type Table } from '../policy/tables.ts'
+import { allColumnNames } from '../policy/table/column-history.ts'
+import type { Table } from '../policy/table/tables.ts'
 
 /** Permissions on a folder, by `user:ID` or `group:ID`. */
 export type Entries = Readonly<Record<string, string>>

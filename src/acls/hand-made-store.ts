@@ -1,7 +1,7 @@
 // Keeps each folder's hand-made entries, and says which ids' entries may be Holdfast's though no job lists them.
 import { and, eq, ne, or, sql } from 'drizzle-orm'
 import type { AclTarget } from '../config/acls.ts'
-import { parseLocation, pathBelow } from '../policy/exact-location.ts'
+import { parseLocation, pathBelow } from '../policy/table/exact-location.ts'
 import { aclHandMade, aclJobs, aclTargets } from '../store/schema/acls.ts'
 import type { Database } from '../store/store.ts'
 import { type HandMade, without } from './hand-made.ts'

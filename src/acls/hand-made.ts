@@ -2,14 +2,13 @@
 // who made it, so this is all that can tell the two apart. Only paths that differ from what they inherit are listed.
 import { isDeepStrictEqual } from 'node:util'
 import type { EarlierEntries } from '../store/schema/acls.ts'
-import { both, DEFAULT, effective, type PathAcl } from './permissions.ts'
-import { ancestorsOf } from './plan.ts'
+import { ancestorsOf, both, DEFAULT, effective, type PathAcl } from './permissions.ts'
 
 /** By `user:ID` or `group:ID`. An id that had nothing is absent. */
 export type HandMade = Readonly<Record<string, EarlierEntries>>
 
 type Pair = EarlierEntries['paths'][string]
-type Place = Pick<PathAcl, 'path' | 'isFolder'>
+type StoredPath = Pick<PathAcl, 'path' | 'isFolder'>
 
 /** For one folder, over all its ids. */
 export const MOST_LISTED = 2000
@@ -18,7 +17,7 @@ const NOTHING: Pair = [null, null]
 const UNREADABLE = '\ufffd'
 
 /** The access entry and the default entry that a path had, or would have inherited had it existed. */
-export function handMadeAt(handMade: HandMade, key: string, place: Place): Pair {
+export function handMadeAt(handMade: HandMade, key: string, place: StoredPath): Pair {
   const earlier = handMade[key]
   if (!earlier) return NOTHING
   return earlier.paths[`/${place.path}`] ?? (earlier.extent === 'whole' ? inherited(earlier, place) : NOTHING)
@@ -66,7 +65,7 @@ export const without = (handMade: HandMade, keys: readonly string[]): HandMade =
 /** Whether a file has `x` depends on how its entry was made, and means nothing for data. */
 const asFile = (given: string | null): Pair => [given && both(given, 'rw-'), null]
 
-function inherited({ paths }: EarlierEntries, { path, isFolder }: Place): Pair {
+function inherited({ paths }: EarlierEntries, { path, isFolder }: StoredPath): Pair {
   const nearest = ancestorsOf(path).findLast((above) => paths[`/${above}`])
   const given = nearest === undefined ? null : (paths[`/${nearest}`]?.[1] ?? null)
   return isFolder ? [given, given] : asFile(given)

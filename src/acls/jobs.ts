@@ -1,6 +1,6 @@
+import type { Context } from '../cluster/context.ts'
+import type { Job } from '../cluster/job.ts'
 import type { AclTarget } from '../config/acls.ts'
-import type { Context } from '../operations/context.ts'
-import type { Job } from '../operations/job.ts'
 import { auditIfDue } from './audit.ts'
 import { enqueue } from './queue.ts'
 import { drain } from './work.ts'

@@ -22,3 +22,9 @@ export function effective(acl: Acl, scope: string, key: string): string {
   const held = acl.get(scope + key) ?? NONE
   return key === 'user:' || key === 'other:' ? held : both(held, acl.get(`${scope}mask:`) ?? held)
 }
+
+/** The folders above a path, from the root down. */
+export function ancestorsOf(path: string): string[] {
+  const segments = path === '' ? [] : path.split('/')
+  return segments.map((_, depth) => segments.slice(0, depth).join('/'))
+}

@@ -1,14 +1,16 @@
 // Which folders should have which entries. Pure: `queue.ts` stores the difference as jobs.
+
 import { isDeepStrictEqual } from 'node:util'
 import type { Snapshot } from '../cluster/snapshot.ts'
 import type { AclTarget } from '../config/acls.ts'
-import { type Location, parseLocation, pathBelow } from '../policy/exact-location.ts'
-import { locationsOf } from '../policy/locations.ts'
 import { catalogOf, formatName, tableTarget } from '../policy/names.ts'
-import { covers } from '../policy/scope.ts'
-import type { Table } from '../policy/tables.ts'
+import { covers } from '../policy/scope/scope.ts'
+import { type Location, parseLocation, pathBelow } from '../policy/table/exact-location.ts'
+import { locationsOf } from '../policy/table/locations.ts'
+import type { Table } from '../policy/table/tables.ts'
 import type { aclJobs } from '../store/schema/acls.ts'
 import { type Entitlement, type Entries, entitle, READ, TRAVERSE } from './entitle.ts'
+import { ancestorsOf } from './permissions.ts'
 import { rootOf } from './storage.ts'
 
 export type AclJob = typeof aclJobs.$inferSelect
@@ -82,12 +84,6 @@ export function bearsOn(
     if (isAffected(table) && pathsOf(root, table).length > 0) return true
   }
   return false
-}
-
-/** The folders above a path, from the root down. */
-export function ancestorsOf(path: string): string[] {
-  const segments = path === '' ? [] : path.split('/')
-  return segments.map((_, depth) => segments.slice(0, depth).join('/'))
 }
 
 /** The planned folder whose job covers this path, if it lies at or inside one. */

@@ -1,7 +1,7 @@
 // What the console, the findings and the metrics show of storage ACLs.
 import { and, count, eq, isNotNull, or } from 'drizzle-orm'
-import type { Context } from '../operations/context.ts'
-import type { Observation } from '../reports/finding.ts'
+import type { Context } from '../cluster/context.ts'
+import type { FindingDetail } from '../policy/finding.ts'
 import { aclJobs } from '../store/schema/acls.ts'
 import { jobsOf } from './queue.ts'
 import { locationOf } from './storage.ts'
@@ -29,8 +29,8 @@ export async function aclJobCounts({ db, config }: Context): Promise<AclJobCount
 }
 
 /** The `storage_acl_drift` finding: folders that the last audit found wrong, and those whose jobs are parked. */
-export async function storageAclDrift({ db, config }: Context): Promise<Observation[]> {
-  const found: Observation[] = []
+export async function storageAclDrift({ db, config }: Context): Promise<FindingDetail[]> {
+  const found: FindingDetail[] = []
   const isWrong = or(isNotNull(aclJobs.drift), eq(aclJobs.state, 'parked'))
   for (const target of config.acls) {
     for (const job of await db

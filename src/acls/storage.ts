@@ -1,5 +1,5 @@
 import type { AclTarget } from '../config/acls.ts'
-import { type Location, parseLocation } from '../policy/exact-location.ts'
+import { type Location, parseLocation } from '../policy/table/exact-location.ts'
 import type { AclChange } from './acl.ts'
 import type { PathAcl } from './permissions.ts'
 

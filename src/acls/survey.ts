@@ -1,7 +1,8 @@
 // Before an id gets its first entry in a folder, reads what it already has there. This is a pass of its own:
 // once Holdfast has written a default entry, every new file has an entry that would look hand-made.
+
+import type { Context } from '../cluster/context.ts'
 import type { AclTarget } from '../config/acls.ts'
-import type { Context } from '../operations/context.ts'
 import type { Claim } from './claim.ts'
 import { READ, TRAVERSE, WRITE } from './entitle.ts'
 import { concluded, type HandMade, withFound, without } from './hand-made.ts'

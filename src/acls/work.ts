@@ -1,8 +1,9 @@
 // Runs jobs: batch by batch, saving where it has got to, until they are done, replaced or parked.
+
+import type { Context } from '../cluster/context.ts'
 import { repeat } from '../cluster/wait.ts'
 import type { AclTarget } from '../config/acls.ts'
 import { messageOf } from '../errors.ts'
-import type { Context } from '../operations/context.ts'
 import { type AclChange, namedIn } from './acl.ts'
 import { Claim } from './claim.ts'
 import { type HandMade, handMadeAt } from './hand-made.ts'

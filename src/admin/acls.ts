@@ -1,15 +1,15 @@
 import { and, eq, gt } from 'drizzle-orm'
 import { z } from 'zod'
 import { audit } from '../acls/audit.ts'
+import { finishJobs } from '../acls/finish.ts'
 import type { AclJob } from '../acls/plan.ts'
 import { enqueue, jobsOf, retryParked } from '../acls/queue.ts'
-import { settle } from '../acls/settle.ts'
 import { aclJobCounts, JOB_STATES } from '../acls/status.ts'
 import { locationOf } from '../acls/storage.ts'
 import { changeOf } from '../acls/work.ts'
+import type { Context } from '../cluster/context.ts'
 import type { AclTarget } from '../config/acls.ts'
 import { HoldfastError } from '../errors.ts'
-import type { Context } from '../operations/context.ts'
 import { aclJobs } from '../store/schema/acls.ts'
 import { operation } from './operation.ts'
 import { pageOf, pageQuery, pageSchema } from './paging.ts'
@@ -108,7 +108,7 @@ export const aclOperations = [
       const queued = await enqueue(context, target, query.force ? 'force' : 'all', dryRun)
       // A replica's follower may have queued a change in between, which neither of those shows.
       const after = await readOpen()
-      if (!dryRun) await settle(context, target)
+      if (!dryRun) await finishJobs(context, target)
       const changes = new Map([...before, ...after, ...queued].map((job) => [job.path, job]))
       return {
         dryRun,
@@ -129,7 +129,7 @@ export const aclOperations = [
         throw new HoldfastError('conflict', `${target.name} has dryRun set, so nothing may be repaired.`)
       await context.ledger.catchUp()
       const { folders, paths, drifted } = await audit(context, target, repair)
-      if (repair) await settle(context, target)
+      if (repair) await finishJobs(context, target)
       return { folders, paths, drift: viewsOf(target, drifted), jobs: await countsOf(context, target) }
     },
   }),

@@ -1,13 +1,13 @@
 import { z } from 'zod'
+import { type Context, upstreamOf } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
-import { type Context, upstreamOf } from '../operations/context.ts'
 import { type Name, namespaceTarget, tableTarget } from '../policy/names.ts'
 import { actionSchema, oneOrMany, subjectSchema } from '../policy/rule-spec.ts'
-import { parseTableName, touches } from '../policy/scope.ts'
+import { parseTableName, touches } from '../policy/scope/scope.ts'
 import { accessSchema, reportAccess } from '../reports/access.ts'
 import { explain, isEnforced } from '../reports/explain.ts'
 import { explanationSchema } from '../reports/explanation.ts'
-import { momentAt } from '../reports/history.ts'
+import { pointInTime } from '../reports/history.ts'
 import { checkRename, renameCheckSchema } from '../reports/rename-check.ts'
 import type { Someone } from '../reports/subjects.ts'
 import { operation } from './operation.ts'
@@ -60,7 +60,7 @@ export const answerOperations = [
       const target = table
         ? tableTarget(served(context, parseTableName(table)))
         : namespaceTarget(served(context, parseNamespaceName(namespace ?? '')))
-      const moment = await momentAt(context, at, ({ scope }) => touches(scope, target))
+      const moment = await pointInTime(context, at, ({ scope }) => touches(scope, target))
       return {
         ...explain(context.config, moment, { ...asker, action, target, column, via }),
         enforced: isEnforced(context.config, target),

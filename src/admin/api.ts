@@ -1,6 +1,6 @@
 import { OpenAPIHono } from '@hono/zod-openapi'
 import type { Authenticator } from '../auth/authenticate.ts'
-import type { InRequest } from '../operations/context.ts'
+import type { InRequest } from '../cluster/context.ts'
 import { document, mount, type Operation } from './operation.ts'
 import { mountSignIn, SIGN_IN_ROUTES } from './sign-in.ts'
 

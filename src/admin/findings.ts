@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { FINDING_KINDS, type FindingKind, findingSchema } from '../reports/finding.ts'
+import { FINDING_KINDS, type FindingKind, findingSchema } from '../policy/finding.ts'
 import { CHECKS, findingsOf, rankOf } from '../reports/findings/report.ts'
 import { mayUse, operation, READERS, splitByAccess } from './operation.ts'
 import { pageOf, pageQuery, pageSchema } from './paging.ts'

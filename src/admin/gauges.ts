@@ -1,9 +1,9 @@
 // The state of the deployment, read when Prometheus asks. Every replica reports the same figures.
 import { count, gt, min } from 'drizzle-orm'
 import { aclJobCounts } from '../acls/status.ts'
+import type { Context } from '../cluster/context.ts'
 import { isRangerEngine, type RangerEngine } from '../config/engines.ts'
 import { type MirrorStatus, mirrorStatuses } from '../mirror/status.ts'
-import type { Context } from '../operations/context.ts'
 import { readReconciliations } from '../store/reconciliations.ts'
 import { OUTCOMES } from '../store/schema/identity.ts'
 import { policyEdits } from '../store/schema/policy.ts'

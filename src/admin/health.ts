@@ -1,5 +1,5 @@
 import { Hono } from 'hono'
-import type { Context } from '../operations/context.ts'
+import type { Context } from '../cluster/context.ts'
 
 /** An upstream that is down does not make a replica unready: it still serves the other catalogs, and the feeds. */
 export function healthRoutes({ replica, draining }: Context): Hono {

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { resolveHold } from '../operations/recover.ts'
+import { resolveHold } from '../holds/recover.ts'
 import { describeIntent, type Hold, heldBy } from '../policy/hold.ts'
 import { formatName } from '../policy/names.ts'
 import { mayUse, operation, READERS } from './operation.ts'

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Hono } from 'hono'
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client'
-import type { Context } from '../operations/context.ts'
+import type { Context } from '../cluster/context.ts'
 import { GAUGES, type Reading, readMemory, readStore } from './gauges.ts'
 
 // Well inside Prometheus's own ten seconds, so that a silent store does not hide the other figures.

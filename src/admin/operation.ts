@@ -3,10 +3,10 @@ import { isDeepStrictEqual } from 'node:util'
 import type { OpenAPIHono } from '@hono/zod-openapi'
 import { z } from 'zod'
 import type { Authenticator, Caller } from '../auth/authenticate.ts'
+import type { Context, InRequest } from '../cluster/context.ts'
 import type { Config } from '../config/config.ts'
 import { HoldfastError } from '../errors.ts'
 import { checkShape, parseJson, readBody } from '../iceberg/request-body.ts'
-import type { Context, InRequest } from '../operations/context.ts'
 
 export type Permission = keyof Config['access']
 

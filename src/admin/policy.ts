@@ -1,7 +1,7 @@
 import { z } from 'zod'
-import { type ApplyResult, applyPolicy, planPolicy } from '../operations/apply.ts'
 import { identifierSchema, policyDocumentSchema, ruleFields } from '../policy/rule-spec.ts'
 import { impactOf, impactSchema } from '../reports/impact.ts'
+import { type ApplyResult, applyPolicy, planPolicy } from '../rules/apply.ts'
 import { operation } from './operation.ts'
 
 const applicationQuery = z.strictObject({

@@ -1,8 +1,8 @@
 import { z } from 'zod'
 import { HoldfastError } from '../errors.ts'
-import { isLiteralGlob } from '../policy/glob.ts'
 import type { Name } from '../policy/names.ts'
-import { parseScope } from '../policy/scope.ts'
+import { isLiteralGlob } from '../policy/scope/glob.ts'
+import { parseScope } from '../policy/scope/scope.ts'
 
 const NOT_A_TIME = 'must be a date or a time with its zone, such as 2026-03-01 or 2026-03-01T09:30:00Z'
 

@@ -2,8 +2,8 @@
 import { createRoute, type OpenAPIHono } from '@hono/zod-openapi'
 import { z } from 'zod'
 import type { Authenticator } from '../auth/authenticate.ts'
+import type { InRequest } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
-import type { InRequest } from '../operations/context.ts'
 import { FAILED, jsonContent } from './operation.ts'
 
 const loginSchema = z.object({

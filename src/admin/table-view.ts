@@ -1,10 +1,10 @@
 import { z } from 'zod'
-import { noteFor } from '../identity/note.ts'
-import { typeName } from '../policy/columns.ts'
 import { formatName } from '../policy/names.ts'
 import { ruleFields } from '../policy/rule-spec.ts'
-import type { Table } from '../policy/tables.ts'
-import { isUnreconciled, type Match } from '../policy/unreconciled.ts'
+import { typeName } from '../policy/table/columns.ts'
+import type { Table } from '../policy/table/tables.ts'
+import { isUnreconciled, type Match } from '../policy/table/unreconciled.ts'
+import { noteFor } from '../reconcile/note.ts'
 
 export const TABLE_STATES = ['active', 'quarantined', 'missing', 'deleted'] as const
 

@@ -2,7 +2,7 @@
 import type { z } from 'zod'
 import type { applyReportSchema, planReportSchema } from '../admin/policy.ts'
 import type { PolicyFiles } from '../config/policy-files.ts'
-import { differingParts } from '../policy/plan-apply.ts'
+import { differingParts } from '../policy/plan/apply.ts'
 import { compactRule, type RuleSpec } from '../policy/rule-spec.ts'
 import { counted, listed, namedRules } from '../wording.ts'
 import { print, printable } from './output.ts'

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache'
-import type { Column } from '../policy/columns.ts'
 import type { StoredRule } from '../policy/rule.ts'
-import type { Table } from '../policy/tables.ts'
+import type { Column } from '../policy/table/columns.ts'
+import type { Table } from '../policy/table/tables.ts'
 
 const REMEMBERED = 20_000
 const NONE: readonly never[] = []

@@ -3,7 +3,7 @@ import { HoldfastError } from '../errors.ts'
 import { formatName, type Name } from '../policy/names.ts'
 import type { Confirmations } from './confirmations.ts'
 import type { Replica } from './replica.ts'
-import { type Patience, pollUntil } from './wait.ts'
+import { type Deadline, pollUntil } from './wait.ts'
 
 /**
  * An engine loads a table before it checks its user. Holding the load back until the engine has the name's
@@ -13,7 +13,7 @@ export async function passFence(
   { replica, confirmations }: { replica: Replica; confirmations: Confirmations },
   engine: EngineConfig,
   name: Name,
-  limit: Patience,
+  limit: Deadline,
 ): Promise<void> {
   const isCurrent = async () => {
     if (replica.current().suspended.has(engine.name)) {

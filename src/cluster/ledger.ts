@@ -8,7 +8,7 @@ import type { Database, Store } from '../store/store.ts'
 import { writeChanges, writeDelta } from '../store/write.ts'
 import { Draft } from './draft.ts'
 import { Snapshot } from './snapshot.ts'
-import { type Patience, timeLeft } from './wait.ts'
+import { type Deadline, timeLeft } from './wait.ts'
 
 const CONSISTENT_READ = { isolationLevel: 'repeatable read', accessMode: 'read only' } as const
 
@@ -82,8 +82,8 @@ export class Ledger {
     this.events.on('change', listener)
   }
 
-  /** Resolves when the snapshot next changes, or patience runs out. */
-  nextChange(limit: Patience): Promise<void> {
+  /** Resolves when the snapshot next changes, or the deadline passes. */
+  nextChange(limit: Deadline): Promise<void> {
     return new Promise((resolve) => {
       const finish = () => {
         clearTimeout(timer)

@@ -6,7 +6,7 @@ import { replicas } from '../store/schema/cluster.ts'
 import { fromNow, type Store } from '../store/store.ts'
 import type { Ledger } from './ledger.ts'
 import type { Snapshot } from './snapshot.ts'
-import { type Patience, patience, pollUntil, repeat } from './wait.ts'
+import { type Deadline, deadlineIn, pollUntil, repeat } from './wait.ts'
 
 const FORGET_AFTER_MS = 3_600_000
 const UNLISTED = { id: '(unlisted since the restore)' }
@@ -68,7 +68,7 @@ export class Replica {
   }
 
   /** Waits for every live replica to have what this one has now. Returns those that still do not. */
-  async awaitOthers(limit: Patience): Promise<string[]> {
+  async awaitOthers(limit: Deadline): Promise<string[]> {
     if (!this.store.isShared) return []
     const isBehind = and(
       isLive,
@@ -88,7 +88,7 @@ export class Replica {
 
   /** Returns once what this replica has written is in force everywhere. A silent replica costs one lease. */
   async publish(): Promise<void> {
-    const behind = await this.awaitOthers(patience(2 * this.leaseMs + 5000))
+    const behind = await this.awaitOthers(deadlineIn(2 * this.leaseMs + 5000))
     if (behind.length > 0) {
       throw new HoldfastError(
         'outcome_unknown',

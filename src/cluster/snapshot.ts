@@ -2,9 +2,9 @@ import { type Hold, heldBy, overlaps } from '../policy/hold.ts'
 import { type Name, type Target, tableTarget } from '../policy/names.ts'
 import { Policy } from '../policy/policy.ts'
 import { parseRule } from '../policy/rule.ts'
-import { parseScope } from '../policy/scope.ts'
-import { ScopeIndex } from '../policy/scope-index.ts'
-import { Tables } from '../policy/tables.ts'
+import { parseScope } from '../policy/scope/scope.ts'
+import { ScopeIndex } from '../policy/scope/scope-index.ts'
+import { Tables } from '../policy/table/tables.ts'
 import {
   type Contents,
   type Delta,

@@ -1,24 +1,24 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 
-export interface Patience {
+export interface Deadline {
   /** A time on the `performance.now()` clock. */
-  readonly deadline: number
+  readonly at: number
   /** Any of these ends the wait early. */
   readonly signals: readonly AbortSignal[]
 }
 
-export const patience = (milliseconds: number, ...signals: AbortSignal[]): Patience => ({
-  deadline: performance.now() + milliseconds,
+export const deadlineIn = (milliseconds: number, ...signals: AbortSignal[]): Deadline => ({
+  at: performance.now() + milliseconds,
   signals,
 })
 
-export const isAbandoned = ({ signals }: Patience): boolean => signals.some((signal) => signal.aborted)
+export const isAbandoned = ({ signals }: Deadline): boolean => signals.some((signal) => signal.aborted)
 
-export const timeLeft = (limit: Patience): number =>
-  isAbandoned(limit) ? 0 : Math.max(0, limit.deadline - performance.now())
+export const timeLeft = (limit: Deadline): number =>
+  isAbandoned(limit) ? 0 : Math.max(0, limit.at - performance.now())
 
-/** Asks until the answer is yes: often at first, since most waits are short. False if patience ran out. */
-export async function pollUntil(check: () => Promise<boolean>, limit: Patience): Promise<boolean> {
+/** Asks until the answer is yes: often at first, since most waits are short. False if the deadline passed. */
+export async function pollUntil(check: () => Promise<boolean>, limit: Deadline): Promise<boolean> {
   const start = performance.now()
   while (!(await check())) {
     if (timeLeft(limit) === 0) return false

@@ -1,6 +1,6 @@
 import { z } from 'zod'
-import { whyAmbiguous } from '../policy/locations.ts'
 import { oneOrMany } from '../policy/rule-spec.ts'
+import { whyAmbiguous } from '../policy/table/locations.ts'
 import { clientTlsSchema } from './tls.ts'
 import { headerValue, upstreamAuth } from './upstream-auth.ts'
 import { baseUrl, distinctBy, duration, flag, slug, text } from './values.ts'

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { messageOf } from '../errors.ts'
 import { oneOrMany } from '../policy/rule-spec.ts'
-import { parseScope } from '../policy/scope.ts'
+import { parseScope } from '../policy/scope/scope.ts'
 
 /** Names or patterns, written as in a rule's `table`. */
 export const tablePatterns = oneOrMany(

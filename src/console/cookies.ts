@@ -2,8 +2,8 @@
 import type { Context as Exchange } from 'hono'
 import { deleteCookie, getCookie, setCookie } from 'hono/cookie'
 import { EncryptJWT, errors, jwtDecrypt } from 'jose'
+import type { Context } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
-import type { Context } from '../operations/context.ts'
 import { sharedSecret } from '../store/open.ts'
 
 /** A built-in client keeps its token, so that removing its secret ends the session too. */

@@ -3,10 +3,10 @@ import { html } from 'hono/html'
 import { mayUse, type Operation, type Permission, perform, Reply, type Request } from '../admin/operation.ts'
 import { OPERATIONS } from '../admin/operations.ts'
 import type { Caller } from '../auth/authenticate.ts'
+import type { Context } from '../cluster/context.ts'
 import type { Config } from '../config/config.ts'
 import { HoldfastError } from '../errors.ts'
 import { readBody } from '../iceberg/request-body.ts'
-import type { Context } from '../operations/context.ts'
 import type { Html } from './parts.ts'
 
 // Room for the longest filter, with every character escaped.

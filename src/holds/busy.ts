@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Ledger } from '../cluster/ledger.ts'
 import type { Snapshot } from '../cluster/snapshot.ts'
-import { isAbandoned, type Patience, timeLeft } from '../cluster/wait.ts'
+import { type Deadline, isAbandoned, timeLeft } from '../cluster/wait.ts'
 import { HoldfastError } from '../errors.ts'
 import { describeIntent, type Hold, heldBy } from '../policy/hold.ts'
 import { formatName, type Name, type Target } from '../policy/names.ts'
@@ -47,10 +47,10 @@ export function requireFree(snapshot: Snapshot, targets: readonly Target[]): voi
 
 const MOST_KNOWN_WAITS = 20
 
-/** Repeats `attempt` for as long as it finds its names busy and patience lasts. */
+/** Repeats `attempt` for as long as it finds its names busy and the deadline has not passed. */
 export async function whenFree<Result>(
   ledger: Ledger,
-  limit: Patience,
+  limit: Deadline,
   attempt: () => Promise<Result>,
 ): Promise<Result> {
   for (let knownWaits = 0; ; ) {

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto'
 import type { Draft } from '../cluster/draft.ts'
 import type { Ledger } from '../cluster/ledger.ts'
+import { type Locks, lockAll } from '../cluster/locks.ts'
 import type { Replica } from '../cluster/replica.ts'
-import { patience } from '../cluster/wait.ts'
+import { deadlineIn } from '../cluster/wait.ts'
 import { type Hold, heldBy, type Intent } from '../policy/hold.ts'
 import { formatName, keyOf, type Target } from '../policy/names.ts'
 import { Busy, requireFree, whenFree } from './busy.ts'
-import { type Locks, lockAll } from './locks.ts'
 
 /** The right to open one hold on the names that were locked. */
 export interface Turn {
@@ -30,7 +30,7 @@ export class Turns {
   ) {}
 
   async take<Result>(targets: readonly Target[], signal: AbortSignal, work: (turn: Turn) => Promise<Result>) {
-    const limit = patience(this.queueMs, signal)
+    const limit = deadlineIn(this.queueMs, signal)
     const unlock = await lockAll(
       this.locks,
       targets.map(({ name }) => keyOf(name)),

@@ -1,8 +1,8 @@
 import { z } from 'zod'
 import { HoldfastError } from '../errors.ts'
-import { writePathProperties } from '../policy/locations.ts'
 import type { Action } from '../policy/rule-spec.ts'
-import type { TableKind } from '../policy/tables.ts'
+import { writePathProperties } from '../policy/table/locations.ts'
+import type { TableKind } from '../policy/table/tables.ts'
 import { encodeJson, joinArray, joinObject, splitArray, splitObject } from './json-scan.ts'
 import { identifierSchema } from './names.ts'
 

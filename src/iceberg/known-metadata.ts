@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache'
-import type { TableFacts } from '../policy/tables.ts'
+import type { TableFacts } from '../policy/table/tables.ts'
 
 export interface Known {
   readonly bytes: Buffer

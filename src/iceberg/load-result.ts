@@ -1,9 +1,9 @@
 import { z } from 'zod'
 import { HoldfastError, messageOf } from '../errors.ts'
-import type { Column } from '../policy/columns.ts'
-import { fingerprintOf } from '../policy/fingerprint.ts'
-import { FIRST_WITH_RELATIVE_PATHS, resolvePath, writePathsIn } from '../policy/locations.ts'
-import type { TableFacts, TableKind } from '../policy/tables.ts'
+import { formerColumns } from '../policy/table/column-history.ts'
+import { fingerprintOf } from '../policy/table/fingerprint.ts'
+import { FIRST_WITH_RELATIVE_PATHS, resolvePath, writePathsIn } from '../policy/table/locations.ts'
+import type { TableFacts, TableKind } from '../policy/table/tables.ts'
 import { type Members, readMember, splitObject } from './json-scan.ts'
 import type { Known, KnownMetadata } from './known-metadata.ts'
 
@@ -88,14 +88,4 @@ function currentSchemaId(kind: TableKind, metadata: Members): unknown {
   const current = readMember(metadata, 'current-version-id')
   const versions = versionsSchema.parse(readMember(metadata, 'versions'))
   return versions.find((version) => version['version-id'] === current)?.['schema-id']
-}
-
-/** The distinct pairs of field id and name in `seen` that are not in the current schema. */
-export function formerColumns(
-  current: readonly Column[],
-  seen: TableFacts['formerColumns'],
-): TableFacts['formerColumns'] {
-  const pairs = new Map(seen.map(({ id, name }) => [`${id}:${name}`, { id, name }]))
-  for (const { id, name } of current) pairs.delete(`${id}:${name}`)
-  return [...pairs.values()]
 }

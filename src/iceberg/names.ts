@@ -3,7 +3,7 @@ import { z } from 'zod'
 import { HoldfastError } from '../errors.ts'
 import { LIMITS } from '../limits.ts'
 import type { Name } from '../policy/names.ts'
-import type { TableKind } from '../policy/tables.ts'
+import type { TableKind } from '../policy/table/tables.ts'
 
 export const UNIT_SEPARATOR = '\x1f'
 

@@ -1,10 +1,11 @@
 // What a commit would do to a table's schemas, worked out as the catalog will.
 import { z } from 'zod'
 import { HoldfastError } from '../errors.ts'
-import type { ColumnHistory } from '../policy/column-change.ts'
+import type { ColumnHistory } from '../policy/table/column-history.ts'
+import { formerColumns } from '../policy/table/column-history.ts'
 import type { Commit } from './commit.ts'
 import { type Members, readMember } from './json-scan.ts'
-import { formerColumns, readSchemas, type Schema, schemaSchema } from './load-result.ts'
+import { readSchemas, type Schema, schemaSchema } from './load-result.ts'
 import { checkShape } from './request-body.ts'
 
 const LAST_ADDED = -1

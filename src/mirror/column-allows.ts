@@ -1,10 +1,11 @@
 // Any allow of `select` lets a table's rows be counted. Under an allow of some columns, Ranger gives that away
 // only to someone who can read one of them, so such an allow is carried only where its readers can.
-import { matchesGlob } from '../policy/glob.ts'
+
 import { formatName, keyOf, tableTarget } from '../policy/names.ts'
-import { covers, literalName, parseColumn } from '../policy/scope.ts'
-import { ScopeIndex } from '../policy/scope-index.ts'
-import type { Table } from '../policy/tables.ts'
+import { matchesGlob } from '../policy/scope/glob.ts'
+import { covers, literalName, parseColumn } from '../policy/scope/scope.ts'
+import { ScopeIndex } from '../policy/scope/scope-index.ts'
+import type { Table } from '../policy/table/tables.ts'
 import { type Audience, type Grant, reachesAnyone } from './effects.ts'
 import { scopeOf } from './overlap.ts'
 import type { Where } from './reach.ts'

@@ -1,9 +1,9 @@
 // Ranger's masks and filters are SQL in the engine's own dialect. None of that text is passed on: it becomes
 // one of Holdfast's masks or a parsed filter, or something stricter.
 import { HoldfastError } from '../errors.ts'
-import { conditionsOf, type Filter, printFilter } from '../policy/filter.ts'
+import { parseFilter } from '../policy/filter/parse.ts'
+import { conditionsOf, type Filter, printFilter } from '../policy/filter/tree.ts'
 import { fold } from '../policy/names.ts'
-import { parseFilter } from '../policy/parse-filter.ts'
 import type { MaskSpec } from '../policy/rule-spec.ts'
 import type { RangerMask, RangerPolicy } from './ranger-policy.ts'
 import type { Setting } from './setting.ts'

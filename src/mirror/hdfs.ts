@@ -1,8 +1,9 @@
 // An HDFS policy is about paths. It reaches the known tables whose files are there.
-import { parseLocation } from '../policy/exact-location.ts'
-import { locationsOf } from '../policy/locations.ts'
+
 import { catalogOf, formatName, leafOf } from '../policy/names.ts'
-import { matchesWildcard } from '../policy/wildcard.ts'
+import { matchesWildcard } from '../policy/scope/wildcard.ts'
+import { parseLocation } from '../policy/table/exact-location.ts'
+import { locationsOf } from '../policy/table/locations.ts'
 import type { RangerResources } from './ranger-policy.ts'
 import { ANY, type Reach, withoutMacros } from './reach.ts'
 import type { Setting, Side } from './setting.ts'

@@ -1,7 +1,8 @@
 // Compares the places of translated rules, which may be patterns.
-import { type Glob, globKey, includesGlob, isLiteralGlob } from '../policy/glob.ts'
+
 import { tableTarget } from '../policy/names.ts'
-import { parseColumn, parseScope, type Scope } from '../policy/scope.ts'
+import { type Glob, globKey, includesGlob, isLiteralGlob } from '../policy/scope/glob.ts'
+import { parseColumn, parseScope, type Scope } from '../policy/scope/scope.ts'
 import type { Where } from './reach.ts'
 
 export const scopeOf = (where: Where): Scope =>

@@ -1,8 +1,9 @@
 // Where a policy applies, as Holdfast's scopes. What cannot be said exactly is narrowed for an allow and
 // widened for a restriction.
-import { type Area, type Selector, standingOf } from '../policy/guard.ts'
+import type { Area, Selector } from '../policy/guard.ts'
 import { fold, formatLevel, formatName } from '../policy/names.ts'
-import { matchesWildcard } from '../policy/wildcard.ts'
+import { standingOf } from '../policy/plan/guard-move.ts'
+import { matchesWildcard } from '../policy/scope/wildcard.ts'
 import type { RangerResources } from './ranger-policy.ts'
 import { VIEW_KEYS } from './services.ts'
 import type { Setting, Side } from './setting.ts'

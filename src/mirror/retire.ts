@@ -1,15 +1,15 @@
 // A mirror that has left the configuration may have done so by mistake. So it stops giving access, and keeps
 // its restrictions, guards and stored set until an admin forgets it.
 import { and, isNotNull, isNull, lt, notInArray } from 'drizzle-orm'
+import type { Context } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
-import type { Context } from '../operations/context.ts'
-import { editPolicy } from '../operations/edit-policy.ts'
-import { replaceMirrored } from '../operations/mirror.ts'
 import { noticed } from '../policy/change.ts'
 import { isRestriction } from '../policy/rule.ts'
+import { editPolicy } from '../rules/edit.ts'
 import { readHead } from '../store/read.ts'
 import { mirrors } from '../store/schema/mirrors.ts'
 import { named, replacePolicies } from './sync.ts'
+import { replaceMirrored } from './write.ts'
 
 /** How often a replica says that it has a mirror. */
 export const TICK_MS = 1000

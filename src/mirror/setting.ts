@@ -1,5 +1,5 @@
 import type { MirrorConfig } from '../config/mirrors.ts'
-import type { Table } from '../policy/tables.ts'
+import type { Table } from '../policy/table/tables.ts'
 import type { RangerRole } from './ranger-policy.ts'
 import type { Service } from './services.ts'
 

@@ -1,10 +1,10 @@
 // What the API, the console and the findings show of mirrors.
 import { and, count, eq, getTableColumns, inArray, or, sql } from 'drizzle-orm'
 import { z } from 'zod'
+import type { Context } from '../cluster/context.ts'
 import type { MirrorConfig } from '../config/mirrors.ts'
-import type { Context } from '../operations/context.ts'
-import { describeGuard } from '../policy/guard.ts'
-import type { Observation } from '../reports/finding.ts'
+import type { FindingDetail } from '../policy/finding.ts'
+import { describeGuard } from '../policy/plan/guard-move.ts'
 import { readHead } from '../store/read.ts'
 import { mirrorPolicies, mirrors } from '../store/schema/mirrors.ts'
 import { isAbandoned } from './retire.ts'
@@ -72,7 +72,7 @@ export async function mirrorStatuses(context: Context): Promise<MirrorStatus[]> 
 }
 
 /** The policies of enforced mirrors whose rules do not mean exactly what they do. */
-export async function stricterPolicies({ db, config }: Context): Promise<Observation[]> {
+export async function stricterPolicies({ db, config }: Context): Promise<FindingDetail[]> {
   const enforced = config.mirrors.filter(({ enforce }) => enforce).map(({ name }) => name)
   if (enforced.length === 0) return []
   const { mirror, id: policyId, name, notes } = mirrorPolicies

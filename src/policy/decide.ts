@@ -3,7 +3,7 @@ import type { Target } from './names.ts'
 import type { Policy, Principal } from './policy.ts'
 import { type Allow, coversColumn, type Deny, type Mask, type RowFilter, type Rule } from './rule.ts'
 import type { Action } from './rule-spec.ts'
-import { isLiteral } from './scope.ts'
+import { isLiteral } from './scope/scope.ts'
 
 export interface Decision {
   /** Whether the principal may know that the name exists. */
@@ -19,7 +19,7 @@ export interface Decision {
 export function decide(policy: Policy, principal: Principal, action: Action, target: Target): Decision {
   const subjects = policy.subjectsOf(principal)
   const applies = (rule: Rule) =>
-    (rule.kind !== 'allow' || rule.via === 'any' || rule.via === principal.via) && reaches(rule, subjects)
+    (rule.kind !== 'allow' || rule.via === 'any' || rule.via === principal.via) && appliesTo(rule, subjects)
   const allows: Allow[] = []
   const denies: Deny[] = []
   const masks: Mask[] = []
@@ -53,7 +53,7 @@ export function decide(policy: Policy, principal: Principal, action: Action, tar
   }
 }
 
-export function reaches(rule: Rule, subjects: ReadonlySet<string>): boolean {
+export function appliesTo(rule: Rule, subjects: ReadonlySet<string>): boolean {
   return (
     rule.to.some((subject) => subjects.has(subject)) && !rule.except.some((subject) => subjects.has(subject))
   )

@@ -1,9 +1,9 @@
 // An engine checks a query of an old snapshot under that snapshot's column names, and does not say that it is one.
 
-import type { ColumnHistory } from './column-change.ts'
-import type { Column } from './columns.ts'
 import { type Decision, mayReadColumn } from './decide.ts'
 import { fold } from './names.ts'
+import type { ColumnHistory } from './table/column-history.ts'
+import type { Column } from './table/columns.ts'
 
 /** The other names under which rules may speak of whatever a query calls `name`. */
 export function otherNamesOf(table: ColumnHistory | undefined, name: string): string[] {

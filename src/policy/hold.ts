@@ -1,4 +1,3 @@
-import type { ColumnHistory } from './column-change.ts'
 import {
   formatName,
   isWithin,
@@ -8,7 +7,8 @@ import {
   type Target,
   tableTarget,
 } from './names.ts'
-import type { TableFacts, TableKind } from './tables.ts'
+import type { ColumnHistory } from './table/column-history.ts'
+import type { TableFacts, TableKind } from './table/tables.ts'
 
 export interface NamedTable {
   readonly kind: TableKind

@@ -1,7 +1,7 @@
-import { decide, reaches } from './decide.ts'
-import { type Glob, globKey, isLiteralGlob, matchesFolded } from './glob.ts'
+import { appliesTo, decide } from './decide.ts'
 import { fold, type Name, tableTarget } from './names.ts'
 import type { Policy, Principal } from './policy.ts'
+import { type Glob, globKey, isLiteralGlob, matchesFolded } from './scope/glob.ts'
 
 // Past this, trying each pattern on each name costs more than deciding it.
 const MOST_PATTERNS = 16
@@ -22,7 +22,7 @@ export function describableIn(
   const patterns: Glob[] = []
   const hasTooMany = policy.findBelow(namespace, (rule) => {
     const leaf = rule.scope.levels[namespace.length]
-    if (!leaf || rule.scope.type !== 'table' || !reaches(rule, subjects)) return false
+    if (!leaf || rule.scope.type !== 'table' || !appliesTo(rule, subjects)) return false
     if (isLiteralGlob(leaf)) literals.add(globKey(leaf))
     else patterns.push(leaf)
     return patterns.length > MOST_PATTERNS

@@ -1,10 +1,10 @@
 import { collate } from './collation.ts'
-import { globOf } from './glob.ts'
 import type { Guard } from './guard.ts'
 import { isAscii, type Name, type Target } from './names.ts'
 import type { Rule } from './rule.ts'
-import { type Scope, touches } from './scope.ts'
-import { ScopeIndex } from './scope-index.ts'
+import { globOf } from './scope/glob.ts'
+import { type Scope, touches } from './scope/scope.ts'
+import { ScopeIndex } from './scope/scope-index.ts'
 
 /** Who is asking. An engine's own token has no user, and belongs to no group. */
 export interface Principal {

@@ -2,8 +2,8 @@
 import { z } from 'zod'
 import { HoldfastError } from '../errors.ts'
 import { LIMITS } from '../limits.ts'
-import { parseFilter } from './parse-filter.ts'
-import { parseScope } from './scope.ts'
+import { parseFilter } from './filter/parse.ts'
+import { parseScope } from './scope/scope.ts'
 
 export const ACTIONS = ['describe', 'select', 'write', 'alter', 'create', 'drop', 'register'] as const
 export const NAMED_MASKS = ['nullify', 'hash', 'redact', 'first4', 'last4', 'year', 'month'] as const

@@ -1,10 +1,10 @@
 import type { OffendingRow } from '../errors.ts'
-import { type Filter, filterKey } from './filter.ts'
-import { type Glob, globKey, matchesGlob } from './glob.ts'
+import { parseFilter } from './filter/parse.ts'
+import { type Filter, filterKey } from './filter/tree.ts'
 import { fold, formatName, type Name } from './names.ts'
-import { parseFilter } from './parse-filter.ts'
 import { ACTIONS, type Action, type MaskSpec, type RuleSpec } from './rule-spec.ts'
-import { parseColumn, parseScope, type Scope } from './scope.ts'
+import { type Glob, globKey, matchesGlob } from './scope/glob.ts'
+import { parseColumn, parseScope, type Scope } from './scope/scope.ts'
 
 /** A rule as it is stored and as the API returns it. */
 export type StoredRule = RuleSpec & {

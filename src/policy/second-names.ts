@@ -1,11 +1,12 @@
 // A table may answer to a spelling that Holdfast does not know of, or be registered twice. Its uuid gives that away:
 // while the uuid is live under one name, a second name needs access under both, until an admin releases it.
 import { decide, decideRawAccess } from './decide.ts'
-import { isGone } from './lineage.ts'
 import { sameName, tableTarget } from './names.ts'
 import type { Policy, Principal } from './policy.ts'
 import type { Action } from './rule-spec.ts'
-import { allColumnNames, type Table, type Tables } from './tables.ts'
+import { allColumnNames } from './table/column-history.ts'
+import { isGone } from './table/lineage.ts'
+import type { Table, Tables } from './table/tables.ts'
 
 const NONE: readonly Table[] = []
 

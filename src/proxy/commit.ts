@@ -1,4 +1,7 @@
 import { z } from 'zod'
+import { Denied } from '../access/requester.ts'
+import { refuseBorrowedFiles, refuseNewUuid, refuseTakenUuid } from '../commits/check.ts'
+import { guardViewOwner, refuseForgedOwner } from '../commits/view-owner.ts'
 import { HoldfastError, messageOf } from '../errors.ts'
 import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import {
@@ -15,23 +18,20 @@ import { parseLoadResult } from '../iceberg/load-result.ts'
 import { type Identifier, identifierOf, identifierSchema } from '../iceberg/names.ts'
 import { parseBody } from '../iceberg/request-body.ts'
 import { changesSchema, columnNamesIn } from '../iceberg/schema-updates.ts'
-import { bind, sight } from '../operations/bind.ts'
-import { withLocations } from '../operations/claim-locations.ts'
-import { createTable } from '../operations/create.ts'
-import { moveColumns, type SchemaCommit } from '../operations/move-columns.ts'
-import { requireUnoccupied } from '../operations/place.ts'
-import { Denied } from '../operations/requester.ts'
-import { lacksUuid } from '../policy/fingerprint.ts'
+import { locationsOfCommit } from '../locations/chosen.ts'
+import { withLocations } from '../locations/claim.ts'
+import { requireUnoccupied } from '../locations/overlaps.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { formatName, sameSpelling } from '../policy/names.ts'
-import { hasColumnRules } from '../policy/plan-column-move.ts'
-import type { Table } from '../policy/tables.ts'
+import { hasColumnRules } from '../policy/plan/column-move.ts'
+import { lacksUuid } from '../policy/table/fingerprint.ts'
+import type { Table } from '../policy/table/tables.ts'
+import { renameColumns, type SchemaCommit } from '../renames/rename-columns.ts'
+import { bind, observeTable } from '../tables/bind.ts'
+import { createTable } from '../tables/create.ts'
 import { type Call, nameOf, relay, tableOf, takeBack } from './call.ts'
-import { refuseBorrowedFiles, refuseNewUuid, refuseTakenUuid } from './check-commit.ts'
-import { locationsOfCommit } from './chosen-locations.ts'
 import { present } from './present.ts'
-import { boundTable, freshTable, requireUnmoved, whenSettled } from './read.ts'
-import { guardViewOwner, refuseForgedOwner } from './view-owner.ts'
+import { boundTable, freshTable, requireUnmoved, whenNotMoving } from './read.ts'
 
 const transactionSchema = z.object({
   'table-changes': z.array(commitSchema.extend({ identifier: identifierSchema })),
@@ -82,7 +82,7 @@ export async function commitTransaction(call: Call): Promise<Answer> {
   )
   for (const { table, commit } of changes) {
     if (changesRecord(commit))
-      await refreshRecord(call, () => sight(call.context, { kind: 'table', name: table.name }))
+      await refreshRecord(call, () => observeTable(call.context, { kind: 'table', name: table.name }))
   }
   return answer
 }
@@ -162,7 +162,7 @@ function apply(
     throw new HoldfastError('bad_request', message)
   }
   return withLocations(context, requester, changes, () =>
-    moveColumns(context, requester, moves, (pins) => {
+    renameColumns(context, requester, moves, (pins) => {
       const bodies = changes.map(({ body, commit }) =>
         withAdded(body, 'requirements', pins.get(commit) ?? []),
       )
@@ -178,7 +178,7 @@ function admitCommit(call: Call, named: NamedTable, commit: Commit): Promise<Tab
     // The answer holds the table's metadata, and a writer has its files.
     call.requester.requireRawAccess(named, table)
   }
-  return whenSettled(call, named, async () => {
+  return whenNotMoving(call, named, async () => {
     const expected = boundTable(call, named)
     authorize(expected)
     const isExpected = expected && expected.uuid === assertedUuid(commit, named.kind)

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http'
+import type { Context } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
 import { type Answer, isSuccess, jsonAnswer } from '../iceberg/answer.ts'
-import type { Context } from '../operations/context.ts'
 import { upstreamConfigSchema } from '../upstream/dialect.ts'
 import { takesPrefix } from '../upstream/probes.ts'
 import type { Upstream } from '../upstream/upstream.ts'

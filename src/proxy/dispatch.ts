@@ -1,18 +1,18 @@
 // The Iceberg REST API, on Node's own request and response: every query passes through here.
 import type { IncomingMessage } from 'node:http'
+import { Denied, Requester, type Resource } from '../access/requester.ts'
 import { ANONYMOUS, type Authenticator, type Caller } from '../auth/authenticate.ts'
 import { grantToken } from '../auth/token-endpoint.ts'
+import { type Context, type RequestContext, upstreamOf } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
 import type { Answer } from '../iceberg/answer.ts'
 import { checkLevel, decodeSegment, noSuch } from '../iceberg/names.ts'
 import { readBody } from '../iceberg/request-body.ts'
 import { parseSignRequest } from '../iceberg/sign-request.ts'
 import { LIMITS } from '../limits.ts'
-import { type Context, type RequestContext, upstreamOf } from '../operations/context.ts'
-import { Denied, Requester, type Resource } from '../operations/requester.ts'
-import { checkSpelling, isSpelledPlainly } from '../operations/spelling.ts'
 import { leafOf, parentOf } from '../policy/names.ts'
-import { lookFor, namespaceExists } from '../upstream/look.ts'
+import { checkSpelling, isSpelledPlainly } from '../tables/spelling.ts'
+import { findFacts, namespaceExists } from '../upstream/fetch.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 import { type Call, namespaceOf, tableOf } from './call.ts'
 import { getConfig, noSuchWarehouse } from './config.ts'
@@ -173,7 +173,7 @@ export class Dispatcher {
     try {
       if (resource.kind === 'namespace') return !(await namespaceExists(upstream, resource.name))
       const isBound = context.ledger.snapshot.tables.at(resource.name)?.kind === resource.kind
-      return !isBound && !(await lookFor(upstream, resource))
+      return !isBound && !(await findFacts(upstream, resource))
     } catch {
       return false
     }

@@ -1,7 +1,7 @@
+import { type Resource, targetOf } from '../access/requester.ts'
 import { HoldfastError } from '../errors.ts'
 import { titleOf, upstreamSpelling } from '../iceberg/names.ts'
-import { type Resource, targetOf } from '../operations/requester.ts'
-import { lookFor, namespaceExists } from '../upstream/look.ts'
+import { findFacts, namespaceExists } from '../upstream/fetch.ts'
 import type { Call } from './call.ts'
 
 /**
@@ -14,7 +14,7 @@ export async function requireCreate({ requester, upstream }: Call, resource: Res
   } catch (error) {
     if (!requester.may('describe', targetOf(resource))) throw error
     const look =
-      resource.kind === 'namespace' ? namespaceExists(upstream, resource.name) : lookFor(upstream, resource)
+      resource.kind === 'namespace' ? namespaceExists(upstream, resource.name) : findFacts(upstream, resource)
     if (!(await look.catch(() => false))) throw error
     throw new HoldfastError(
       'already_exists',

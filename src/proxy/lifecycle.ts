@@ -4,9 +4,9 @@ import type { Answer } from '../iceberg/answer.ts'
 import { encodeJson, splitObject } from '../iceberg/json-scan.ts'
 import { identifierOf, identifierSchema } from '../iceberg/names.ts'
 import { parseBody } from '../iceberg/request-body.ts'
-import { dropTable } from '../operations/drop.ts'
-import { moveTable } from '../operations/move.ts'
-import type { Table, TableKind } from '../policy/tables.ts'
+import type { Table, TableKind } from '../policy/table/tables.ts'
+import { renameTable } from '../renames/rename-table.ts'
+import { dropTable } from '../tables/drop.ts'
 import { type Call, nameOf, relay, tableOf } from './call.ts'
 import { present } from './present.ts'
 
@@ -16,7 +16,7 @@ export async function rename(call: Call, kind: TableKind): Promise<Answer> {
   const { source, destination } = parseBody(renameSchema, call.body)
   const move = { kind, from: await nameOf(call, kind, source), to: await nameOf(call, kind, destination) }
   const body = encodeJson({ source: identifierOf(move.from), destination: identifierOf(move.to) })
-  return moveTable(call.context, call.requester, move, () => relay(call, { body }))
+  return renameTable(call.context, call.requester, move, () => relay(call, { body }))
 }
 
 export function drop(call: Call): Promise<Answer> {

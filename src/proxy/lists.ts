@@ -1,9 +1,9 @@
 // Lists are filtered page by page. Clients accept an empty page that has a token.
 import { type Answer, isSuccess, jsonAnswer } from '../iceberg/answer.ts'
 import { decodeSegment, type Identifier } from '../iceberg/names.ts'
-import { checkSpelling } from '../operations/spelling.ts'
 import { describableIn } from '../policy/listing.ts'
 import { namespaceTarget, sameSpelling, type Target, tableTarget } from '../policy/names.ts'
+import { checkSpelling } from '../tables/spelling.ts'
 import { namespacesPageSchema, tablesPageSchema } from '../upstream/list.ts'
 import { type Call, namespaceOf, relay } from './call.ts'
 import { pageQuery, sealPageToken } from './page-tokens.ts'

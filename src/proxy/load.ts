@@ -1,18 +1,18 @@
 import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import { parseLoadResult } from '../iceberg/load-result.ts'
 import { parseJson } from '../iceberg/request-body.ts'
-import { bind } from '../operations/bind.ts'
+import { bind } from '../tables/bind.ts'
 import { type Call, relay, tableOf } from './call.ts'
 import { addReadRestrictions } from './plan-engine.ts'
 import { identityFor, mayHaveCredentials, present } from './present.ts'
-import { admitEngine, authorizeRead, boundTable, whenSettled } from './read.ts'
+import { admitEngine, authorizeRead, boundTable, whenNotMoving } from './read.ts'
 import { refuseMetadataProbe } from './unchecked-names.ts'
 
 /** A load hands out file locations and often credentials, so it is raw access. */
 export function loadTable(call: Call): Promise<Answer> {
   const named = tableOf(call)
   refuseMetadataProbe(call, named)
-  return whenSettled(call, named, async () => {
+  return whenNotMoving(call, named, async () => {
     const expected = boundTable(call, named)
     call.requester.requireRead(named, expected)
     const identity = identityFor(call, named, expected)
@@ -32,7 +32,7 @@ export function loadTable(call: Call): Promise<Answer> {
 
 export function tableExists(call: Call): Promise<Answer> {
   const named = tableOf(call)
-  return whenSettled(call, named, () => {
+  return whenNotMoving(call, named, () => {
     call.requester.require('describe', named)
     return relay(call)
   })

@@ -1,12 +1,12 @@
 import { z } from 'zod'
+import type { Resource } from '../access/requester.ts'
 import { HoldfastError } from '../errors.ts'
 import type { Answer } from '../iceberg/answer.ts'
 import { parseBody, parseJson } from '../iceberg/request-body.ts'
-import { authorizeForcedDrop, dropOneByOne, dropRecursively } from '../operations/drop-namespace.ts'
-import type { Resource } from '../operations/requester.ts'
-import { checkSpelling } from '../operations/spelling.ts'
-import { refuseTwinNamespace } from '../operations/vacancy.ts'
-import { pathOf } from '../upstream/look.ts'
+import { authorizeForcedDrop, dropOneByOne, dropRecursively } from '../tables/drop-namespace.ts'
+import { checkSpelling } from '../tables/spelling.ts'
+import { refuseNamespaceCollision } from '../tables/vacancy.ts'
+import { pathOf } from '../upstream/fetch.ts'
 import { type Call, namespaceOf, relay, relayedQuery } from './call.ts'
 import { requireCreate } from './existing.ts'
 
@@ -16,7 +16,7 @@ export async function createNamespace(call: Call): Promise<Answer> {
   const name = namespaceOf(call, parseBody(createSchema, call.body).namespace)
   await checkSpelling(call.context, call.requester, { kind: 'namespace', name })
   await requireCreate(call, { kind: 'namespace', name })
-  await refuseTwinNamespace(call.context, call.requester, name)
+  await refuseNamespaceCollision(call.context, call.requester, name)
   return relay(call)
 }
 

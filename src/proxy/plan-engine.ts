@@ -1,9 +1,9 @@
 import { parse, stringify } from 'lossless-json'
-import { type IcebergRestrictions, toReadRestrictions } from '../compile/read-restrictions.ts'
+import { type IcebergRestrictions, toReadRestrictions } from '../engines/plan/read-restrictions.ts'
 import { HoldfastError } from '../errors.ts'
 import { encodeJson, type Members, readMember } from '../iceberg/json-scan.ts'
 import { formatName, tableTarget } from '../policy/names.ts'
-import type { Table } from '../policy/tables.ts'
+import type { Table } from '../policy/table/tables.ts'
 import type { Call } from './call.ts'
 
 /** Stock releases that ignore restrictions. Holdfast's reader sends a name of its own. */

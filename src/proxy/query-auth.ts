@@ -1,13 +1,13 @@
 import { z } from 'zod'
-import { queryRules } from '../compile/paimon/rules.ts'
+import { queryRules } from '../engines/plan/query-rules.ts'
 import { HoldfastError } from '../errors.ts'
 import { type Answer, jsonAnswer } from '../iceberg/answer.ts'
 import { parseBody } from '../iceberg/request-body.ts'
-import { fitDecision, type ReadRestrictions } from '../policy/fit.ts'
+import { bindDecision, type ReadRestrictions } from '../policy/bind.ts'
 import { mayReadCalled } from '../policy/former-names.ts'
 import { formatName } from '../policy/names.ts'
 import { type Call, tableOf } from './call.ts'
-import { admitEngine, freshTable, requireUnmoved, whenSettled } from './read.ts'
+import { admitEngine, freshTable, requireUnmoved, whenNotMoving } from './read.ts'
 
 const requestSchema = z.object({ select: z.array(z.string()).nullish() })
 const NONE: ReadRestrictions = { filters: [], masks: new Map(), hidden: [] }
@@ -17,7 +17,7 @@ export function authorizeQuery(call: Call): Promise<Answer> {
   const { requester } = call
   const named = tableOf(call)
   const { select } = call.body.length > 0 ? parseBody(requestSchema, call.body) : { select: null }
-  return whenSettled(call, named, async () => {
+  return whenNotMoving(call, named, async () => {
     requester.require('select', named)
     const seen = await freshTable(call, named)
     await admitEngine(call, named)
@@ -37,7 +37,7 @@ export function authorizeQuery(call: Call): Promise<Answer> {
       )
     }
     const isRestricted = requester.isEnforced && !requester.hasRawAccess(table.name, table)
-    const restrictions = isRestricted ? fitDecision(decision, table) : NONE
+    const restrictions = isRestricted ? bindDecision(decision, table) : NONE
     return jsonAnswer(queryRules({ table, restrictions, isRestricted, user: requester.caller.user }))
   })
 }

@@ -1,25 +1,25 @@
 // What every read of a table shares: waiting out a hold, and checking again once the upstream has answered.
 import { passFence } from '../cluster/fence.ts'
-import { patience } from '../cluster/wait.ts'
+import { deadlineIn } from '../cluster/wait.ts'
 import { HoldfastError } from '../errors.ts'
 import { Busy, whenFree } from '../holds/busy.ts'
 import { noSuch } from '../iceberg/names.ts'
-import { sight } from '../operations/bind.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { sameName, tableTarget } from '../policy/names.ts'
-import type { Table } from '../policy/tables.ts'
+import type { Table } from '../policy/table/tables.ts'
+import { observeTable } from '../tables/bind.ts'
 import type { Call } from './call.ts'
 import { refuseUncheckedName } from './unchecked-names.ts'
 
 /** Repeats `attempt` until the name is not changing hands. Clients read a 409 as "exists", so this gives 503. */
-export async function whenSettled<Result>(
+export async function whenNotMoving<Result>(
   call: Call,
   { name }: NamedTable,
   attempt: () => Promise<Result>,
 ): Promise<Result> {
   const { ledger, config } = call.context
   try {
-    return await whenFree(ledger, patience(config.holds.queue, call.requester.signal), () => {
+    return await whenFree(ledger, deadlineIn(config.holds.queue, call.requester.signal), () => {
       // The table may be at its new name already, while its readers' allows are not.
       const hold = ledger.snapshot.holdOn(tableTarget(name))
       const isArriving =
@@ -41,7 +41,7 @@ export function boundTable({ context }: Call, { kind, name }: NamedTable): Table
 
 /** The table that the upstream has at the name now. */
 export async function freshTable(call: Call, named: NamedTable): Promise<Table> {
-  const table = await sight(call.context, named)
+  const table = await observeTable(call.context, named)
   if (!table) throw noSuch(named.kind, named.name)
   return table
 }
@@ -55,7 +55,7 @@ export async function admitEngine({ context, requester }: Call, { name }: NamedT
       context,
       engine,
       name,
-      patience(requester.isEnforced ? context.config.holds.queue : 0, requester.signal),
+      deadlineIn(requester.isEnforced ? context.config.holds.queue : 0, requester.signal),
     )
   } catch (error) {
     if (!(error instanceof HoldfastError)) throw error

@@ -1,14 +1,14 @@
 // The signer routes that name no table: Iceberg's first one, and Lakekeeper's.
 import type { Caller } from '../auth/authenticate.ts'
+import { type Context, findUpstream } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
 import type { Answer } from '../iceberg/answer.ts'
 import { liesIn, type SignRequest, uriOf } from '../iceberg/sign-request.ts'
-import { type Context, findUpstream } from '../operations/context.ts'
-import { ownLocations, sharingFor } from '../operations/shared-locations.ts'
+import { ownLocations, sharingFor } from '../locations/shared.ts'
 import { decide } from '../policy/decide.ts'
-import { placeOf } from '../policy/locations.ts'
 import { tableTarget } from '../policy/names.ts'
-import type { Table } from '../policy/tables.ts'
+import { normalize } from '../policy/table/locations.ts'
+import type { Table } from '../policy/table/tables.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 import type { Call } from './call.ts'
 import { SHARED_SIGNER, sendToSigner } from './signers.ts'
@@ -45,7 +45,7 @@ export function tablesToSign(
     .flatMap((paths) => paths.slice(0, 1))
     .flatMap((path) =>
       tables.locations
-        .around(placeOf(uriOf(path)), (place) => !sharing.isRoot(place))
+        .around(normalize(uriOf(path)), (place) => !sharing.isRoot(place))
         .filter((table) => ownLocations(sharing, table).some((location) => liesIn(path, location))),
     )
     .filter(isCandidate)

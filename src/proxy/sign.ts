@@ -4,17 +4,17 @@ import { HoldfastError } from '../errors.ts'
 import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import { withUnhashed } from '../iceberg/object-storage.ts'
 import { liesIn, parseSignRequest, type S3Path, type SignRequest, uriOf } from '../iceberg/sign-request.ts'
-import { type Claimant, overlapsOf } from '../operations/place.ts'
-import { sharingFor } from '../operations/shared-locations.ts'
-import { claimOn, ownClaims, requireUnstaged } from '../operations/staging.ts'
+import { type Claimant, overlapsOf } from '../locations/overlaps.ts'
+import { sharingFor } from '../locations/shared.ts'
+import { claimOn, ownClaims, requireUnstaged } from '../locations/staging.ts'
 import type { NamedTable } from '../policy/hold.ts'
-import { locationsOf, placeOf, whyAmbiguous, writePathsIn } from '../policy/locations.ts'
 import { formatName } from '../policy/names.ts'
-import type { Table } from '../policy/tables.ts'
+import { locationsOf, normalize, whyAmbiguous, writePathsIn } from '../policy/table/locations.ts'
+import type { Table } from '../policy/table/tables.ts'
 import { type Call, tableOf } from './call.ts'
 import { ANY_TABLE } from './client-settings.ts'
 import { identityFor } from './present.ts'
-import { admitEngine, authorizeRead, boundTable, whenSettled } from './read.ts'
+import { admitEngine, authorizeRead, boundTable, whenNotMoving } from './read.ts'
 import { tablesToSign } from './shared-signer.ts'
 import { sendToSigner, signerOfTable, usualSigner } from './signers.ts'
 import { requireStagingRights } from './storage.ts'
@@ -25,7 +25,7 @@ export function signRequest(call: Call): Promise<Answer> {
   const request = parseSignRequest(call.body, (why) => call.requester.refuse(why))
   const named = (call.query.has(ANY_TABLE) && ownerOf(call, request)) || tableOf(call)
   const location = call.query.get('location')
-  return whenSettled(call, named, async () => {
+  return whenNotMoving(call, named, async () => {
     // A client keeps the endpoint of a staged table after it has committed it.
     const answer = await (location && !boundTable(call, named)
       ? signForStaging(call, named, request, location)
@@ -100,7 +100,7 @@ async function signForStaging(call: Call, named: NamedTable, request: SignReques
 /** One reading of the address must be the table's, and none may be another table's. */
 function requireWithin(call: Call, claimant: Claimant, request: SignRequest, given: readonly string[]): void {
   const { isRoot } = sharingFor(call.context, claimant.name)
-  const locations = given.filter((location) => !isRoot(placeOf(location)))
+  const locations = given.filter((location) => !isRoot(normalize(location)))
   // Only for a table with that layout: a short hash looks like a namespace.
   const isSpread = locations.length < given.length
   const { readings, members } = isSpread ? withUnhashed(request, call.dialect.objectStorageRoot) : request

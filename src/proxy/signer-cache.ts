@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache'
 import type { NamedTable } from '../policy/hold.ts'
-import type { Table } from '../policy/tables.ts'
+import type { Table } from '../policy/table/tables.ts'
 
 /** How the upstream signs for one table. It holds no decision: the rules are asked on every request. */
 export interface Signer {

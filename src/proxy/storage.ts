@@ -3,13 +3,13 @@ import { HoldfastError } from '../errors.ts'
 import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import { splitObject } from '../iceberg/json-scan.ts'
 import { parseJson } from '../iceberg/request-body.ts'
-import { sight } from '../operations/bind.ts'
-import { ownClaims, requireSharedStagings } from '../operations/staging.ts'
+import { ownClaims, requireSharedStagings } from '../locations/staging.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { formatName } from '../policy/names.ts'
+import { observeTable } from '../tables/bind.ts'
 import { type Call, relay, tableOf } from './call.ts'
 import { identityFor, mayHaveCredentials, present } from './present.ts'
-import { admitEngine, authorizeRead, boundTable, freshTable, whenSettled } from './read.ts'
+import { admitEngine, authorizeRead, boundTable, freshTable, whenNotMoving } from './read.ts'
 
 export async function loadCredentials(call: Call): Promise<Answer> {
   const named = tableOf(call)
@@ -42,7 +42,7 @@ async function credentialsForStaging(call: Call, named: NamedTable): Promise<Ans
   await authorize()
   const answer = await relay(call)
   // A table that is there now, made by anyone, is what those credentials may be for.
-  if (await whenSettled(call, named, () => sight(context, named))) return undefined
+  if (await whenNotMoving(call, named, () => observeTable(context, named))) return undefined
   await authorize()
   return isSuccess(answer) ? present(call, named, answer, splitObject(answer.body), true) : answer
 }
@@ -55,7 +55,7 @@ export function planScan(call: Call): Promise<Answer> {
 /** These answers carry no uuid, so the table is looked at first and must still be there afterwards. */
 function relayRead(call: Call): Promise<Answer> {
   const named = tableOf(call)
-  return whenSettled(call, named, async () => {
+  return whenNotMoving(call, named, async () => {
     call.requester.requireRead(named, boundTable(call, named))
     const seen = authorizeRead(call, named, await freshTable(call, named))
     const identity = identityFor(call, named, seen)

@@ -1,6 +1,7 @@
 // A Ranger plugin checks a table by its name. Where it would get that wrong, the engine does not get the table.
-import { DIALECTS } from '../compile/ranger/dialects/index.ts'
-import { whyUnenforceable } from '../compile/ranger/names.ts'
+
+import { whyUnenforceable } from '../engines/ranger/compile/names.ts'
+import { DIALECTS } from '../engines/ranger/dialects/index.ts'
 import { HoldfastError } from '../errors.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { formatName, leafOf } from '../policy/names.ts'

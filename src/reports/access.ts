@@ -1,15 +1,15 @@
 // Who can read a table or column, and what a subject can read.
 import { z } from 'zod'
-import type { Context } from '../operations/context.ts'
-import { findColumn } from '../policy/columns.ts'
-import { reaches } from '../policy/decide.ts'
+import type { Context } from '../cluster/context.ts'
+import { appliesTo } from '../policy/decide.ts'
 import { formatName, keyOf, type Name, tableTarget } from '../policy/names.ts'
 import type { Policy } from '../policy/policy.ts'
 import { coversColumn, isRestriction, type Rule } from '../policy/rule.ts'
-import { covers, literalName } from '../policy/scope.ts'
+import { covers, literalName } from '../policy/scope/scope.ts'
+import { findColumn } from '../policy/table/columns.ts'
 import { explain, ruledColumn } from './explain.ts'
 import { explanationSchema } from './explanation.ts'
-import { momentAt } from './history.ts'
+import { pointInTime } from './history.ts'
 import { ruleText } from './rule-text.ts'
 import { principalOf, subjectsNamedBy } from './subjects.ts'
 
@@ -48,8 +48,8 @@ export async function reportAccess(context: Context, query: AccessQuery): Promis
   const { table, subject = '', groups } = query
   const principal = principalOf(config, { subject, groups }, 'catalog')
   const matters = (rule: Rule, roles: Policy) =>
-    table ? covers(rule.scope, tableTarget(table)) : reaches(rule, roles.subjectsOf(principal))
-  const moment = await momentAt(context, query.at, matters)
+    table ? covers(rule.scope, tableTarget(table)) : appliesTo(rule, roles.subjectsOf(principal))
+  const moment = await pointInTime(context, query.at, matters)
   const { policy } = moment
   const column = ruledColumn(table && moment.tableAt(table), query.column)
 

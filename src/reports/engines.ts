@@ -1,6 +1,6 @@
 import { z } from 'zod'
+import type { Context } from '../cluster/context.ts'
 import type { EngineConfig } from '../config/engines.ts'
-import type { Context } from '../operations/context.ts'
 
 export const engineStatusSchema = z.object({
   name: z.string(),

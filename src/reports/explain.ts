@@ -1,19 +1,19 @@
 // Puts a decision into words. The deciding itself is `decide`, as at every door.
 import type { Config } from '../config/config.ts'
 import { HoldfastError } from '../errors.ts'
-import { sameColumn } from '../policy/column-change.ts'
-import { findColumn } from '../policy/columns.ts'
+import { BindError, bindFilter, maskFor } from '../policy/bind.ts'
 import { type Decision, decide, decideRawAccess, decidingRules, mayReadColumn } from '../policy/decide.ts'
-import { fitFilter, Misfit, maskFor } from '../policy/fit.ts'
 import { catalogOf, formatName, sameName, type Target } from '../policy/names.ts'
 import type { Principal } from '../policy/policy.ts'
 import { coversColumn, maskKey, type Rule } from '../policy/rule.ts'
 import type { Action } from '../policy/rule-spec.ts'
 import { refusingName, SECOND_NAME } from '../policy/second-names.ts'
-import { allColumnNames, type Table } from '../policy/tables.ts'
+import { allColumnNames, sameColumn } from '../policy/table/column-history.ts'
+import { findColumn } from '../policy/table/columns.ts'
+import type { Table } from '../policy/table/tables.ts'
 import { closest, listed, namedRules } from '../wording.ts'
 import type { Explanation } from './explanation.ts'
-import type { Moment } from './history.ts'
+import type { PointInTime } from './history.ts'
 import { maskText } from './rule-text.ts'
 import { principalOf, type Someone } from './subjects.ts'
 
@@ -25,7 +25,7 @@ export interface Question extends Someone {
   readonly via?: Principal['via']
 }
 
-export function explain(config: Config, moment: Moment, question: Question): Explanation {
+export function explain(config: Config, moment: PointInTime, question: Question): Explanation {
   const { action, target } = question
   const table = target.type === 'table' ? moment.tableAt(target.name) : undefined
   const column = ruledColumn(table, question.column)
@@ -126,8 +126,8 @@ type Restrictions = Pick<Explanation, 'filters' | 'masks' | 'hiddenColumns' | 'o
 function restrictionsOf(select: Decision | undefined, table: Table | undefined, only?: string): Restrictions {
   if (!select) return { filters: [], masks: [], hiddenColumns: [] }
   const filters = select.filters.map((rule) => {
-    const fitted = table && fitFilter(rule.filter, table)
-    const problem = fitted instanceof Misfit ? { problem: fitted.why } : {}
+    const bound = table && bindFilter(rule.filter, table)
+    const problem = bound instanceof BindError ? { problem: bound.why } : {}
     return { rule: rule.id, filter: rule.stored.filter ?? '', ...problem }
   })
   const written = (rules: readonly Rule[]) => rules.flatMap(({ stored }) => stored.columns ?? [])

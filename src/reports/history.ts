@@ -1,13 +1,13 @@
 // The policy and the names of tables at a past time, rebuilt from the version log and the changes.
 import { and, gt, inArray, lte, max } from 'drizzle-orm'
+import type { Context } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
-import type { Context } from '../operations/context.ts'
 import type { Name } from '../policy/names.ts'
 import { Policy } from '../policy/policy.ts'
 import { parseRule, type Rule, type StoredRule } from '../policy/rule.ts'
-import { parseTableName } from '../policy/scope.ts'
+import { parseTableName } from '../policy/scope/scope.ts'
 import { firstNamesOf } from '../policy/second-names.ts'
-import type { Table } from '../policy/tables.ts'
+import type { Table } from '../policy/table/tables.ts'
 import { changes } from '../store/schema/changes.ts'
 import { policyEdits, revisions } from '../store/schema/policy.ts'
 
@@ -15,7 +15,7 @@ import { policyEdits, revisions } from '../store/schema/policy.ts'
 export const RENAME_KINDS = ['table:rename', 'table:adopt'] as const
 
 /** What a question is decided against. */
-export interface Moment {
+export interface PointInTime {
   readonly policy: Policy
   readonly version: number
   /** Past schemas and states are not kept, so only the present knows any. */
@@ -28,11 +28,11 @@ export interface Moment {
  * `at` is a time or a policy version; without it, the present. Indexing every rule again would stall the
  * process, so a past policy holds only the rules that `matters` picks, given the roles of that time.
  */
-export async function momentAt(
+export async function pointInTime(
   context: Context,
   at: Date | number | undefined,
   matters: (rule: Rule, roles: Policy) => boolean,
-): Promise<Moment> {
+): Promise<PointInTime> {
   if (at === undefined) {
     const { policy, version, tables } = context.replica.current()
     const names = () => [...tables.all()].filter(({ state }) => state !== 'deleted').map(({ name }) => name)

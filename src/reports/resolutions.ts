@@ -1,4 +1,4 @@
-import type { Resolution } from '../operations/recover.ts'
+import type { Resolution } from '../holds/recover.ts'
 
 /** What came of resolving a hold, in words. */
 export const RESOLUTIONS: Record<Resolution, string> = {

@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { tableTarget } from '../policy/names.ts'
 import type { Policy } from '../policy/policy.ts'
 import type { Rule } from '../policy/rule.ts'
-import { parseTableName } from '../policy/scope.ts'
+import { parseTableName } from '../policy/scope/scope.ts'
 import { RULE_KINDS, ruleText } from './rule-text.ts'
 
 export const ruleSearchSchema = z.object({

@@ -1,8 +1,8 @@
 // Gives each request an id and a context of its own, and counts it when it ends.
 import { randomUUID } from 'node:crypto'
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http'
+import type { Context, RequestContext } from '../cluster/context.ts'
 import { secondsSince } from '../metrics.ts'
-import type { Context, RequestContext } from '../operations/context.ts'
 import { sourceFinder } from './source.ts'
 
 const REQUEST_ID = /^[\w.:=+/-]{1,128}$/

@@ -1,7 +1,7 @@
 // What each `policy apply` source last said.
 import { isDeepStrictEqual } from 'node:util'
 import { and, eq, inArray } from 'drizzle-orm'
-import type { PlannedEntry } from '../policy/plan-apply.ts'
+import type { PlannedEntry } from '../policy/plan/apply.ts'
 import { inBatches, upsertAll } from './bulk.ts'
 import { appliedEntries } from './schema/policy.ts'
 import type { Database } from './store.ts'

@@ -2,8 +2,8 @@ import type { Guard } from '../policy/guard.ts'
 import type { Hold } from '../policy/hold.ts'
 import type { Name } from '../policy/names.ts'
 import type { StoredRule } from '../policy/rule.ts'
-import type { Scope } from '../policy/scope.ts'
-import type { Table } from '../policy/tables.ts'
+import type { Scope } from '../policy/scope/scope.ts'
+import type { Table } from '../policy/table/tables.ts'
 
 /** How long replicas remember a `vacate` edit, and so the longest cooldown that has effect. */
 export const VACANCIES_KEPT_MS = 24 * 3_600_000

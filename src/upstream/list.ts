@@ -4,7 +4,7 @@ import type { Answer } from '../iceberg/answer.ts'
 import type { Identifier } from '../iceberg/names.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { isWithin, type Name, parentOf, sameName } from '../policy/names.ts'
-import type { TableKind } from '../policy/tables.ts'
+import type { TableKind } from '../policy/table/tables.ts'
 import { isUnsupported } from './dialect.ts'
 import type { Upstream, UpstreamRequest } from './upstream.ts'
 

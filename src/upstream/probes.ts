@@ -2,8 +2,8 @@
 import { isSuccess } from '../iceberg/answer.ts'
 import { leafOf, parentOf } from '../policy/names.ts'
 import { isThrottled } from './dialect.ts'
+import { namespaceExists } from './fetch.ts'
 import { listNamespaces } from './list.ts'
-import { namespaceExists } from './look.ts'
 import type { Upstream } from './upstream.ts'
 
 const ZERO_WIDTH_SPACE = '\u200b'

@@ -2,7 +2,7 @@
 import fc from 'fast-check'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { RangerPlugin } from '../../peers/ranger-plugin.ts'
-import { printFilter } from '../../src/policy/filter.ts'
+import { printFilter } from '../../src/policy/filter/tree.ts'
 import { coversColumn } from '../../src/policy/rule.ts'
 import { knownTable, mirrored } from '../support/mirrored.ts'
 import { MASK_TYPES, showsNoMore } from '../support/ranger-masks.ts'

@@ -1,7 +1,7 @@
 // What random policies do not reach, put to Ranger's own policy engine.
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { RangerPlugin } from '../../peers/ranger-plugin.ts'
-import { rangerDocument } from '../../src/compile/ranger/document.ts'
+import { rangerDocument } from '../../src/engines/ranger/compile/document.ts'
 import { COLUMNS } from '../support/client.ts'
 import { stateOf } from '../support/random-feeds.ts'
 import { engineOf, resourceOf } from '../support/ranger-questions.ts'

@@ -2,15 +2,15 @@
 import fc from 'fast-check'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { RangerPlugin } from '../../peers/ranger-plugin.ts'
-import { rangerDocument } from '../../src/compile/ranger/document.ts'
-import { whyInexpressible } from '../../src/compile/ranger/names.ts'
-import { rulesMadeStricter } from '../../src/compile/ranger/stricter.ts'
-import { filterSql, maskSql } from '../../src/compile/sql/index.ts'
+import { rangerDocument } from '../../src/engines/ranger/compile/document.ts'
+import { whyInexpressible } from '../../src/engines/ranger/compile/names.ts'
+import { rulesMadeStricter } from '../../src/engines/ranger/compile/stricter.ts'
+import { bindDecision } from '../../src/policy/bind.ts'
 import { decide, decideRawAccess, mayReadColumn } from '../../src/policy/decide.ts'
-import { fitDecision } from '../../src/policy/fit.ts'
 import { formatName, namespaceTarget, tableTarget } from '../../src/policy/names.ts'
 import { userPrincipal } from '../../src/policy/policy.ts'
 import { coversColumn } from '../../src/policy/rule.ts'
+import { filterSql, maskSql } from '../../src/sql/index.ts'
 import { COLUMNS } from '../support/client.ts'
 import { READERS, randomRules, stateOf, TABLES, UNKNOWN_TABLES } from '../support/random-feeds.ts'
 import { engineOf, questionFor, resourceOf } from '../support/ranger-questions.ts'
@@ -69,7 +69,7 @@ function* tableChecks(dialect, policy, principal, name) {
 
 function* rewriteChecks(dialect, select, target) {
   const isKnown = TABLES.includes(target.name)
-  const { filters, masks } = fitDecision(select, { columns: isKnown ? COLUMNS : [], formerColumns: [] })
+  const { filters, masks } = bindDecision(select, { columns: isKnown ? COLUMNS : [], formerColumns: [] })
   const expected = filters ? [...new Set(filters.map((filter) => filterSql(dialect, filter)))] : ['FALSE']
   yield {
     question: { kind: 'filter', access: 'select', resource: resourceOf(dialect, target) },

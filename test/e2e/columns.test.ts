@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { recoverHolds } from '../../src/operations/recover.ts'
+import { recoverHolds } from '../../src/holds/recover.ts'
 import { COLUMNS, identifier, ok } from '../support/client.ts'
 import { SteppedEngine, TRINO } from '../support/engine.ts'
 import { startLab, useLab } from '../support/lab.ts'

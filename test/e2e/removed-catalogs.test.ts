@@ -1,6 +1,6 @@
 // A catalog leaves the configuration, by design or by a typo in its name.
 import { expect, test } from 'vitest'
-import { retireRemovedCatalogs } from '../../src/identity/removed-catalogs.ts'
+import { retireRemovedCatalogs } from '../../src/reconcile/removed-catalogs.ts'
 import { ok } from '../support/client.ts'
 import { loads, outside, recordAt, recordById } from '../support/identity.ts'
 import { startLab } from '../support/lab.ts'

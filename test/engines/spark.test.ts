@@ -1,9 +1,9 @@
 // Real Spark without Kyuubi's extension: as a client, and as the judge of the SQL that the feed gives it.
 import { expect, test } from 'vitest'
 import { restCatalog } from '../../peers/spark.ts'
-import { filterSql, maskSql } from '../../src/compile/sql/index.ts'
-import { fitFilter, fitMask } from '../../src/policy/fit.ts'
-import { parseFilter } from '../../src/policy/parse-filter.ts'
+import { bindFilter, bindMask } from '../../src/policy/bind.ts'
+import { parseFilter } from '../../src/policy/filter/parse.ts'
+import { filterSql, maskSql } from '../../src/sql/index.ts'
 import { SteppedEngine } from '../support/engine.ts'
 import { engineFiles } from '../support/engine-files.ts'
 import { useLab } from '../support/lab.ts'
@@ -71,12 +71,14 @@ test('the SQL of random filters and masks gives the rows and values of a naive m
     const where = reader.filters.map(({ text }) =>
       filterSql(
         'spark',
-        fitFilter(parseFilter(text), { columns: SPARK_COLUMNS, formerColumns: [] }) as never,
+        bindFilter(parseFilter(text), { columns: SPARK_COLUMNS, formerColumns: [] }) as never,
       ),
     )
     const values = SPARK_COLUMNS.map((column) => {
       const mask = reader.masks.find((each) => each.column === column)
-      return mask ? maskSql('spark', fitMask(mask.spec, column, SPARK_COLUMNS) as never, column) : column.name
+      return mask
+        ? maskSql('spark', bindMask(mask.spec, column, SPARK_COLUMNS) as never, column)
+        : column.name
     })
     await spark.as(reader.user)("SET TIME ZONE 'America/Los_Angeles'")
     const rows = await spark.as(reader.user)(

@@ -7,7 +7,7 @@ import { startCluster } from './cluster.ts'
 
 const [wanted = 1000, seed = 1] = process.argv.slice(2).map(Number)
 const TABLES = 6
-const PATIENCE_MS = 90_000
+const STALL_MS = 90_000
 const LONGEST_RUN_MS = 3_600_000
 
 const random = seeded(seed)
@@ -33,7 +33,7 @@ async function insist(
   isFinal = ({ status }) => status > 0 && status < 500 && status !== 401,
   index = undefined,
 ) {
-  for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(100)) {
+  for (const deadline = Date.now() + STALL_MS; ; await sleep(100)) {
     const response = await attempt(user, call, index)
     if (isFinal(response) || Date.now() > deadline) return response
   }

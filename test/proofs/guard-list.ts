@@ -12,7 +12,7 @@ export const GUARDS = {
     test: [HOLD, 'is refused if a deny was written meanwhile'],
   },
   'dormant-original': {
-    file: 'operations/carry.ts',
+    file: 'tables/carry.ts',
     edit: [
       'for (const rule of plan.moves) {',
       'for (const copy of plan.copies) draft.deleteRule(lineageOf(copy))\n$&',
@@ -20,22 +20,22 @@ export const GUARDS = {
     test: [RENAME, 'gives a new table at the old name its restrictions'],
   },
   'no-widening': {
-    file: 'operations/move.ts',
+    file: 'renames/rename-table.ts',
     edit: ['refuseWidening(requester, move, plan, table)', ''],
     test: [RENAME, 'the caller could not read the table, and would at the new name'],
   },
   'replicas-confirm': {
-    file: 'operations/confirm.ts',
+    file: 'holds/confirm.ts',
     edit: ['await context.replica.awaitOthers(limit)', '[]'],
     test: [REPLICAS, 'a rename is not forwarded while that replica is live without the copies'],
   },
   'engines-confirm-any-restriction': {
-    file: 'operations/confirm.ts',
+    file: 'holds/confirm.ts',
     edit: ['snapshot.tightenedAt(to)', 'snapshot.holds.some(({ copies }) => copies.length > 0) ? $& : 0'],
     test: [CONFIRMATION, 'waits for a cover that an admin wrote'],
   },
   'settle-waits-for-replicas': {
-    file: 'operations/conclude.ts',
+    file: 'holds/finalize.ts',
     edit: ['await context.replica.publish()', ''],
     test: [LAGGING, 'a rename does not answer until a lagging replica has the moved allow'],
   },
@@ -45,32 +45,32 @@ export const GUARDS = {
     test: [HOLD, 'a load of the destination waits for its allow'],
   },
   'rule-writes-wait': {
-    file: 'operations/edit-policy.ts',
+    file: 'rules/edit.ts',
     edit: ['if (hold) throw Busy.behind(hold)', ''],
     test: [HOLD, 'rule writes on a held name get 409'],
   },
   cooldown: {
-    file: 'operations/vacancy.ts',
+    file: 'tables/vacancy.ts',
     edit: ['!vacancy || cooldown === 0', 'true'],
     test: [CONFIRMATION, 'a vacated name cools down'],
   },
   'compare-and-set': {
-    file: 'operations/conclude.ts',
+    file: 'holds/finalize.ts',
     edit: ["stateOf(draft, hold) !== 'prepared'", 'false'],
     test: [REPLICAS, 'it does not forward the rename when it wakes'],
   },
   'look-before-undo': {
-    file: 'operations/conclude.ts',
+    file: 'holds/finalize.ts',
     edit: ['await procedure.look(', 'rejection ? undefined : $&'],
     test: [HOLD, 'commits the rename and then answers 409'],
   },
   'in-doubt': {
-    file: 'operations/conclude.ts',
+    file: 'holds/finalize.ts',
     edit: ['await markInDoubt(context, hold)', "await undo(context, hold, procedure, 'no answer')"],
     test: [HOLD, 'fails and applies the rename later'],
   },
   'create-waits-for-replicas': {
-    file: 'operations/create.ts',
+    file: 'tables/create.ts',
     edit: ['behind.length > 0', 'false'],
     test: [LAGGING, 'a table is not created while a lagging replica'],
   },
@@ -83,7 +83,7 @@ export const GUARDS = {
     test: [LAGGING, 'a replica that cannot catch up loses its lease'],
   },
   'no-older-version': {
-    file: 'feeds/ranger.ts',
+    file: 'engines/ranger/routes.ts',
     edit: ['await overtake(context, poll.version)', ''],
     test: [CONFIRMATION, 'never serves a version below the one an engine has'],
   },
@@ -98,12 +98,12 @@ export const GUARDS = {
     test: ['e2e/spellings', 'does not get round a mask that is added later'],
   },
   'take-back-is-held': {
-    file: 'operations/settle-create.ts',
+    file: 'tables/finalize-create.ts',
     edit: ['if (intent.misplaced)', 'if (false)'],
     test: ['e2e/misplaced-tables', 'a take-back that may still arrive'],
   },
   'look-again-on-mismatch': {
-    file: 'operations/bind.ts',
+    file: 'tables/bind.ts',
     edit: ['wouldReplace && ', 'false && '],
     test: ['e2e/identity', 'that shows a table which has since left again'],
   },

@@ -1,8 +1,8 @@
 // Prints the status with which each parser refuses input far past its limits. Run it with a small heap.
 import { checkLevel, checkNamespace, decodeSegment } from '../../src/iceberg/names.ts'
 import { parseJson, readBody } from '../../src/iceberg/request-body.ts'
-import { parseFilter } from '../../src/policy/parse-filter.ts'
-import { parseScope } from '../../src/policy/scope.ts'
+import { parseFilter } from '../../src/policy/filter/parse.ts'
+import { parseScope } from '../../src/policy/scope/scope.ts'
 
 const MANY = 4_000_000
 

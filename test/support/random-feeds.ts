@@ -3,8 +3,8 @@ import fc from 'fast-check'
 import { Policy } from '../../src/policy/policy.ts'
 import { parseRule } from '../../src/policy/rule.ts'
 import { ACTIONS, ruleSchema } from '../../src/policy/rule-spec.ts'
-import { parseTableName } from '../../src/policy/scope.ts'
-import { newTable, Tables } from '../../src/policy/tables.ts'
+import { parseTableName } from '../../src/policy/scope/scope.ts'
+import { newTable, Tables } from '../../src/policy/table/tables.ts'
 import { COLUMNS } from './client.ts'
 
 export const TABLES = [

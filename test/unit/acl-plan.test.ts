@@ -8,7 +8,7 @@ import { tableTarget } from '../../src/policy/names.ts'
 import { Policy, userPrincipal } from '../../src/policy/policy.ts'
 import { parseRule } from '../../src/policy/rule.ts'
 import { ruleSchema } from '../../src/policy/rule-spec.ts'
-import { Tables } from '../../src/policy/tables.ts'
+import { Tables } from '../../src/policy/table/tables.ts'
 
 const principals = { 'user:ada': 1, 'user:bob': 2, 'group:g': 3, 'group:h': 4, 'engine:trino': 5 }
 const targetWith = (extra = {}) =>

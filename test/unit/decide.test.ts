@@ -3,7 +3,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { decide, mayReadColumn } from '../../src/policy/decide.ts'
 import { describableIn } from '../../src/policy/listing.ts'
-import { planMove } from '../../src/policy/plan-move.ts'
+import { planMove } from '../../src/policy/plan/move.ts'
 import { enginePrincipal, userPrincipal } from '../../src/policy/policy.ts'
 import { policyOf } from '../support/policy.ts'
 

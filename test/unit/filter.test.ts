@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { printFilter } from '../../src/policy/filter.ts'
-import { parseFilter } from '../../src/policy/parse-filter.ts'
+import { parseFilter } from '../../src/policy/filter/parse.ts'
+import { printFilter } from '../../src/policy/filter/tree.ts'
 
 test.each([
   ["region = 'eu' and amount < 10000", "region = 'eu' AND amount < 10000"],

@@ -1,11 +1,12 @@
 import { describe, expect, test } from 'vitest'
 import { liesIn, parseSignRequest } from '../../src/iceberg/sign-request.ts'
-import { Locations, placeOf, whyAmbiguous } from '../../src/policy/locations.ts'
+import { Locations } from '../../src/policy/table/location-index.ts'
+import { normalize, whyAmbiguous } from '../../src/policy/table/locations.ts'
 
 function overlaps(taken, wanted) {
   const index = new Locations()
   index.replace(undefined, { name: ['lake', 'sales', 'orders'], location: taken })
-  return [...index.overlapping(placeOf(wanted))].length > 0
+  return [...index.overlapping(normalize(wanted))].length > 0
 }
 
 describe('two locations', () => {

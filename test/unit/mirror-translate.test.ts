@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { guardMove } from '../../src/policy/guard.ts'
+import { guardMove } from '../../src/policy/plan/guard-move.ts'
 import { knownTable, mirrored } from '../support/mirrored.ts'
 import {
   ANALYSTS,

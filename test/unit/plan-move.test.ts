@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { planMove } from '../../src/policy/plan-move.ts'
+import { planMove } from '../../src/policy/plan/move.ts'
 import { policyOf } from '../support/policy.ts'
 
 const FROM = ['lake', 'sales', 'orders']

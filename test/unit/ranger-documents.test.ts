@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { rangerDocument } from '../../src/compile/ranger/document.ts'
-import { RangerDocuments } from '../../src/feeds/ranger-documents.ts'
+import { rangerDocument } from '../../src/engines/ranger/compile/document.ts'
+import { RangerDocuments } from '../../src/engines/ranger/documents.ts'
 import { stateOf } from '../support/random-feeds.ts'
 import { engineOf } from '../support/ranger-questions.ts'
 

@@ -1,6 +1,6 @@
 import { parse, stringify } from 'lossless-json'
 import { expect, test } from 'vitest'
-import { toReadRestrictions } from '../../src/compile/read-restrictions.ts'
+import { toReadRestrictions } from '../../src/engines/plan/read-restrictions.ts'
 import { decide } from '../../src/policy/decide.ts'
 import { tableTarget } from '../../src/policy/names.ts'
 import { Policy, userPrincipal } from '../../src/policy/policy.ts'

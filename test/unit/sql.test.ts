@@ -1,7 +1,7 @@
 // What the SQL means is tested on the engines themselves, in test/engines.
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { filterSql, maskSql, whyFilterIsStricter, whyMaskIsStricter } from '../../src/compile/sql/index.ts'
+import { filterSql, maskSql, whyFilterIsStricter, whyMaskIsStricter } from '../../src/sql/index.ts'
 
 const column = (name, type = 'string') => ({ id: 1, name, type, required: false })
 const awkward = fc.string({ unit: fc.constantFrom(...'{}[]$\'"`\\*a%\n😀'), minLength: 1 })

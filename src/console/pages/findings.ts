@@ -1,7 +1,7 @@
 import { html } from 'hono/html'
 import type { z } from 'zod'
 import type { findingsPageSchema } from '../../admin/findings.ts'
-import { FINDING_KINDS, type Finding } from '../../reports/finding.ts'
+import { FINDING_KINDS, type Finding } from '../../policy/finding.ts'
 import { PAGE_SIZE, pager } from '../layout.ts'
 import { anchor, badge, code, empty, field, type Html, notChecked, queryForm, select } from '../parts.ts'
 import type { View, Visit } from '../visit.ts'

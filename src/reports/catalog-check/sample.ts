@@ -1,11 +1,11 @@
 import pLimit from 'p-limit'
 import { messageOf } from '../../errors.ts'
-import { checkName } from '../../operations/records.ts'
 import type { NamedTable } from '../../policy/hold.ts'
 import { formatName, type Name } from '../../policy/names.ts'
-import type { TableFacts } from '../../policy/tables.ts'
+import type { TableFacts } from '../../policy/table/tables.ts'
+import { checkName } from '../../tables/records.ts'
+import { fetchFacts } from '../../upstream/fetch.ts'
 import { listNamespaces, listOfKind } from '../../upstream/list.ts'
-import { lookAt } from '../../upstream/look.ts'
 import type { Upstream } from '../../upstream/upstream.ts'
 
 const MOST_NAMESPACES = 200
@@ -41,7 +41,7 @@ export async function takeSample(upstream: Upstream): Promise<Sample> {
   const limit = pLimit(CONCURRENCY)
   const load = async (table: NamedTable) => {
     await checkName(upstream, table.name)
-    const facts = await lookAt(upstream, table)
+    const facts = await fetchFacts(upstream, table)
     if (!facts) throw new Error('It is listed, but a load answers 404.')
     return { ...table, ...facts }
   }

@@ -4,9 +4,9 @@ import { HoldfastError } from '../../errors.ts'
 import { type Answer, isRejection, isSuccess } from '../../iceberg/answer.ts'
 import { encodeJson } from '../../iceberg/json-scan.ts'
 import { identifierOf } from '../../iceberg/names.ts'
-import { lacksUuid } from '../../policy/fingerprint.ts'
 import { formatName, leafOf, type Name } from '../../policy/names.ts'
-import { lookAt, namespaceExists, pathOf } from '../../upstream/look.ts'
+import { lacksUuid } from '../../policy/table/fingerprint.ts'
+import { fetchFacts, namespaceExists, pathOf } from '../../upstream/fetch.ts'
 import type { Upstream, UpstreamRequest } from '../../upstream/upstream.ts'
 import {
   type CheckResult,
@@ -148,7 +148,7 @@ class ScratchTable {
   }
 
   private look(name: Name) {
-    return lookAt(this.upstream, { kind: 'table', name })
+    return fetchFacts(this.upstream, { kind: 'table', name })
   }
 
   private sendCreate(isStaged: boolean): Promise<Answer<Buffer>> {

@@ -2,11 +2,12 @@
 import { isSuccess } from '../../iceberg/answer.ts'
 import { readMember } from '../../iceberg/json-scan.ts'
 import { parseLoadResult } from '../../iceberg/load-result.ts'
-import { lacksUuid } from '../../policy/fingerprint.ts'
-import { isInside, Locations, locationsOf, placeOf } from '../../policy/locations.ts'
 import { formatName } from '../../policy/names.ts'
-import { newTable } from '../../policy/tables.ts'
-import { pathOf } from '../../upstream/look.ts'
+import { lacksUuid } from '../../policy/table/fingerprint.ts'
+import { Locations } from '../../policy/table/location-index.ts'
+import { isInside, locationsOf, normalize } from '../../policy/table/locations.ts'
+import { newTable } from '../../policy/table/tables.ts'
+import { pathOf } from '../../upstream/fetch.ts'
 import type { Upstream } from '../../upstream/upstream.ts'
 import { counted, listed } from '../../wording.ts'
 import { type CheckResult, limit, ok, run, unknown, type Verdict, writerOf } from './result.ts'
@@ -55,14 +56,14 @@ async function checkLocations(upstream: Upstream, { tables }: Sample): Promise<V
   for (const record of records) index.replace(undefined, record)
 
   const isShared = (location: string, folders: readonly string[]) =>
-    folders.some((folder) => isInside(placeOf(location), placeOf(folder)))
+    folders.some((folder) => isInside(normalize(location), normalize(folder)))
   const overlapping = new Map<string, string>()
   for (const record of records) {
     for (const location of locationsOf(record)) {
       if (location === objectStorageRoot || isShared(location, sharedLocations)) continue
-      const place = placeOf(location)
+      const place = normalize(location)
       const holdsOthers = [...index.overlapping(place)].some(
-        (other) => other !== record && locationsOf(other).some((each) => isInside(placeOf(each), place)),
+        (other) => other !== record && locationsOf(other).some((each) => isInside(normalize(each), place)),
       )
       if (holdsOthers) overlapping.set(location, formatName(record.name))
     }
@@ -71,7 +72,7 @@ async function checkLocations(upstream: Upstream, { tables }: Sample): Promise<V
   // Sharing a table's own folder would let anyone who may create put a table on the files inside it.
   const isOwnFolder = (location: string) => tables.some((table) => isShared(table.location, [location]))
   const folders = [...sharedLocations]
-  for (const location of [...overlapping.keys()].sort((a, b) => placeOf(a).length - placeOf(b).length))
+  for (const location of [...overlapping.keys()].sort((a, b) => normalize(a).length - normalize(b).length))
     if (!isOwnFolder(location) && !isShared(location, folders)) folders.push(location)
   return limit(
     `Other tables keep files in the folders of ${listed(overlapping.values())}. Raw access to one is access to those, and new tables there are refused. Share a common write path, and move a table whose own folder holds others.`,

@@ -1,19 +1,20 @@
 // Rules that no longer fit the columns of their tables.
-import { misfitOf } from '../../operations/check-rule.ts'
-import { findColumn } from '../../policy/columns.ts'
-import { conditionsOf } from '../../policy/filter.ts'
-import { isLiteralGlob } from '../../policy/glob.ts'
+
+import { conditionsOf } from '../../policy/filter/tree.ts'
+import type { FindingDetail } from '../../policy/finding.ts'
 import { fold, formatName } from '../../policy/names.ts'
 import { coversColumn, isRestriction, type Mask, maskKey, type Rule, verbOf } from '../../policy/rule.ts'
-import { isLiteral } from '../../policy/scope.ts'
-import type { Table } from '../../policy/tables.ts'
+import { isLiteralGlob } from '../../policy/scope/glob.ts'
+import { isLiteral } from '../../policy/scope/scope.ts'
+import { findColumn } from '../../policy/table/columns.ts'
+import type { Table } from '../../policy/table/tables.ts'
+import { bindErrorOf } from '../../rules/check-rule.ts'
 import { closest, namedRules } from '../../wording.ts'
-import type { Observation } from '../finding.ts'
 import { ruleText } from '../rule-text.ts'
 import type { Survey } from './survey.ts'
 
 /** Only rules that name their table count: a pattern is written for tables with and without the column. */
-export function permissionsOnMissingColumns({ guarded }: Survey): Observation[] {
+export function permissionsOnMissingColumns({ guarded }: Survey): FindingDetail[] {
   return guarded.flatMap(({ table, rules }) => {
     const missing = new Map<string, { column: string; naming: Rule[] }>()
     for (const rule of rules.filter(({ scope }) => isLiteral(scope))) {
@@ -26,21 +27,21 @@ export function permissionsOnMissingColumns({ guarded }: Survey): Observation[] 
   })
 }
 
-export function rulesMadeStricter({ guarded }: Survey): Observation[] {
+export function rulesMadeStricter({ guarded }: Survey): FindingDetail[] {
   return guarded.flatMap(({ table, rules }) => {
     const subject = formatName(table.name)
-    const misfits = rules.flatMap((rule) => {
-      const misfit = misfitOf(rule, table)
-      if (!misfit) return []
+    const unbound = rules.flatMap((rule) => {
+      const bindError = bindErrorOf(rule, table)
+      if (!bindError) return []
       const result = rule.kind === 'filter' ? 'shows no rows' : 'gives NULL'
       return {
         subject,
-        sentence: `Rule ${rule.id} ${result} on ${subject}, because ${misfit.why}.`,
+        sentence: `Rule ${rule.id} ${result} on ${subject}, because ${bindError.why}.`,
         fix: `Change the ${rule.kind} to fit the table's columns, or narrow its scope.`,
         samples: [ruleText(rule.stored)],
       }
     })
-    return [...misfits, ...rivalMasks(table, rules)]
+    return [...unbound, ...rivalMasks(table, rules)]
   })
 }
 
@@ -49,7 +50,7 @@ function columnsNamedBy(rule: Rule): string[] {
   return (rule.columns ?? []).filter(isLiteralGlob).flatMap(({ pieces }) => pieces)
 }
 
-function missingColumn(table: Table, column: string, naming: Rule[], all: readonly Rule[]): Observation {
+function missingColumn(table: Table, column: string, naming: Rule[], all: readonly Rule[]): FindingDetail {
   const start = `${formatName(table.name)} has no column ${column}, which is named by ${namedRules(naming)}.`
   const about = {
     subject: formatName(table.name),
@@ -85,7 +86,7 @@ function missingColumn(table: Table, column: string, naming: Rule[], all: readon
   }
 }
 
-function rivalMasks(table: Table, rules: readonly Rule[]): Observation[] {
+function rivalMasks(table: Table, rules: readonly Rule[]): FindingDetail[] {
   const masks = rules.filter((rule) => rule.kind === 'mask')
   if (masks.length < 2) return []
   const exempts = (rule: Mask, other: Mask) => other.to.every((subject) => rule.except.includes(subject))

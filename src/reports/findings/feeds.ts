@@ -1,16 +1,16 @@
+import type { Context } from '../../cluster/context.ts'
 import type { Snapshot } from '../../cluster/snapshot.ts'
-import { rulesMadeStricter } from '../../compile/ranger/stricter.ts'
 import type { Config } from '../../config/config.ts'
 import { isRangerEngine } from '../../config/engines.ts'
-import type { Context } from '../../operations/context.ts'
-import type { Observation } from '../finding.ts'
+import { rulesMadeStricter } from '../../engines/ranger/compile/stricter.ts'
+import type { FindingDetail } from '../../policy/finding.ts'
 import { ruleText } from '../rule-text.ts'
 
 // This check compiles each feed, so its result is kept until the feeds change, which takes a version.
-const remembered = new WeakMap<Snapshot, { version: number; found: Promise<Observation[]> }>()
+const remembered = new WeakMap<Snapshot, { version: number; found: Promise<FindingDetail[]> }>()
 
 /** The rules that a Ranger plugin cannot be given exactly. */
-export function stricterInFeeds({ config, replica }: Context): Promise<Observation[]> {
+export function stricterInFeeds({ config, replica }: Context): Promise<FindingDetail[]> {
   const snapshot = replica.current()
   const known = remembered.get(snapshot)
   if (known?.version === snapshot.version) return known.found
@@ -19,8 +19,8 @@ export function stricterInFeeds({ config, replica }: Context): Promise<Observati
   return found
 }
 
-async function check({ engines, catalogs }: Config, snapshot: Snapshot): Promise<Observation[]> {
-  const found: Observation[] = []
+async function check({ engines, catalogs }: Config, snapshot: Snapshot): Promise<FindingDetail[]> {
+  const found: FindingDetail[] = []
   for (const engine of engines.filter(isRangerEngine)) {
     for (const { ruleId, sentence } of await rulesMadeStricter(engine, snapshot, catalogs)) {
       const rule = snapshot.policy.rules.get(ruleId)

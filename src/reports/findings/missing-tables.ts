@@ -1,17 +1,17 @@
+import type { FindingDetail } from '../../policy/finding.ts'
 import { formatName, keyOf } from '../../policy/names.ts'
 import type { Rule } from '../../policy/rule.ts'
 import { namedRules } from '../../wording.ts'
-import type { Observation } from '../finding.ts'
 import { isCatalogGrant, ruleText } from '../rule-text.ts'
 import { dayOf, type Survey } from './survey.ts'
 
-export const permissionsOnMissingTables = (survey: Survey): Observation[] =>
+export const permissionsOnMissingTables = (survey: Survey): FindingDetail[] =>
   onMissingTables(survey, (rule) => !isCatalogGrant(rule))
 
-export const catalogGrantsOnMissingTables = (survey: Survey): Observation[] =>
+export const catalogGrantsOnMissingTables = (survey: Survey): FindingDetail[] =>
   onMissingTables(survey, isCatalogGrant)
 
-function onMissingTables({ absent, departures }: Survey, counts: (rule: Rule) => boolean): Observation[] {
+function onMissingTables({ absent, departures }: Survey, counts: (rule: Rule) => boolean): FindingDetail[] {
   return absent.flatMap(({ name, rules: all }) => {
     const rules = all.filter(counts)
     if (rules.length === 0) return []

@@ -1,17 +1,17 @@
 // Names that a table left and that are in use again.
 import { eq } from 'drizzle-orm'
-import type { Context } from '../../operations/context.ts'
-import { uncoveredPart } from '../../policy/cover.ts'
+import type { Context } from '../../cluster/context.ts'
+import type { FindingDetail } from '../../policy/finding.ts'
 import { formatName, keyOf, type Name, tableTarget } from '../../policy/names.ts'
+import { uncoveredPart } from '../../policy/plan/cover.ts'
 import { parseRule, type StoredRule } from '../../policy/rule.ts'
-import { parseTableName } from '../../policy/scope.ts'
+import { parseTableName } from '../../policy/scope/scope.ts'
 import { changes } from '../../store/schema/changes.ts'
 import { counted, listed, namedRules } from '../../wording.ts'
-import type { Observation } from '../finding.ts'
 import { ruleText } from '../rule-text.ts'
 import { dayOf, isLive, type Survey } from './survey.ts'
 
-export function reusedNames({ snapshot, departures }: Survey): Observation[] {
+export function reusedNames({ snapshot, departures }: Survey): FindingDetail[] {
   return [...departures.values()].flatMap(({ from, to, at, tableId, kept }) => {
     const table = snapshot.tables.at(from)
     if (!isLive(table) || table.id === tableId || kept.length === 0) return []
@@ -29,7 +29,7 @@ export function reusedNames({ snapshot, departures }: Survey): Observation[] {
 export async function lostGrants(
   { db, replica }: Context,
   kind: 'perm_grant:move' | 'catalog_grant:move',
-): Promise<Observation[]> {
+): Promise<FindingDetail[]> {
   const { table, renamedTo, details } = changes
   const moves = await db
     .select({ table, renamedTo, details })

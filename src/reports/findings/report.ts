@@ -1,8 +1,8 @@
 import { storageAclDrift } from '../../acls/status.ts'
-import { unreconciledTables } from '../../identity/findings.ts'
+import type { Context } from '../../cluster/context.ts'
 import { stricterPolicies } from '../../mirror/status.ts'
-import type { Context } from '../../operations/context.ts'
-import { FINDING_KINDS, type Finding, type FindingKind, type Observation } from '../finding.ts'
+import { FINDING_KINDS, type Finding, type FindingDetail, type FindingKind } from '../../policy/finding.ts'
+import { unreconciledTables } from '../../reconcile/findings.ts'
 import { permissionsOnMissingColumns, rulesMadeStricter } from './columns.ts'
 import { stricterInFeeds } from './feeds.ts'
 import { catalogGrantsOnMissingTables, permissionsOnMissingTables } from './missing-tables.ts'
@@ -15,7 +15,7 @@ interface Check {
   readonly severity: Finding['severity']
   /** Who may see it besides admins. */
   readonly openTo: readonly ('policyRead' | 'catalogRead')[]
-  run(context: Context, surveyed: Survey, seesRules: boolean): Observation[] | Promise<Observation[]>
+  run(context: Context, surveyed: Survey, seesRules: boolean): FindingDetail[] | Promise<FindingDetail[]>
 }
 
 const SAMPLES = 5

@@ -1,21 +1,22 @@
-import type { Context } from '../../operations/context.ts'
-import { rulesOf } from '../../policy/lineage.ts'
-import { isInside, locationsOf, placeOf } from '../../policy/locations.ts'
+import type { Context } from '../../cluster/context.ts'
+import type { FindingDetail } from '../../policy/finding.ts'
 import { formatName } from '../../policy/names.ts'
 import { coversColumn, type Rule } from '../../policy/rule.ts'
-import { allColumnNames, type Table } from '../../policy/tables.ts'
+import { allColumnNames } from '../../policy/table/column-history.ts'
+import { rulesOf } from '../../policy/table/lineage.ts'
+import { isInside, locationsOf, normalize } from '../../policy/table/locations.ts'
+import type { Table } from '../../policy/table/tables.ts'
 import { namedRules } from '../../wording.ts'
-import type { Observation } from '../finding.ts'
 import { ruleText } from '../rule-text.ts'
 import { isLive, type Survey } from './survey.ts'
 
 /** Whoever has the files of one table in a shared folder has those of the others. */
-export function restrictedInSharedLocations({ config }: Context, { snapshot }: Survey): Observation[] {
+export function restrictedInSharedLocations({ config }: Context, { snapshot }: Survey): FindingDetail[] {
   const folders = new Map<Table, string>()
   for (const folder of config.catalogs.flatMap(({ sharedLocations }) => sharedLocations)) {
-    const shared = placeOf(folder)
+    const shared = normalize(folder)
     for (const table of snapshot.tables.locations.overlapping(shared)) {
-      const isThere = locationsOf(table).some((location) => isInside(placeOf(location), shared))
+      const isThere = locationsOf(table).some((location) => isInside(normalize(location), shared))
       if (isThere && isLive(table)) folders.set(table, folder)
     }
   }

@@ -1,12 +1,12 @@
 // What keeps renames waiting.
-import type { Context } from '../../operations/context.ts'
+import type { Context } from '../../cluster/context.ts'
+import type { FindingDetail } from '../../policy/finding.ts'
 import { describeIntent, heldBy } from '../../policy/hold.ts'
 import { formatName } from '../../policy/names.ts'
 import { timeText } from '../../wording.ts'
 import { engineStatus } from '../engines.ts'
-import type { Observation } from '../finding.ts'
 
-export async function silentEngines(context: Context): Promise<Observation[]> {
+export async function silentEngines(context: Context): Promise<FindingDetail[]> {
   const statuses = await Promise.all(context.config.engines.map((engine) => engineStatus(context, engine)))
   return statuses
     .filter(({ state }) => state === 'silent')
@@ -18,7 +18,7 @@ export async function silentEngines(context: Context): Promise<Observation[]> {
     }))
 }
 
-export function holdsInDoubt({ replica }: Context): Observation[] {
+export function holdsInDoubt({ replica }: Context): FindingDetail[] {
   return replica
     .current()
     .holds.filter(({ state }) => state === 'in_doubt')

@@ -1,6 +1,6 @@
 import { index, jsonb, pgTable, text, uuid } from 'drizzle-orm/pg-core'
 import type { NamedTable } from '../../policy/hold.ts'
-import type { Table } from '../../policy/tables.ts'
+import type { Table } from '../../policy/table/tables.ts'
 import { counter, instant } from './policy.ts'
 
 /** Rows are never deleted, so replicas can follow them by revision. */

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest'
-import { spark as dialect } from '../../../src/compile/ranger/dialects/spark.ts'
+import { spark as dialect } from '../../../src/engines/ranger/dialects/spark.ts'
 import { ok } from '../../support/client.ts'
 import { addRules, DENIED, guardedOrders, ROWS } from './orders.ts'
 

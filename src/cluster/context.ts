@@ -1,0 +1,58 @@
+import type { Config } from '../config/config.ts'
+import { HoldfastError } from '../errors.ts'
+import type { Turns } from '../holds/turns.ts'
+import type { Log } from '../log.ts'
+import type { Metrics } from '../metrics.ts'
+import { catalogOf, fold, type Name } from '../policy/names.ts'
+import type { Database } from '../store/store.ts'
+import type { Trace } from '../upstream/connection.ts'
+import type { Upstream } from '../upstream/upstream.ts'
+import type { Confirmations } from './confirmations.ts'
+import type { Ledger } from './ledger.ts'
+import type { Replica } from './replica.ts'
+
+/** The parts of a running replica. */
+export interface Context {
+  readonly config: Config
+  readonly log: Log
+  readonly db: Database
+  readonly ledger: Ledger
+  readonly replica: Replica
+  readonly confirmations: Confirmations
+  readonly turns: Turns
+  readonly upstreams: readonly Upstream[]
+  readonly metrics: Metrics
+  /** Aborts when the replica is told to stop. It still serves, but asks for no more traffic. */
+  readonly draining: AbortSignal
+  /** Aborts when the replica begins to shut down. */
+  readonly closing: AbortSignal
+  /** While a request is served: the headers that tie calls to the upstream to it. */
+  readonly trace?: Trace
+}
+
+/**
+ * The same parts for one request, whose id is on every line of `log`. It is passed on by hand, since on
+ * Node 20 an AsyncLocalStorage makes every promise dearer.
+ */
+export interface RequestContext extends Context {
+  readonly trace: Trace
+  /** For metrics. `route` is a pattern, never a path: that may hold a secret, and has no bound. */
+  readonly labels: { route: string; catalog: string }
+  /** The client's address, behind any trusted proxies. */
+  source(): string
+}
+
+/** Hono's handlers get it as their `env`. */
+export interface InRequest {
+  Bindings: RequestContext
+}
+
+export function findUpstream({ upstreams, trace }: Context, name: Name): Upstream | undefined {
+  return upstreams.find(({ config }) => fold(config.name) === fold(catalogOf(name)))?.tracing(trace)
+}
+
+export function upstreamOf(context: Context, name: Name): Upstream {
+  const upstream = findUpstream(context, name)
+  if (!upstream) throw new HoldfastError('no_such_warehouse', `There is no catalog named ${catalogOf(name)}.`)
+  return upstream
+}

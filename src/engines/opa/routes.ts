@@ -1,0 +1,89 @@
+// The questions of Trino's OPA plugin. It reads an empty answer as "no mask", so a failure is an HTTP error.
+import { Hono } from 'hono'
+import { matchSecret } from '../../auth/secrets.ts'
+import type { Context, InRequest } from '../../cluster/context.ts'
+import type { OpaEngine } from '../../config/engines.ts'
+import { HoldfastError } from '../../errors.ts'
+import { parseBody, readBody } from '../../iceberg/request-body.ts'
+import { tableTarget } from '../../policy/names.ts'
+import { authorize, isEnforced } from './authorize.ts'
+import { type OpaAction, present, type Resource, requestSchema, trinoNameOf } from './input.ts'
+import { columnMask, rowFilters } from './reads.ts'
+import { OpaRequest } from './request.ts'
+
+const ANSWERS: Record<string, (request: OpaRequest, action: OpaAction) => unknown> = {
+  allow: (request, { operation, resource, targetResource }) =>
+    authorize(request, operation, resource, targetResource),
+  batch: (request, action) =>
+    itemsOf(action).flatMap((resource, index) =>
+      authorize(request, action.operation, resource) ? [index] : [],
+    ),
+  'row-filters'(request, { resource }) {
+    const named = trinoNameOf(resource)
+    const filters = isEnforced(request, named) ? rowFilters(request, request.tableAt(named)) : []
+    return filters.map((expression) => ({ expression }))
+  },
+  'column-mask': (request, { resource }) => maskOn(request, resource),
+  'column-masks': (request, action) =>
+    itemsOf(action)
+      .map((resource, index) => ({ index, viewExpression: maskOn(request, resource) }))
+      .filter(({ viewExpression }) => viewExpression),
+}
+
+export function opaFeed(): Hono<InRequest> {
+  const feed = new Hono<InRequest>()
+  for (const [route, answer] of Object.entries(ANSWERS)) {
+    // The plugin can send no header, so the secret is in the path. Only the route's pattern is ever logged.
+    feed.post(`/:engine/:secret/${route}`, async ({ env: context, req, json }) => {
+      const engine = authenticate(context, req.param('engine'), req.param('secret'))
+      const body = await readBody(req.raw.body, req.header('content-length'))
+      const { context: from, action } = parseBody(requestSchema, body).input
+      const request = () => new OpaRequest(context, engine, from.identity.user, from.identity.groups)
+      if (needsNewestRecords(request(), action)) await context.ledger.catchUp()
+      return json({ result: answer(request(), action) })
+    })
+  }
+  return feed
+}
+
+function authenticate({ config }: Context, name: string, secret: string): OpaEngine {
+  const engine = config.engines.find((candidate) => candidate.name === name)
+  if (engine?.kind === 'opa' && matchSecret(engine.secret, secret)) return engine
+  throw new HoldfastError('unauthenticated', "The path needs an opa engine's name and secret.")
+}
+
+/**
+ * Trino has just loaded the table, perhaps through another replica, and this one may not have its record
+ * yet. Reads by unrestricted users do not depend on one.
+ */
+function needsNewestRecords(
+  request: OpaRequest,
+  { operation, resource, filterResources }: OpaAction,
+): boolean {
+  if (/^(Create(Materialized)?(Table|View)|DropSchema)$/.test(operation)) return true
+  if (operation !== 'GetColumnMask' && operation !== 'GetRowFilters') return false
+  const first = resource ?? filterResources?.[0]
+  if (!first || !isEnforced(request, trinoNameOf(first))) return false
+  const { allows, denies, masks, filters } = request.decide(
+    'select',
+    tableTarget(request.tableAt(trinoNameOf(first))),
+  )
+  return filters.length > 0 || [...allows, ...denies, ...masks].some((rule) => rule.columns)
+}
+
+/** The indices in an answer to FilterColumns are those of its one table's columns. */
+function itemsOf({ operation, filterResources }: OpaAction): Resource[] {
+  const resources = present(filterResources, 'filterResources')
+  if (operation !== 'FilterColumns') return resources
+  const table = present(resources.length === 1 ? resources[0]?.table : undefined, 'single table')
+  return present(table.columns, 'columns').map((column) => ({ table: { ...table, columns: [column] } }))
+}
+
+function maskOn(request: OpaRequest, resource: Resource | undefined): { expression: string } | undefined {
+  const { columnName } = present(resource?.column, 'column')
+  const named = trinoNameOf(resource)
+  const expression = isEnforced(request, named)
+    ? columnMask(request, request.tableAt(named), columnName)
+    : undefined
+  return expression === undefined ? undefined : { expression }
+}

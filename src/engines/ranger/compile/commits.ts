@@ -1,0 +1,56 @@
+// Writing and altering need raw access too. Ranger cannot require two allows at once, so each allow of them is
+// narrowed to the subjects that an allow of `select` names as well. The restricted among those are denied later.
+
+import type { Allow } from '../../../policy/rule.ts'
+import type { Action } from '../../../policy/rule-spec.ts'
+import { globKey } from '../../../policy/scope/glob.ts'
+import { ScopeIndex } from '../../../policy/scope/scope-index.ts'
+import type { Entry, Feed } from './feed.ts'
+import { byText } from './known-tables.ts'
+import { eachInSlices } from './slices.ts'
+import { EVERYONE, reachesNobody } from './subjects.ts'
+
+export interface Grant extends Entry<Allow> {
+  readonly actions: readonly Action[]
+}
+
+const isCommit = (action: Action) => action === 'write' || action === 'alter'
+const readsAll = ({ rule }: Entry<Allow>) => rule.actions.includes('select') && !rule.columns
+const commitsBlind = (entry: Entry<Allow>) => !readsAll(entry) && entry.rule.actions.some(isCommit)
+
+export async function grantsOf(feed: Feed, entries: readonly Entry<Allow>[]): Promise<Grant[]> {
+  const readers = new ScopeIndex<Entry<Allow>>()
+  if (entries.some(commitsBlind))
+    await eachInSlices(entries.filter(readsAll), (entry) => readers.add(entry.rule.scope, entry))
+
+  const grants: Grant[] = []
+  await eachInSlices(entries, (entry) => {
+    if (!commitsBlind(entry)) grants.push({ actions: entry.rule.actions, ...entry })
+    else for (const grant of narrowToReaders(feed, entry, readers)) grants.push(grant)
+  })
+  return grants
+}
+
+function narrowToReaders(feed: Feed, entry: Entry<Allow>, readers: ScopeIndex<Entry<Allow>>): Grant[] {
+  const { actions, scope } = entry.rule
+  // A pattern's key is matched only by patterns that include it.
+  const covering = readers.covering({ type: scope.type, name: scope.levels.map(globKey) })
+  const shared = covering.sort(byText(({ rule }) => rule.id)).map((reader) => ({
+    ...entry,
+    actions: actions.filter(isCommit),
+    to: entry.to.includes(EVERYONE)
+      ? reader.to
+      : entry.to.filter((subject) => reader.to.includes(subject) || reader.to.includes(EVERYONE)),
+    except: [...new Set([...entry.except, ...reader.except])].sort(),
+  }))
+  const isWhole = entry.to.every((subject) =>
+    shared.some(({ to, except }) => to.includes(subject) && except.length === entry.except.length),
+  )
+  if (!isWhole)
+    feed.note(
+      entry.rule,
+      'write and alter need select too, so it allows them only to subjects that an allow of select names on all of its scope',
+    )
+  const rest = { ...entry, actions: actions.filter((action) => !isCommit(action)) }
+  return [rest, ...shared.filter((grant) => !reachesNobody(grant))]
+}

@@ -1,0 +1,74 @@
+import type { RangerEngine } from '../../../config/engines.ts'
+import { catalogOf, formatName, leafOf, type Name, tableTarget } from '../../../policy/names.ts'
+import { describeRule } from '../../../policy/rule.ts'
+import { globOf, matchesGlob } from '../../../policy/scope/glob.ts'
+import { covers } from '../../../policy/scope/scope.ts'
+import { compileFeed, type FeedState } from './compile.ts'
+import type { CatalogMode, Entry, Feed } from './feed.ts'
+import { byText, isServed } from './known-tables.ts'
+import { whyUnenforceable } from './names.ts'
+import { eachInSlices } from './slices.ts'
+import { hasExactSchemas, hasText, placeOf, WILDCARDS } from './values.ts'
+
+export interface StricterRule {
+  readonly ruleId: string
+  readonly engine: string
+  readonly sentence: string
+}
+
+/** The rules that an engine's document cannot say exactly, once each, by id. */
+export async function rulesMadeStricter(
+  engine: RangerEngine,
+  state: FeedState,
+  catalogs: readonly CatalogMode[] = [],
+): Promise<StricterRule[]> {
+  const { feed, entries } = await compileFeed(engine, state, catalogs)
+  const nested: Name[] = []
+  const refused: { name: Name; why: string }[] = []
+  await eachInSlices([...state.tables.all()], (table) => {
+    const { name } = table
+    if (!isServed(table) || feed.namesFor(catalogOf(name)).length === 0) return
+    const why = whyUnenforceable(engine, state.policy, table)
+    if (why) refused.push({ name, why })
+    if (name.length > 3) nested.push(name)
+  })
+  const usable = new Set(entries.map(({ rule }) => rule))
+  for (const { name, why } of refused.sort(byText(({ name }) => formatName(name)))) {
+    for (const rule of state.policy.covering(tableTarget(name))) {
+      if (rule.kind === 'allow' && usable.has(rule))
+        feed.note(rule, `${formatName(name)} is refused, since ${why}`)
+    }
+  }
+  nested.sort(byText(formatName))
+  const restrictions = entries.filter(({ rule }) => rule.kind !== 'allow')
+  await eachInSlices(restrictions, (entry) => noteOverreach(feed, entry, nested))
+
+  return [...feed.stricter]
+    .map(([rule, [why, ...others]]) => ({
+      ruleId: rule.id,
+      engine: engine.name,
+      sentence: `Rule ${describeRule(rule)} is stricter in engine ${engine.name}: ${why}${others.length > 0 ? ` (and ${others.length} more)` : ''}.`,
+    }))
+    .sort(byText(({ ruleId }) => ruleId))
+}
+
+function noteOverreach(feed: Feed, { rule, catalogs }: Entry, nested: readonly Name[]): void {
+  const below = rule.scope.levels.slice(1)
+  if (below.some((level) => hasText(level, WILDCARDS))) {
+    feed.note(rule, 'Ranger cannot escape * or ?, so it also covers the names that those match')
+    return
+  }
+  if (hasExactSchemas(rule.scope) && !below.some((level) => hasText(level, /\./))) return
+  const { schemas, tables } = placeOf(feed.dialect, catalogs, rule.scope)
+  const matches = (values: readonly string[], text: string) =>
+    values.some((value) => matchesGlob(globOf(value.split(WILDCARDS)), text))
+  const caught = nested.find(
+    (name) =>
+      matches(schemas, name.slice(1, -1).join('.')) &&
+      matches(tables, leafOf(name)) &&
+      feed.namesFor(catalogOf(name)).some((theirs) => catalogs.includes(theirs)) &&
+      !covers(rule.scope, tableTarget(name)),
+  )
+  if (caught)
+    feed.note(rule, `Ranger does not see the levels of a namespace, so it also covers ${formatName(caught)}`)
+}

@@ -1,0 +1,82 @@
+// Scopes as Ranger's resource values. Its `*` also matches dots, and neither `*` nor `?` can be escaped.
+import { type Glob, globOf, isLiteralGlob } from '../../../policy/scope/glob.ts'
+import type { Scope } from '../../../policy/scope/scope.ts'
+import type { RangerDialect } from './dialect.ts'
+
+/** Any name. A level that is plain `*` also matches requests about its parent, such as dropping the schema. */
+export const ANY_NAME = '?*'
+export const ANY_LEVEL = globOf(['', ''])
+
+/** Where a policy applies. It is about the last level that is given. */
+export interface Place {
+  readonly catalogs: readonly string[]
+  readonly schemas?: readonly string[]
+  readonly tables?: readonly string[]
+  readonly columns?: readonly string[]
+  /** Whether `tables` may still grow: see `Sharing`. */
+  readonly isShared?: boolean
+}
+
+/** A place with some parts replaced. On Node 20, adding a member to a spread object would take microseconds. */
+export const narrow = (place: Place, parts: Omit<Place, 'catalogs'>): Place => ({
+  catalogs: place.catalogs,
+  schemas: parts.schemas ?? place.schemas,
+  tables: parts.tables ?? place.tables,
+  columns: parts.columns ?? place.columns,
+  isShared: parts.isShared ?? place.isShared,
+})
+
+export const schemaLevelsOf = ({ type, levels }: Scope): readonly Glob[] =>
+  levels.slice(1, type === 'table' ? -1 : undefined)
+
+export const tableLevelOf = ({ type, levels }: Scope): Glob | undefined =>
+  type === 'table' ? levels.at(-1) : undefined
+
+/** Whether the text between a glob's stars has any of these characters. */
+export const hasText = ({ pieces, folded }: Glob, characters: RegExp): boolean =>
+  pieces.some((piece) => characters.test(piece)) || folded.some((piece) => characters.test(piece))
+
+export const WILDCARDS = /[*?]/
+
+/** Whether whatever is appended to a name that the glob does not match still does not match. */
+export const isPrefixGlob = (glob: Glob): boolean =>
+  isLiteralGlob(glob) || (glob.pieces.length === 2 && glob.pieces[1] === '')
+
+/** Levels joined with dots. Ranger only ignores case, so a spelling that folds further is given both ways. */
+export function valuesOf(levels: readonly Glob[]): string[] {
+  const written = levels.map(({ pieces }) => pieces.join('*')).join('.')
+  if (/^\*+$/.test(written)) return [ANY_NAME]
+  const folded = levels.map((level) => level.folded.join('*')).join('.')
+  return written.toLowerCase() === folded ? [written] : [written, folded]
+}
+
+export const columnValuesOf = (columns: readonly Glob[]): string[] =>
+  columns.flatMap((glob) => valuesOf([glob])).map((value) => (value === ANY_NAME ? '*' : value))
+
+/** The namespaces with exactly these levels, and deeper ones if a star reaches across a dot. */
+export function schemaValuesOf(dialect: RangerDialect, levels: readonly Glob[]): string[] {
+  const values = valuesOf(levels)
+  return dialect.schemaSpellings ? values.flatMap(dialect.schemaSpellings) : values
+}
+
+/** Values that match every name in the scope. With some patterns they match more. */
+export function placeOf(dialect: RangerDialect, catalogs: readonly string[], scope: Scope) {
+  const levels = schemaLevelsOf(scope)
+  const table = tableLevelOf(scope)
+  if (table) return { catalogs, schemas: schemaValuesOf(dialect, levels), tables: valuesOf([table]) }
+  const own = schemaValuesOf(dialect, levels.length > 0 ? levels : [ANY_LEVEL])
+  const nested = levels.length > 0 && !dialect.skipsLongNames ? valuesOf([...levels, ANY_LEVEL]) : []
+  return { catalogs, schemas: [...own, ...nested], tables: ['*'] }
+}
+
+/** Whether the schemas of `placeOf` are just those of the scope, at every depth. */
+export function hasExactSchemas(scope: Scope): boolean {
+  const levels = schemaLevelsOf(scope)
+  const isOpenEnded = (index: number) => scope.type === 'namespace' && index === levels.length - 1
+  return levels.every((level, index) => (isOpenEnded(index) ? isPrefixGlob(level) : isLiteralGlob(level)))
+}
+
+/** The metadata tables of these tables, if the engine gives them names of their own. */
+export function metadataOf({ metadataMark }: RangerDialect, tables: readonly string[]): string[] {
+  return metadataMark ? tables.map((table) => `${table}${metadataMark}*`) : []
+}

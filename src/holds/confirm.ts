@@ -1,0 +1,95 @@
+// Waiting for replicas and engines to have a rule.
+
+import type { Requester } from '../access/requester.ts'
+import type { Context } from '../cluster/context.ts'
+import { type Deadline, deadlineIn, pollUntil } from '../cluster/wait.ts'
+import { enginesOf, isRangerEngine, type RangerEngine } from '../config/engines.ts'
+import { HoldfastError } from '../errors.ts'
+import { catalogOf, formatName, type Name, tableTarget } from '../policy/names.ts'
+import type { Refusal } from '../policy/plan/move.ts'
+import { isRestriction } from '../policy/rule.ts'
+
+// A responsive engine needs milliseconds. One that takes longer is behind only on what it may allow.
+const COURTESY_MS = 2000
+
+// An observed catalog refuses nothing, so a silent engine should not stall its renames for long either.
+const OBSERVED_DEADLINE_MS = 2000
+
+/** Throws unless a move may be forwarded. `errorOf` words the refusal. */
+export async function requireConfirmed(
+  context: Context,
+  requester: Requester,
+  { from, to }: { from: Name; to: Name },
+  errorOf: (refusal: Refusal) => HoldfastError,
+): Promise<void> {
+  const { deadline } = context.config.holds
+  const wait = requester.isEnforced ? deadline : Math.min(deadline, OBSERVED_DEADLINE_MS)
+  const silence = await confirmRestrictions(
+    context,
+    from,
+    to,
+    deadlineIn(wait, requester.signal, context.closing),
+  )
+  if (requester.signal.aborted) throw new HoldfastError('unavailable', 'The client hung up.')
+  if (silence && context.closing.aborted)
+    throw new HoldfastError('unavailable', 'This replica is shutting down. Try again.')
+  if (silence) requester.refuse(errorOf(silence))
+}
+
+/** Waits until everything that decides has the restrictions on `to`. Returns why not, if time ran out. */
+async function confirmRestrictions(
+  context: Context,
+  from: Name,
+  to: Name,
+  limit: Deadline,
+): Promise<Refusal | undefined> {
+  const behind = await context.replica.awaitOthers(limit)
+  if (behind.length > 0) return silence('replica', behind, to, 'Try again in a moment.')
+
+  const { snapshot } = context.ledger
+  const isRestricted = (name: Name) => snapshot.policy.covering(tableTarget(name)).some(isRestriction)
+  if (!isRestricted(from) || !isRestricted(to)) return undefined
+  // An earlier hold or an admin may have written the newest restriction there, so the name is what is asked.
+  const silent = await awaitEngines(
+    context,
+    to,
+    snapshot.tightenedAt(to),
+    limit,
+    (engine) => engine.ephemeral,
+  )
+  if (silent.length === 0) return undefined
+  return silence('engine', silent, to, 'Start it, or have an admin suspend it, and try again.')
+}
+
+/** Gives the engines that are polling a moment to learn of moved allows. */
+export async function letEnginesCatchUp(context: Context, name: Name): Promise<void> {
+  const limit = deadlineIn(Math.min(COURTESY_MS, context.config.holds.deadline))
+  await awaitEngines(context, name, context.ledger.snapshot.version, limit, () => true)
+}
+
+async function awaitEngines(
+  { config, confirmations, ledger }: Context,
+  name: Name,
+  version: number,
+  limit: Deadline,
+  mayBeAbsent: (engine: RangerEngine) => boolean,
+): Promise<string[]> {
+  const waiting = new Set(enginesOf(config.engines, catalogOf(name)).filter(isRangerEngine))
+  await pollUntil(async () => {
+    for (const engine of waiting) {
+      const live = await confirmations.liveVersion(engine)
+      const isDone = live === undefined ? mayBeAbsent(engine) : live >= version
+      if (isDone || ledger.snapshot.suspended.has(engine.name)) waiting.delete(engine)
+    }
+    return waiting.size === 0
+  }, limit)
+  return [...waiting].map((engine) => engine.name)
+}
+
+function silence(kind: 'replica' | 'engine', ids: readonly string[], to: Name, wayOut: string): Refusal {
+  return {
+    reason: 'engine_silent',
+    rows: ids.map((id) => ({ id, kind, scope: formatName(to), missing: 'confirmation' })),
+    explanation: `${ids.map((id) => `${kind} ${id}`).join(' and ')} did not confirm the rules on the new name in time. ${wayOut}`,
+  }
+}

@@ -1,0 +1,130 @@
+// The life of a hold from the moment its request goes upstream. A request and a recovery both end here.
+
+import type { Context } from '../cluster/context.ts'
+import type { Draft } from '../cluster/draft.ts'
+import { HoldfastError, messageOf } from '../errors.ts'
+import { type Answer, isRejection, isSuccess, NO_CONTENT } from '../iceberg/answer.ts'
+import { describeIntent, type Hold, type Intent } from '../policy/hold.ts'
+
+export type Edit = (draft: Draft) => void
+
+/** What one kind of hold needs in order to be finished by any replica. */
+export interface Procedure<Of extends Intent> {
+  /** Asks the upstream whether the change is there. If so, returns what must be written. */
+  look(context: Context, hold: Hold<Of>, rejection?: Answer): Promise<Edit | undefined>
+  /** The change certainly did not happen. */
+  undo?(draft: Draft, hold: Hold<Of>, why: string): void
+  /** The change has not happened yet, and will no longer be waited for. */
+  release?(draft: Draft, hold: Hold<Of>): void
+}
+
+export type Send = () => Promise<Answer<Buffer>>
+
+/**
+ * Sends the request, once, and closes the hold by what happened. `settlement` is what a success means.
+ * If nobody can tell, the hold stays open and `in_doubt`, since the request may still land.
+ */
+export async function forward<Of extends Intent>(
+  context: Context,
+  hold: Hold<Of>,
+  procedure: Procedure<Of>,
+  send: Send,
+  settlement: Edit,
+): Promise<Answer<Buffer>> {
+  try {
+    const answer = await send().catch(
+      (err) => void context.log.warn({ err, hold: hold.id }, 'no answer to a held change'),
+    )
+    const rejection = answer && isRejection(answer) ? answer : undefined
+    const landed =
+      answer && isSuccess(answer)
+        ? settlement
+        : await procedure.look(context, hold, rejection).catch((error) => unlessThrottled(rejection, error))
+    if (landed) {
+      await close(context, hold, landed)
+      await context.replica.publish()
+      // Some catalogs answer 200 where the spec has 204.
+      return answer && isSuccess(answer) && answer.body.length > 0 ? answer : NO_CONTENT
+    }
+    if (!rejection)
+      throw new Error(answer ? `the catalog answered ${answer.status}` : 'the catalog did not answer')
+    await undo(context, hold, procedure, `the catalog answered ${rejection.status}`)
+    return rejection
+  } catch (cause) {
+    await markInDoubt(context, hold).catch((err) =>
+      context.log.warn({ err, hold: hold.id }, 'could not mark a hold'),
+    )
+    throw new HoldfastError(
+      'outcome_unknown',
+      `The outcome of ${describeIntent(hold.intent)} is not known yet (${messageOf(cause).replace(/\.$/, '')}). Holdfast keeps looking, as hold ${hold.id}.`,
+      { cause },
+    )
+  }
+}
+
+/** A catalog that throttled the change, and now the look as well, has done nothing. */
+function unlessThrottled(rejection: Answer | undefined, error: unknown): undefined {
+  if (rejection?.status !== 429) throw error
+  return undefined
+}
+
+/** The last step before sending. It fails if another replica took this one for dead and undid the hold. */
+export function markForwarded<Of extends Intent>(
+  context: Context,
+  hold: Hold<Of>,
+  check?: Edit,
+): Promise<Hold<Of>> {
+  return context.ledger.write(causeOf(hold), (draft) => {
+    if (stateOf(draft, hold) !== 'prepared') {
+      throw new HoldfastError(
+        'table_change_held',
+        `Holdfast was paused, and ${describeIntent(hold.intent)} was undone. Try again.`,
+      )
+    }
+    check?.(draft)
+    return draft.putHold({ ...hold, state: 'forwarded', since: draft.now })
+  })
+}
+
+export function markInDoubt(context: Context, hold: Hold): Promise<void> {
+  return context.ledger.write(causeOf(hold), (draft) => {
+    const open = draft.snapshot.holds.find(({ id }) => id === hold.id)
+    if (open?.state === 'forwarded') draft.putHold({ ...open, state: 'in_doubt', since: draft.now })
+  })
+}
+
+export async function undo<Of extends Intent>(
+  context: Context,
+  hold: Hold<Of>,
+  procedure: Procedure<Of>,
+  why: string,
+) {
+  await close(context, hold, (draft) => procedure.undo?.(draft, hold, why))
+  await context.replica.publish()
+}
+
+/** Closes the hold and writes `edit` in one transaction. False if someone else has closed it already. */
+export function close(context: Context, hold: Hold, edit: Edit, onlyIf?: Hold['state']): Promise<boolean> {
+  return context.ledger.write(causeOf(hold), (draft) => {
+    const state = stateOf(draft, hold)
+    if (!state || (onlyIf && state !== onlyIf)) return false
+    edit(draft)
+    draft.closeHold(hold)
+    return true
+  })
+}
+
+const TRIGGERS = {
+  move: 'rename',
+  columns: 'rename',
+  create: 'create',
+  drop: 'drop',
+  'drop-namespace': 'drop',
+}
+
+export const causeOf = ({ actor, intent }: Pick<Hold, 'actor' | 'intent'>) => ({
+  actor,
+  trigger: TRIGGERS[intent.op],
+})
+
+const stateOf = (draft: Draft, hold: Hold) => draft.snapshot.holds.find(({ id }) => id === hold.id)?.state

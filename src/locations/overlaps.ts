@@ -1,0 +1,160 @@
+import type { Requester } from '../access/requester.ts'
+import { type Context, findUpstream } from '../cluster/context.ts'
+import type { Snapshot } from '../cluster/snapshot.ts'
+import { HoldfastError } from '../errors.ts'
+import { formatName, type Name, sameName, tableTarget } from '../policy/names.ts'
+import { guardMove } from '../policy/plan/guard-move.ts'
+import { planCarry } from '../policy/plan/move.ts'
+import { coversColumn, isRestriction, type Rule } from '../policy/rule.ts'
+import { isLiteral } from '../policy/scope/scope.ts'
+import { allColumnNames } from '../policy/table/column-history.ts'
+import { OVERLAPPING, rulesOf } from '../policy/table/lineage.ts'
+import { isInside, locationsOf, normalize, whyAmbiguous } from '../policy/table/locations.ts'
+import type { Table } from '../policy/table/tables.ts'
+import { hasLeft } from '../upstream/absence.ts'
+import { ownLocations, rivalsFor, sharingFor } from './shared.ts'
+import { requireUnstaged } from './staging.ts'
+
+/** Who wants a location. */
+export interface Claimant {
+  readonly name: Name
+  /** Its record, if it exists already. */
+  readonly table?: Table
+  /** A register is meant to give files a name, so it is stopped only where a restriction would be shed. */
+  readonly isRegistered?: boolean
+  /** A create takes nothing from a table at its own name: the catalog refuses it, or that table is gone. */
+  readonly isCreated?: boolean
+  /** The columns of one that has no record yet. */
+  readonly columns?: readonly string[]
+  /** Where its columns are not known: whether its caller could read a table like this one raw. */
+  readonly isRawFor?: (gone: Table) => boolean
+}
+
+export interface Overlap {
+  readonly location: string
+  readonly table: Table
+}
+
+/** The tables that stand in the way. `vanished` are those that the catalog no longer has at their names. */
+export function* overlapsOf(
+  context: Context,
+  claimant: Claimant,
+  locations: readonly string[],
+  vanished: ReadonlySet<string> = new Set(),
+): Generator<Overlap> {
+  const { snapshot } = context.ledger
+  const index = snapshot.tables.locations
+  const sharing = sharingFor(context, claimant.name)
+  const own = claimant.table ? ownLocations(sharing, claimant.table).map(normalize) : []
+  for (const location of locations) {
+    const place = normalize(location)
+    const counts = rivalsFor(sharing, place)
+    // A table that already shares a folder gains nothing by staying inside it.
+    const neighbours = new Set(
+      own.filter((each) => isInside(place, each)).flatMap((each) => index.around(each, counts)),
+    )
+    for (const table of index.overlapping(place, counts)) {
+      if (!neighbours.has(table) && isInTheWay(snapshot, claimant, table, vanished.has(table.id))) {
+        yield { location, table }
+      }
+    }
+  }
+}
+
+function isInTheWay(snapshot: Snapshot, claimant: Claimant, other: Table, hasVanished = false): boolean {
+  if ((claimant.table && isSameRecord(claimant.table, other)) || other.tombstone?.successor) return false
+  // An intruder has no claim, or it could shut the rightful table out of its own folder.
+  if (other.note === OVERLAPPING) return false
+  const isGone = other.state === 'deleted' || hasVanished
+  if (isGone && shedsColumnRule(snapshot, claimant, other)) return true
+  if ((isGone || claimant.isCreated) && sameName(other.name, claimant.name)) return false
+  if (!isGone && !claimant.isRegistered) return true
+  // A drop need not purge, so the files may still be there.
+  const { policy } = snapshot
+  const { copies, refusal } = planCarry(policy, rulesOf(snapshot, other).filter(isRestriction), claimant.name)
+  const guarded = guardMove(policy, { table: other.name }, { table: claimant.name })
+  return copies.length > 0 || refusal !== undefined || guarded.refusal !== undefined
+}
+
+/** A pattern's rule keeps a table's files from a reader only if the table has one of its columns. */
+function shedsColumnRule(snapshot: Snapshot, { table, columns, isRawFor }: Claimant, gone: Table): boolean {
+  if (isRawFor?.(gone)) return false
+  const covers = (rule: Rule, names: readonly string[]) => names.some((name) => coversColumn(rule, name))
+  return rulesOf(snapshot, gone).some(
+    (rule) =>
+      isRestriction(rule) &&
+      rule.columns &&
+      !isLiteral(rule.scope) &&
+      covers(rule, allColumnNames(gone)) &&
+      !covers(rule, table ? allColumnNames(table) : (columns ?? [])),
+  )
+}
+
+/** Two catalogs over one upstream each have a record of a table. A uuid alone is no proof: clients choose them. */
+const isSameRecord = (a: Table, b: Table): boolean =>
+  a.id === b.id || (a.uuid === b.uuid && locationsOf(a).some((location) => locationsOf(b).includes(location)))
+
+/** Asks the catalog about the tables in the way, until one is really there. Returns those that are not. */
+export async function findVanished(context: Context, claimant: Claimant, locations: readonly string[]) {
+  const vanished = new Set<string>()
+  for (const { table } of overlapsOf(context, claimant, locations, vanished)) {
+    const upstream = findUpstream(context, table.name)
+    if (table.state === 'deleted' || context.ledger.snapshot.holdOn(tableTarget(table.name))) break
+    // Another replica may still serve its catalog. Once none does, it is marked missing.
+    if (!upstream && table.missingSince === null) break
+    const isGone = !upstream || (await hasLeft(upstream, table).catch(() => false))
+    // A rename through Holdfast may have finished meanwhile.
+    if (!isGone || !(await isAsRecorded(context, table))) break
+    vanished.add(table.id)
+  }
+  return vanished
+}
+
+async function isAsRecorded({ ledger }: Context, table: Table): Promise<boolean> {
+  await ledger.catchUp()
+  return ledger.snapshot.tables.get(table.id) === table && !ledger.snapshot.holdOn(tableTarget(table.name))
+}
+
+export async function findOverlap(context: Context, claimant: Claimant, locations: readonly string[]) {
+  const vanished = await findVanished(context, claimant, locations)
+  const [overlap] = overlapsOf(context, claimant, locations, vanished)
+  return overlap
+}
+
+/** For locations that a client chose. Returns the tables that were found to have vanished from them. */
+export async function requireUnoccupied(
+  context: Context,
+  requester: Requester,
+  claimant: Claimant,
+  locations: readonly string[],
+): Promise<ReadonlySet<string>> {
+  const vanished = await findVanished(context, claimant, locations)
+  const [overlap] = overlapsOf(context, claimant, locations, vanished)
+  if (overlap) requester.refuse(overlapRefusal(requester, claimant.name, overlap))
+  for (const location of locations) {
+    const why = whyAmbiguous(location)
+    if (why)
+      requester.refuse(
+        new HoldfastError('bad_request', `The location ${quote(location)} is refused: it ${why}.`),
+      )
+  }
+  await requireUnstaged(context, requester, claimant.name, locations)
+  return vanished
+}
+
+export function overlapRefusal(
+  requester: Requester,
+  name: Name,
+  { location, table }: Overlap,
+): HoldfastError {
+  const isVisible = requester.decide('describe', tableTarget(table.name)).allowed
+  const other = isVisible ? formatName(table.name) : `another ${table.kind}`
+  const which = table.state === 'deleted' ? ', which was restricted and may have left files behind' : ''
+  return new HoldfastError(
+    'location_taken',
+    `${formatName(name)} cannot use ${quote(location)}: it overlaps the location of ${other}${which}. Choose another location.`,
+    { rows: isVisible ? [{ id: table.id, kind: table.kind, scope: other }] : [] },
+  )
+}
+
+const quote = (location: string): string => JSON.stringify(location.slice(0, 500))

@@ -1,0 +1,210 @@
+import { createHash } from 'node:crypto'
+import type { OffendingRow, Reason } from '../../errors.ts'
+import { formatName, keyOf, type Name, sameName, tableTarget } from '../names.ts'
+import type { Policy } from '../policy.ts'
+import {
+  type Allow,
+  describeRule,
+  effectKey,
+  isAllow,
+  isRestriction,
+  lineageOf,
+  maskKey,
+  parseRule,
+  type Restriction,
+  type Rule,
+  rescoped,
+  rowOf,
+  specOf,
+} from '../rule.ts'
+import { type Glob, includesGlob, isLiteralGlob } from '../scope/glob.ts'
+import { isLiteral } from '../scope/scope.ts'
+import { uncoveredPart } from './cover.ts'
+
+export interface Refusal {
+  readonly reason: Reason
+  readonly rows: readonly OffendingRow[]
+  /** Completes "Cannot rename A to B: …", naming the rows and the way out. */
+  readonly explanation: string
+}
+
+/** What a move would carry. It is filled in even beside a refusal, since `observe` mode goes ahead anyway. */
+export interface MovePlan {
+  readonly refusal: Refusal | undefined
+  /** New restrictions on the destination, inserted before the commit. */
+  readonly copies: readonly Restriction[]
+  /** Earlier copies on the destination that the source's rules supersede, deleted after the commit. */
+  readonly outdated: readonly Restriction[]
+  /** Allows on the source, moved after the commit. */
+  readonly moves: readonly Allow[]
+  /** Allows on the destination that equal a moved one, and give way to it. */
+  readonly merged: readonly Allow[]
+  /** Allows that stay behind, whose readers may lose the table. */
+  readonly left: readonly Allow[]
+  /** Allows on the destination that give someone more than they had. */
+  readonly gained: readonly Allow[]
+  /** Restrictions on the destination that are new to the table. */
+  readonly imposed: readonly Restriction[]
+}
+
+const NOTHING: MovePlan = {
+  refusal: undefined,
+  copies: [],
+  outdated: [],
+  moves: [],
+  merged: [],
+  left: [],
+  gained: [],
+  imposed: [],
+}
+
+/**
+ * What renaming `from` to `to` does to the rules that cover it. With `isReplacing`, the allows that name `to` are
+ * those of a table that has left it, and go with that table.
+ */
+export function planMove(policy: Policy, from: Name, to: Name, isReplacing = false): MovePlan {
+  if (sameName(from, to)) return NOTHING
+  const plan = planCarry(policy, policy.covering(tableTarget(from)), to)
+  return isReplacing ? { ...plan, merged: [], gained: plan.gained.filter((rule) => !isCarried(rule)) } : plan
+}
+
+/** The same for a table whose rules are given: a tombstone's are no longer all in the policy. */
+export function planCarry(policy: Policy, source: readonly Rule[], to: Name): MovePlan {
+  const destination = policy.covering(tableTarget(to))
+  const stays = new Set(destination)
+  const leaving = source.filter((rule) => rule.follow === 'table' && !stays.has(rule))
+  const covered = new Set(source)
+  const arriving = destination.filter((rule) => !covered.has(rule))
+
+  const carried = leaving.filter(isRestriction).filter(isCarried)
+  const resident = arriving.filter(isRestriction).filter(isCarried)
+  const isCarriedAsIs = (rule: Rule) => carried.some((original) => isSameCopy(original, rule))
+  const isCarriedLineage = (rule: Rule) => carried.some((original) => lineageOf(original) === lineageOf(rule))
+  const outdated = resident.filter(
+    (rule) => rule.stored.origin === 'copy' && isCarriedLineage(rule) && !isCarriedAsIs(rule),
+  )
+  const strangers = arriving
+    .filter(isRestriction)
+    .filter((rule) => !isCarriedAsIs(rule) && !outdated.includes(rule))
+  const copies = carried
+    .filter(
+      (rule, index) => ![...resident, ...carried.slice(0, index)].some((other) => isSameCopy(rule, other)),
+    )
+    .map((rule) => copyOf(policy, rule, to))
+
+  // A rule that the next move could shed, or that someone else can withdraw, is no cover.
+  const cover = [...destination, ...copies]
+    .filter(isRestriction)
+    .filter((rule) => rule.follow === 'table' && !isMirrored(rule) && !outdated.includes(rule))
+  // A Ranger policy that lists both names is mirrored as one rule for each.
+  const behind = leaving.filter(
+    (rule) => !isCarried(rule) && !arriving.some((other) => isSameMirrored(rule, other)),
+  )
+  const shed = behind.filter(isRestriction)
+
+  const moves = leaving.filter(isAllow).filter(isCarried)
+  const movedEffects = new Set(moves.map(effectKey))
+  const newAllows = arriving.filter(isAllow)
+  return {
+    refusal:
+      refuseMirrored(shed.filter(isMirrored)) ??
+      refuseEscapes(policy, shed, cover) ??
+      refuseMaskConflicts(copies, strangers.filter(isCarried)),
+    copies,
+    outdated,
+    moves,
+    merged: newAllows.filter((rule) => isCarried(rule) && movedEffects.has(effectKey(rule))),
+    left: behind.filter(isAllow),
+    gained: newAllows.filter((rule) => actsOnTables(rule) && uncoveredPart(policy, rule, source)),
+    imposed: strangers.filter((rule) => uncoveredPart(policy, rule, source)),
+  }
+}
+
+/** Whether the rule belongs to the table at its name: it goes where the table goes. */
+export const isCarried = (rule: Rule): boolean =>
+  rule.follow === 'table' && isLiteral(rule.scope) && !isMirrored(rule)
+
+export const isMirrored = (rule: Rule): boolean => rule.stored.origin === 'ranger'
+
+const isSameMirrored = (a: Rule, b: Rule): boolean =>
+  isMirrored(a) && isMirrored(b) && a.stored.source === b.stored.source && effectKey(a) === effectKey(b)
+
+export const isSameCopy = (a: Rule, b: Rule): boolean =>
+  lineageOf(a) === lineageOf(b) && effectKey(a) === effectKey(b)
+
+const actsOnTables = (rule: Allow): boolean =>
+  rule.actions.some((action) => !['describe', 'create', 'register'].includes(action))
+
+export function copyOf(policy: Policy, rule: Restriction, to: Name): Restriction {
+  const copiedFrom = lineageOf(rule)
+  for (let attempt = 0; ; attempt++) {
+    const seed = [copiedFrom, keyOf(to), effectKey(rule), attempt].join('\n')
+    const id = `${[...copiedFrom].slice(0, 180).join('')}~${createHash('sha256').update(seed).digest('hex').slice(0, 8)}`
+    if (policy.rules.has(id)) continue
+    return parseRule(rescoped({ ...specOf(rule.stored), id, origin: 'copy', copiedFrom }, to)) as Restriction
+  }
+}
+
+export function refuseMirrored(rules: readonly Restriction[]): Refusal | undefined {
+  if (rules.length === 0) return undefined
+  const named = rules.map((rule) => `${describeRule(rule)} of mirror ${rule.stored.source}`).join(' and ')
+  return {
+    reason: 'external_policy',
+    rows: rules.map((rule) => rowOf(rule)),
+    explanation: `Ranger policy ${named} would stop covering it. Add the new name to that policy in Ranger first.`,
+  }
+}
+
+export function refuseEscapes(
+  policy: Policy,
+  shed: readonly Restriction[],
+  cover: readonly Rule[],
+): Refusal | undefined {
+  const escapes = shed
+    .map((rule) => ({ rule, missing: uncoveredPart(policy, rule, cover) }))
+    .filter(({ missing }) => missing)
+  if (escapes.length === 0) return undefined
+  const named = escapes.map(({ rule }) => `rule ${describeRule(rule)}`).join(' and ')
+  const needed = escapes.map(({ missing }) => missing).join('; ')
+  return {
+    reason: 'restriction_would_escape',
+    rows: escapes.map(({ rule, missing }) => rowOf(rule, missing)),
+    explanation: `${named} would stop covering it. Add an equal rule on the new name first (missing: ${needed}).`,
+  }
+}
+
+export function refuseMaskConflicts(copies: readonly Rule[], resident: readonly Rule[]): Refusal | undefined {
+  const pairs = copies.flatMap((copy) =>
+    resident.filter((rule) => conflicts(copy, rule)).map((rule) => ({ copy, rule })),
+  )
+  const [first] = pairs
+  if (!first) return undefined
+  const named = pairs.map(({ copy, rule }) => `mask ${lineageOf(copy)} would meet ${describeRule(rule)}`)
+  return {
+    reason: 'mask_conflict',
+    rows: [...new Set(pairs.map(({ rule }) => rule))].map((rule) => rowOf(rule)),
+    explanation: `${named.join(' and ')}, and two different masks give NULL. Make them equal, or delete the one on ${first.rule.scope.text}.`,
+  }
+}
+
+function conflicts(a: Rule, b: Rule): boolean {
+  if (a.kind !== 'mask' || b.kind !== 'mask' || maskKey(a.mask) === maskKey(b.mask)) return false
+  return (a.columns ?? []).some((one) => b.columns?.some((other) => mayOverlap(one, other)))
+}
+
+function mayOverlap(a: Glob, b: Glob): boolean {
+  if (isLiteralGlob(a) || isLiteralGlob(b)) return includesGlob(a, b) || includesGlob(b, a)
+  const [startA = '', startB = '', endA = '', endB = ''] = [
+    a.folded[0],
+    b.folded[0],
+    a.folded.at(-1),
+    b.folded.at(-1),
+  ]
+  return (
+    (startA.startsWith(startB) || startB.startsWith(startA)) && (endA.endsWith(endB) || endB.endsWith(endA))
+  )
+}
+
+export function refusalMessage(from: Name, to: Name, refusal: Refusal): string {
+  return `Cannot rename ${formatName(from)} to ${formatName(to)}: ${refusal.explanation}`
+}

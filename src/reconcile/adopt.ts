@@ -1,0 +1,162 @@
+// A move that has happened already, behind the proxy. One write carries the rules and ends the quarantine, so
+// it needs no hold: nobody is served the table in between, and the fence keeps it from engines that lag.
+
+import type { Context } from '../cluster/context.ts'
+import type { Draft } from '../cluster/draft.ts'
+import { HoldfastError } from '../errors.ts'
+import type { Cause } from '../policy/change.ts'
+import { catalogOf, formatName, type Name, sameName } from '../policy/names.ts'
+import { isCarried, planCarry } from '../policy/plan/move.ts'
+import { type Allow, isRestriction } from '../policy/rule.ts'
+import { inherentReason, isGone, reasonToQuarantine, rulesOf, withSameUuid } from '../policy/table/lineage.ts'
+import { otherLocationsAfter } from '../policy/table/locations.ts'
+import type { Table } from '../policy/table/tables.ts'
+import { checkMove } from '../renames/check.ts'
+import { hasLeftItsName, observeTable, requireUntouched } from '../tables/bind.ts'
+import { carryRules, entomb, quarantine } from '../tables/carry.ts'
+import { adoptColumns } from '../tables/follow-columns.ts'
+import { recordLeftPolicies } from '../tables/left-policies.ts'
+import { joinLabels, requireAt, retryWhileHeld, revived, tableById } from '../tables/records.ts'
+import { requireCooledDown } from '../tables/vacancy.ts'
+
+/** Table `id` is now what the catalog has at `name`. With `force`, that may be a table with another uuid. */
+export function adoptTable(
+  context: Context,
+  actor: string,
+  id: string,
+  name: Name,
+  { force = false } = {},
+): Promise<Table> {
+  const cause = { actor, trigger: 'adopt' }
+  return retryWhileHeld(context, async () => {
+    const named = tableById(context.ledger.snapshot, id)
+    if (!sameName([catalogOf(named.name)], [catalogOf(name)]))
+      throw conflict(named, name, 'a table cannot move to another catalog.')
+    const found = await requireAt(context, name, cause)
+    const source = sourceOf(context, tableById(context.ledger.snapshot, id), found)
+    if (source.id === found.id) {
+      return context.ledger.write(cause, (draft) => {
+        requireUntouched(draft.snapshot, found)
+        return adoptColumns(draft, found)
+      })
+    }
+    if (source.uuid !== found.uuid && !force) {
+      const why = 'that is a table with another uuid. If it was rebuilt there, force the adoption.'
+      throw conflict(source, name, why)
+    }
+    if (!source.tombstone && !(await hasLeftItsName(context, source))) {
+      const why = `it is still in the catalog, so that is a copy. Give the copy the rules that it needs, then release it.`
+      throw conflict(source, name, why)
+    }
+    return moveRecord(context, cause, source, found)
+  })
+}
+
+/** An admin may name the newcomer instead of the table that it used to be. */
+function sourceOf({ ledger }: Context, named: Table, found: Table): Table {
+  const { successor } = named.tombstone ?? {}
+  // An earlier adoption took all its rules, or a release left them for an admin to adopt after all.
+  if (successor && successor !== found.id)
+    throw conflict(named, found.name, `it turned out to be the table with the id ${successor}.`)
+  if (named.id !== found.id) return named
+  const origins = withSameUuid(ledger.snapshot, found).filter(({ id }) => found.predecessors.includes(id))
+  if (found.ruledColumns && !origins.some(isGone)) return found
+  if (origins.length > 1) {
+    const choices = origins.map(({ id, name }) => `${id} (${formatName(name)})`).join(', ')
+    throw conflict(named, found.name, `more than one table had its uuid. Adopt one of ${choices}.`)
+  }
+  return origins[0] ?? found
+}
+
+/** `source` has left its name and is `found`. Throws `Busy` if either has changed since it was looked at. */
+export async function moveRecord(
+  context: Context,
+  cause: Cause,
+  source: Table,
+  found: Table,
+): Promise<Table> {
+  const table = await context.ledger.write(cause, (draft) => {
+    for (const each of [source, found]) requireUntouched(draft.snapshot, each)
+    const keepsId = source.uuid === found.uuid && source.tombstone?.ending !== 'dropped'
+    const id = keepsId ? source.id : found.id
+    carryOver(context, draft, cause, source, { id, name: found.name })
+    return merge(draft, source, found, id)
+  })
+  // Its columns may have been renamed too. Until this look or a load sees that, nobody is served.
+  return (await observeTable(context, table, cause).catch(() => undefined)) ?? table
+}
+
+function carryOver(
+  context: Context,
+  draft: Draft,
+  cause: Cause,
+  source: Table,
+  { id, name: to }: Pick<Table, 'id' | 'name'>,
+): void {
+  const { policy } = draft.snapshot
+  const plan = planCarry(policy, rulesOf(draft.snapshot, source), to)
+  const refusal = plan.refusal ?? checkMove(context.config, policy, source.name, to, false).refusal
+  if (refusal) {
+    const message = `Cannot adopt ${formatName(source.name)} as ${formatName(to)}: ${refusal.explanation}`
+    throw new HoldfastError(refusal.reason, message, { rows: refusal.rows })
+  }
+  const opens = plan.outdated.length > 0 || plan.moves.some(({ via }) => via !== 'catalog')
+  requireCooledDown(context, draft, (name) => opens && sameName(name, to))
+
+  for (const copy of plan.copies) draft.putRule(copy)
+  const moves = source.tombstone ? plan.moves.map((rule) => revived(draft, rule) as Allow) : plan.moves
+  recordLeftPolicies(draft, { table: source.name }, { table: to }, plan.left)
+  const names = [source.kind, formatName(source.name)].join(' ')
+  carryRules(
+    draft,
+    { id, name: source.name },
+    to,
+    { ...plan, moves },
+    cause.trigger === 'event'
+      ? { kind: 'table:rename', sentence: `Renamed ${names} to ${formatName(to)}, as the catalog reported.` }
+      : { kind: 'table:adopt', sentence: `Adopted ${names} as ${formatName(to)}.` },
+  )
+}
+
+/** Makes one record of two. The other becomes a tombstone that points to it. */
+function merge(draft: Draft, source: Table, found: Table, id: string): Table {
+  const isSame = source.uuid === found.uuid
+  const absorbed = id === found.id ? source : found
+  // The uuid of a table that was rebuilt may still turn up, and must then meet its restrictions.
+  const restrictions = rulesOf(draft.snapshot, source).filter(isRestriction).filter(isCarried)
+  entomb(draft, absorbed, {
+    ending: 'dropped',
+    rules: isSame ? [] : restrictions.map(({ stored }) => stored),
+    successor: isSame ? id : null,
+  })
+
+  const others = withSameUuid(draft.snapshot, found).filter((other) => other.id !== source.id)
+  const earlier = others.filter((other) => found.predecessors.includes(other.id))
+  // The carried rules speak of the columns as they were, so the record must too until they have followed.
+  const { columns, formerColumns } = isSame ? (source.ruledColumns ?? source) : found
+  const ruledColumns = isSame ? null : found.ruledColumns
+  const table = {
+    ...found,
+    ...joinLabels(source, found),
+    id,
+    columns,
+    formerColumns,
+    state: 'active' as const,
+    note: null,
+    ruledColumns,
+    otherLocations: isSame ? otherLocationsAfter(source, found) : found.otherLocations,
+    predecessors: earlier.map((other) => other.id),
+  }
+  const note =
+    reasonToQuarantine(draft.snapshot, table, earlier) ??
+    inherentReason(isSame ? [source] : []) ??
+    (ruledColumns && found.note)
+  return note ? quarantine(draft, table, note) : draft.putTable(table)
+}
+
+function conflict(table: Table, name: Name, why: string): HoldfastError {
+  return new HoldfastError(
+    'conflict',
+    `Cannot adopt ${formatName(table.name)} as ${formatName(name)}: ${why}`,
+  )
+}

@@ -1,0 +1,89 @@
+// CloudEvents 1.0 over HTTP, structured, batched or binary, read into the two events that matter here.
+import { z } from 'zod'
+import { HoldfastError } from '../errors.ts'
+import { type Identifier, identifierSchema, UNIT_SEPARATOR } from '../iceberg/names.ts'
+import { checkShape, parseJson } from '../iceberg/request-body.ts'
+import type { TableKind } from '../policy/table/tables.ts'
+
+export interface TableEvent {
+  readonly op: 'rename' | 'drop'
+  readonly uuid: string | undefined
+  readonly from: Identifier
+  /** Lakekeeper does not say where a view went, nor before 0.12 a table. Then `kind` says which to look for. */
+  readonly to?: Identifier
+  readonly kind?: TableKind
+}
+
+export interface ReceivedEvent {
+  readonly id: string
+  readonly type: string
+  /** Absent for every other type of event. */
+  readonly event: TableEvent | undefined
+}
+
+const MOST_EVENTS = 1000
+const uuid = z.string().min(1).max(128).toLowerCase()
+
+export const cloudEventSchema = z.looseObject({
+  specversion: z.literal('1.0'),
+  id: z.string().min(1),
+  source: z.string().min(1),
+  type: z.string().min(1),
+  data: z.unknown().optional(),
+  data_base64: z.base64().optional(),
+})
+const renameSchema = z.object({
+  source: identifierSchema,
+  destination: identifierSchema,
+  uuid: uuid.optional(),
+})
+const dropSchema = z.object({ identifier: identifierSchema, uuid: uuid.optional() })
+const lakekeeperSchema = z.object({ 'tabular-id': uuid, namespace: z.string(), name: z.string() })
+
+/** A malformed event fails the whole request, before any of it is applied. */
+export function readEvents(headers: Readonly<Record<string, string>>, body: unknown): ReceivedEvent[] {
+  const raw = headers['ce-specversion'] ? [{ ...attributesIn(headers), data: body }] : [body].flat()
+  if (raw.length > MOST_EVENTS)
+    throw new HoldfastError('bad_request', `A batch may have at most ${MOST_EVENTS} events.`)
+  return raw.map((each) => {
+    const envelope = checkShape(cloudEventSchema, each, 'CloudEvent')
+    return { id: envelope.id, type: envelope.type, event: tableEventIn(envelope) }
+  })
+}
+
+function tableEventIn(envelope: z.output<typeof cloudEventSchema>): TableEvent | undefined {
+  const { type, id, data_base64: encoded } = envelope
+  const read = <Schema extends z.ZodType>(schema: Schema) =>
+    checkShape(
+      schema,
+      encoded ? parseJson(Buffer.from(encoded, 'base64')) : envelope.data,
+      `data of event ${id}`,
+    )
+
+  if (/(^|\.)(table|view)\.renamed$/.test(type)) {
+    const { source, destination, uuid } = read(renameSchema)
+    return { op: 'rename', uuid, from: source, to: destination }
+  }
+  if (/(^|\.)(table|view)\.dropped$/.test(type)) {
+    const { identifier, uuid } = read(dropSchema)
+    return { op: 'drop', uuid, from: identifier }
+  }
+  if (!/^(rename|drop)(Table|View)$/.test(type)) return undefined
+
+  const { 'tabular-id': uuid, namespace, name } = checkShape(lakekeeperSchema, envelope, `event ${id}`)
+  // Lakekeeper joins a namespace's levels with a unit separator in some events, and with dots in others.
+  const from = { namespace: namespace.split(namespace.includes(UNIT_SEPARATOR) ? UNIT_SEPARATOR : '.'), name }
+  if (type.startsWith('drop')) return { op: 'drop', uuid, from }
+  const request = read(renameSchema.nullish())
+  const kind = type === 'renameView' ? 'view' : 'table'
+  return { op: 'rename', kind, uuid, from: request?.source ?? from, to: request?.destination }
+}
+
+function attributesIn(headers: Readonly<Record<string, string>>): Record<string, string> {
+  const attributes = Object.entries(headers).filter(([name]) => name.startsWith('ce-'))
+  try {
+    return Object.fromEntries(attributes.map(([name, value]) => [name.slice(3), decodeURIComponent(value)]))
+  } catch {
+    throw new HoldfastError('bad_request', 'A ce- header is not percent-encoded UTF-8.')
+  }
+}

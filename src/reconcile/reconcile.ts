@@ -1,0 +1,248 @@
+// One pass over a catalog: list it, load what it has, and account for the records of what it has not.
+// Every conclusion is a compare-and-set on a record's revision, so requests go on being served meanwhile.
+import pLimit, { type LimitFunction } from 'p-limit'
+import type { Context } from '../cluster/context.ts'
+import type { Draft } from '../cluster/draft.ts'
+import { messageOf } from '../errors.ts'
+import { noticed } from '../policy/change.ts'
+import type { NamedTable } from '../policy/hold.ts'
+import { catalogOf, fold, formatName, keyOf, sameSpelling, tableTarget } from '../policy/names.ts'
+import { withSameUuid } from '../policy/table/lineage.ts'
+import type { Table } from '../policy/table/tables.ts'
+import type { ReconciliationResult } from '../store/schema/identity.ts'
+import {
+  bind,
+  identify,
+  isCurrent,
+  isOvertaken,
+  isUntouched,
+  type Observation,
+  observeTable,
+  recordOf,
+} from '../tables/bind.ts'
+import { markMissing, retire } from '../tables/carry.ts'
+import { checkName } from '../tables/records.ts'
+import { fetchFacts } from '../upstream/fetch.ts'
+import type { Upstream } from '../upstream/upstream.ts'
+import { listCatalog } from './walk.ts'
+
+const CAUSE = noticed('reconcile')
+// Large enough that writes cost little, and small enough that a rename never waits long behind one.
+const BATCH = 200
+const LISTED_BUT_NOT_FOUND = 'It is listed, but a load answers 404. Its metadata file may be missing.'
+
+export class Reconciler {
+  readonly progress = { listed: 0, checked: 0 }
+  private readonly tally = { imported: 0, replaced: 0, quarantined: 0, missing: 0, deleted: 0 }
+  private readonly skipped = new Map<string, string>()
+  private readonly seen = new Set<string>()
+  private readonly spellings = new Set<string>()
+  private readonly limit: LimitFunction
+  private readonly interrupted: Promise<never>
+
+  constructor(
+    private readonly context: Context,
+    private readonly upstream: Upstream,
+    private readonly signal: AbortSignal,
+  ) {
+    this.limit = pLimit(context.config.reconcile.concurrency)
+    this.interrupted = new Promise((_, reject) =>
+      signal.addEventListener('abort', () => reject(signal.reason)),
+    )
+    this.interrupted.catch(() => this.limit.clearQueue())
+  }
+
+  /** With `force`, goes on past the fail-safe. Throws only if it is interrupted or the store fails. */
+  async run(force: boolean): Promise<ReconciliationResult> {
+    const { config, ledger } = this.context
+    const { name } = this.upstream.config
+    const known = [...ledger.snapshot.tables.all()].filter(
+      (table) => !table.tombstone && fold(catalogOf(table.name)) === fold(name),
+    )
+    let listed: NamedTable[]
+    try {
+      const onListed = (count: number) => Object.assign(this.progress, { listed: count })
+      const walk = { concurrency: config.reconcile.concurrency, signal: this.signal, onListed }
+      listed = await this.unlessInterrupted(listCatalog(this.upstream, walk))
+    } catch (error) {
+      this.signal.throwIfAborted()
+      return this.result('failed', `Could not list ${name}, so nothing was concluded. ${messageOf(error)}`)
+    }
+
+    for (const table of listed) this.spellings.add(formatName(table.name))
+    const keys = new Set(listed.map((table) => keyOf(table.name)))
+    const present = known.filter(
+      (table) => table.missingSince === null && isUntouched(ledger.snapshot, table),
+    )
+    const vanished = present.filter((table) => !keys.has(keyOf(table.name))).length
+    const isTooMany = (lost: number) => !force && lost > config.reconcile.failSafe * present.length
+    const stop = (lost: number, how: string) => {
+      const share = `${lost} of its ${present.length} tables are ${how} at once`
+      return this.result('fail_safe', `Stopped reconciling ${name}: ${share}. Nothing was changed.`)
+    }
+    if (isTooMany(vanished)) return stop(vanished, 'absent')
+
+    // Another catalog can have the same names, so all the known ones are loaded before any is believed.
+    const presentKeys = new Set(present.map((table) => keyOf(table.name)))
+    const isKnown = (table: NamedTable) => presentKeys.has(keyOf(table.name))
+    const revisited: Observation[] = []
+    for (const batch of batchesOf(listed.filter(isKnown))) {
+      revisited.push(...(await this.lookAtAll(batch, true)).sightings)
+    }
+    const lost = vanished + this.countReplaced(present, revisited)
+    if (isTooMany(lost)) return stop(lost, 'absent or replaced')
+
+    for (const batch of batchesOf(revisited)) await this.absorb(batch)
+    for (const batch of batchesOf(listed.filter((table) => !isKnown(table)))) {
+      await this.absorb((await this.lookAtAll(batch, true)).sightings)
+    }
+    // A page can skip a name when the list changes while it is read, so each absence is asked about by itself.
+    const unseen = known
+      .filter(({ id }) => !this.seen.has(id))
+      .flatMap(({ id }) => ledger.snapshot.tables.get(id) ?? [])
+      .filter((table) => !table.tombstone && !this.skipped.has(formatName(table.name)))
+    const missing = new Set(known.filter((table) => table.missingSince !== null).map(({ id }) => id))
+    for (const batch of batchesOf(unseen)) {
+      const { sightings, absent } = await this.lookAtAll(batch, false)
+      await this.absorb(sightings)
+      await this.write(absent, (draft, table) => this.noteAbsence(draft, table, missing.has(table.id)))
+    }
+    await this.unlessInterrupted(this.context.replica.publish())
+    return this.result('done', this.summary())
+  }
+
+  /** Tables that only swapped names, or were changed through the proxy meanwhile, say nothing against the catalog. */
+  private countReplaced(tables: readonly Table[], sightings: readonly Observation[]): number {
+    const { snapshot } = this.context.ledger
+    const keys = new Set(sightings.map(({ name }) => keyOf(name)))
+    const uuids = new Set(sightings.map(({ facts }) => facts.uuid))
+    const kept = new Set(sightings.map((observation) => recordOf(snapshot, observation)))
+    return tables.filter(
+      (table) =>
+        keys.has(keyOf(table.name)) &&
+        !uuids.has(table.uuid) &&
+        !kept.has(table) &&
+        isUntouched(snapshot, table),
+    ).length
+  }
+
+  private async lookAtAll<Named extends NamedTable>(tables: readonly Named[], isProgress: boolean) {
+    const sightings: Observation[] = []
+    const absent: Named[] = []
+    const look = async (table: Named) => {
+      const { kind, name } = table
+      try {
+        await checkName(this.upstream, name)
+        const since = this.context.ledger.snapshot.revision
+        const facts = await fetchFacts(this.upstream, table)
+        if (facts) sightings.push({ kind, name, facts, since })
+        else if (this.spellings.has(formatName(name)))
+          this.skipped.set(formatName(name), LISTED_BUT_NOT_FOUND)
+        else absent.push(table)
+      } catch (error) {
+        this.skipped.set(formatName(name), messageOf(error))
+      }
+      if (isProgress) this.progress.checked++
+    }
+    await this.unlessInterrupted(Promise.all(tables.map((table) => this.limit(look, table))))
+    return { sightings, absent }
+  }
+
+  /** New tables that concern no other record share a write. Every other change goes the way of a load. */
+  private async absorb(sightings: readonly Observation[]): Promise<void> {
+    const { tables } = this.context.ledger.snapshot
+    const claimed = new Set<string>()
+    const [fresh, others] = [[] as Observation[], [] as Observation[]]
+    for (const observation of sightings) {
+      const { name, facts } = observation
+      const claims = [keyOf(name), facts.uuid]
+      const isAlone =
+        tables.named(name).length + tables.withUuid(catalogOf(name), facts.uuid).length === 0 &&
+        !claims.some((claim) => claimed.has(claim))
+      for (const claim of claims) claimed.add(claim)
+      ;(isAlone ? fresh : others).push(observation)
+    }
+    await this.write(fresh, (draft, observation) => {
+      if (draft.snapshot.holdOn(tableTarget(observation.name)) || isOvertaken(draft.snapshot, observation))
+        return
+      identify(draft, observation)
+      this.tally.imported++
+    })
+    for (const observation of others) await this.bindOne(observation)
+  }
+
+  private async bindOne(observation: Observation): Promise<void> {
+    const { snapshot } = this.context.ledger
+    const known = recordOf(snapshot, observation)
+    const occupants = snapshot.tables.named(observation.name)
+    const isTaken = occupants.some(({ name }) => sameSpelling(name, observation.name))
+    try {
+      const isSettled = known && isCurrent(known, observation.facts)
+      const table = isSettled ? known : await this.unlessInterrupted(this.bindOrLookAgain(observation))
+      if (!table) return
+      this.seen.add(table.id)
+      const before = occupants.find(({ id }) => id === table.id)
+      if (!before) this.tally[isTaken ? 'replaced' : 'imported']++
+      if (table.state === 'quarantined' && before?.state !== 'quarantined') this.tally.quarantined++
+      if (!this.spellings.has(formatName(table.name)) && !sameSpelling(table.name, observation.name)) {
+        await this.write([table], (draft) => {
+          if (isUntouched(draft.snapshot, table)) draft.putTable({ ...table, name: observation.name })
+        })
+      }
+    } catch (error) {
+      this.signal.throwIfAborted()
+      this.skipped.set(formatName(observation.name), messageOf(error))
+    }
+  }
+
+  /** This run's own writes can overtake a observation: one half of a swap does that to the other. */
+  private bindOrLookAgain(observation: Observation): Promise<Table | undefined> {
+    const isStale = isOvertaken(this.context.ledger.snapshot, observation)
+    return isStale ? observeTable(this.context, observation, CAUSE) : bind(this.context, observation, CAUSE)
+  }
+
+  /** It takes two runs to delete a table, however short the grace period. */
+  private noteAbsence(draft: Draft, table: Table, wasMissing: boolean): void {
+    if (!isUntouched(draft.snapshot, table)) return
+    const { grace } = this.context.config.reconcile
+    const isOverdue = wasMissing && draft.now - (table.missingSince ?? draft.now) >= grace
+    this.tally[isOverdue ? 'deleted' : 'missing']++
+    if (table.missingSince === null) markMissing(draft, table)
+    else if (isOverdue) {
+      // If it seems to be under another name, it can still be adopted with its id.
+      const isElsewhere = withSameUuid(draft.snapshot, table).some(({ tombstone }) => !tombstone)
+      const sentence = `${formatName(table.name)} has been missing for the whole grace period, and is deleted.`
+      retire(draft, table.name, table, { kind: 'table:drop', sentence }, isElsewhere ? 'vanished' : 'dropped')
+    }
+  }
+
+  private async write<Item>(items: readonly Item[], edit: (draft: Draft, item: Item) => void): Promise<void> {
+    this.signal.throwIfAborted()
+    if (items.length === 0) return
+    await this.context.ledger.write(CAUSE, (draft) => {
+      for (const item of items) edit(draft, item)
+    })
+  }
+
+  /** Shutdown must not wait for a catalog that is slow to answer. */
+  private unlessInterrupted<Result>(pending: Promise<Result>): Promise<Result> {
+    return Promise.race([pending, this.interrupted])
+  }
+
+  private summary(): string {
+    const counts = Object.entries(this.tally).flatMap(([what, count]) =>
+      count > 0 ? `${count} ${what}` : [],
+    )
+    const [first] = this.skipped
+    const skipped = first ? ` Skipped ${this.skipped.size}, such as ${first[0]}: ${first[1]}` : ''
+    return `Reconciled ${this.upstream.config.name}: ${[`${this.progress.listed} listed`, ...counts].join(', ')}.${skipped}`
+  }
+
+  private result(outcome: ReconciliationResult['outcome'], sentence: string): ReconciliationResult {
+    return { outcome, sentence, listed: this.progress.listed, ...this.tally, skipped: this.skipped.size }
+  }
+}
+
+function* batchesOf<Item>(items: readonly Item[]): Generator<Item[]> {
+  for (let start = 0; start < items.length; start += BATCH) yield items.slice(start, start + BATCH)
+}

@@ -1,0 +1,52 @@
+import type { Context } from '../cluster/context.ts'
+import type { Draft } from '../cluster/draft.ts'
+import { HoldfastError } from '../errors.ts'
+import { formatName, type Name, tableTarget } from '../policy/names.ts'
+import { isCarried } from '../policy/plan/move.ts'
+import { effectKey, isAllow, parseRule, type Rule, rescoped } from '../policy/rule.ts'
+import type { Table } from '../policy/table/tables.ts'
+import { changeRule } from '../rules/edit.ts'
+import { requireUntouched } from '../tables/bind.ts'
+import { joinLabels, requireAt, retryWhileHeld, revived, tableById } from '../tables/records.ts'
+
+/** Gives the table at `to` a tombstone's owner and tags and, with `grants`, its allows. Each keeps its id. */
+export function restoreTable(
+  context: Context,
+  actor: string,
+  id: string,
+  to: Name,
+  { grants = false } = {},
+): Promise<Table> {
+  const cause = { actor, trigger: 'restore' }
+  return retryWhileHeld(context, async () => {
+    tableById(context.ledger.snapshot, id)
+    // This look is what makes the tombstone, if the table was replaced and nobody has loaded it since.
+    const heir = await requireAt(context, to, cause)
+    return context.ledger.write(cause, (draft) => {
+      const dead = tableById(draft.snapshot, id)
+      if (!dead.tombstone) {
+        const message = `${formatName(dead.name)} is ${dead.state}, and only a deleted table can be restored. If it was renamed, adopt it.`
+        throw new HoldfastError('conflict', message)
+      }
+      requireUntouched(draft.snapshot, heir)
+      const allows = grants ? allowsToRestore(draft, dead, heir) : []
+      for (const rule of allows) changeRule(context, draft, rule.id, rule.stored)
+      const rules = allows.map((rule) => rule.id)
+      draft.record({
+        kind: 'table:restore',
+        sentence: `Restored the owner and tags of the deleted ${formatName(dead.name)} to ${formatName(heir.name)}${rules.length > 0 ? `, with rule ${rules.join(' and rule ')}` : ''}.`,
+        table: heir.name,
+        details: { tableId: heir.id, tombstone: id, rules },
+      })
+      return draft.putTable({ ...heir, ...joinLabels(dead, heir) })
+    })
+  })
+}
+
+function allowsToRestore(draft: Draft, dead: Table, heir: Table): Rule[] {
+  const present = draft.snapshot.policy.covering(tableTarget(heir.name)).filter(isCarried).map(effectKey)
+  return (dead.tombstone?.rules ?? [])
+    .map((stored) => parseRule(rescoped(stored, heir.name)))
+    .filter((rule) => isAllow(rule) && !present.includes(effectKey(rule)))
+    .map((rule) => revived(draft, rule))
+}

@@ -1,0 +1,185 @@
+import { isDeepStrictEqual } from 'node:util'
+import { and, gt, inArray } from 'drizzle-orm'
+import type { Context } from '../cluster/context.ts'
+import { HoldfastError, type Reason } from '../errors.ts'
+import { type Entry, type PlannedEntry, type Step, stepFor } from '../policy/plan/apply.ts'
+import { type Policy, withInnerRoles } from '../policy/policy.ts'
+import { type StoredRule, specOf } from '../policy/rule.ts'
+import type { PolicyDocument, RuleSpec } from '../policy/rule-spec.ts'
+import { type Applied, readApplied, rememberApplied } from '../store/applied.ts'
+import { policyEdits } from '../store/schema/policy.ts'
+import type { Database } from '../store/store.ts'
+import { namedRules } from '../wording.ts'
+import { bindNamed } from './bind-named.ts'
+import { changeRole, changeRule, editPolicy } from './edit.ts'
+
+export interface Application {
+  readonly document: PolicyDocument
+  /** Whose document this is. Each source has its own rules and roles. */
+  readonly source: string
+  readonly ifVersion?: number
+}
+
+export interface ApplyResult {
+  readonly version: number
+  readonly entries: readonly PlannedEntry[]
+}
+
+/** An entry that stops a document from being applied. */
+export interface Obstacle {
+  readonly entry: PlannedEntry
+  readonly reason: Reason
+  readonly why: string
+}
+
+export async function planPolicy(context: Context, application: Application): Promise<ApplyResult> {
+  const { source, ifVersion } = application
+  const applied = await readApplied(context.db, source)
+  const { version, policy } = context.replica.current()
+  if (ifVersion !== undefined && ifVersion !== version) throw outdatedPlan(version, ifVersion)
+  return { version, entries: planEntries(policy, applied, application) }
+}
+
+/** Applies the whole document in one transaction, or none of it. */
+export async function applyPolicy(
+  context: Context,
+  actor: string,
+  application: Application,
+): Promise<ApplyResult> {
+  const { source, ifVersion } = application
+  const preview = (await planPolicy(context, application)).entries
+  await bindNamed(
+    context,
+    preview.flatMap((entry) => (entry.kind === 'rule' && isWrite(entry) && entry.written) || []),
+  )
+
+  return editPolicy(context, { actor, trigger: 'apply' }, async (draft, tx) => {
+    const { policy, version } = draft.snapshot
+    // Binding those tables may itself have taken a version, which changed no rule.
+    if (ifVersion !== undefined && (await wasEditedSince(tx, ifVersion)))
+      throw outdatedPlan(version, ifVersion)
+    const entries = planEntries(policy, await readApplied(tx, source), application)
+    refuse(obstaclesTo(policy, entries))
+    const writes = entries.filter(isWrite)
+    for (const entry of writes) {
+      if (entry.kind === 'role') changeRole(draft, entry.id, entry.written ?? null)
+      else
+        changeRule(context, draft, entry.id, entry.written ? storedAs(policy, entry.written, source) : null)
+    }
+    await rememberApplied(tx, source, entries)
+    return { version: writes.length > 0 ? draft.revision : version, entries }
+  })
+}
+
+export const isWrite = ({ step }: PlannedEntry): boolean =>
+  step === 'create' || step === 'update' || step === 'delete'
+
+const WHY = {
+  conflict:
+    'changed both in the files and, since they were last applied, in Holdfast. Run `holdfast policy pull` first',
+  taken:
+    'already defined differently by the API, a rename or another source. Use another id, or delete that one first',
+}
+
+export function obstaclesTo(policy: Policy, entries: readonly PlannedEntry[]): Obstacle[] {
+  const withStep = (wanted: Step) => entries.filter(({ step }) => step === wanted)
+  return [
+    ...withStep('conflict').map((entry) => ({ entry, reason: 'policy_drift' as const, why: WHY.conflict })),
+    ...withStep('taken').map((entry) => ({ entry, reason: 'conflict' as const, why: WHY.taken })),
+    ...rolesStillNeeded(policy, entries),
+  ]
+}
+
+/** Deleting a role frees its members from every restriction on it. */
+function rolesStillNeeded(policy: Policy, entries: readonly PlannedEntry[]): Obstacle[] {
+  const deleted = entries.filter(({ kind, step }) => kind === 'role' && step === 'delete')
+  if (deleted.length === 0) return []
+  const after = new Map<string, RuleSpec | undefined>(
+    [...policy.rules].map(([id, { stored }]) => [id, stored]),
+  )
+  for (const entry of entries) if (entry.kind === 'rule' && isWrite(entry)) after.set(entry.id, entry.written)
+  const restrictions = [...after.values()].flatMap((rule) => (rule && !rule.allow ? rule : []))
+  return deleted.flatMap((entry) => {
+    const lifted = restrictions.filter(({ to }) => to.includes(`role:${entry.id}`))
+    const why = `deleting it would free its members from ${namedRules(lifted)}. Keep the role, or change those first`
+    return lifted.length > 0 ? { entry, reason: 'conflict' as const, why } : []
+  })
+}
+
+function refuse(obstacles: readonly Obstacle[]): void {
+  const [first] = obstacles
+  if (!first) return
+  const found = obstacles.filter(({ why }) => why === first.why).map(({ entry }) => entry)
+  const scopeOf = (entry: PlannedEntry) =>
+    entry.kind === 'rule' && (entry.live?.table ?? entry.live?.namespace)
+  throw new HoldfastError(
+    first.reason,
+    `Nothing was applied: ${found.map(({ kind, id }) => `${kind} ${id}`).join(', ')}: ${first.why}.`,
+    { rows: found.map((entry) => ({ id: entry.id, kind: entry.kind, scope: scopeOf(entry) || '' })) },
+  )
+}
+
+const outdatedPlan = (version: number, expected: number) =>
+  new HoldfastError('conflict', `The policy is at version ${version}, not ${expected}. Plan again.`)
+
+async function wasEditedSince(tx: Database, version: number): Promise<boolean> {
+  const isEdit = and(inArray(policyEdits.kind, ['rule', 'role']), gt(policyEdits.version, version))
+  return (await tx.$count(policyEdits, isEdit)) > 0
+}
+
+/** A copy stays a copy, so that moves still know its lineage. */
+function storedAs(policy: Policy, written: RuleSpec, source: string): StoredRule {
+  const copiedFrom = policy.rules.get(written.id)?.stored.copiedFrom
+  return copiedFrom ? { ...written, origin: 'copy', copiedFrom } : { ...written, origin: 'file', source }
+}
+
+function planEntries(policy: Policy, applied: Applied, { document, source }: Application): PlannedEntry[] {
+  const plan = <Value extends object>(
+    written: Map<string, Value>,
+    last: Applied['rule'],
+    now: (id: string) => Pick<Entry<Value>, 'live' | 'isOurs'>,
+  ) =>
+    [...new Set([...written.keys(), ...last.keys()])].map((id) => {
+      const entry = {
+        id,
+        written: written.get(id),
+        applied: last.get(id)?.entry as Value | undefined,
+        ...now(id),
+      }
+      return { ...entry, step: stepFor(entry) }
+    })
+  // A restriction that its owner has withdrawn is still wanted by these files, so it is new to them, with its roles.
+  const restrictions = document.rules.filter((rule) => !rule.allow)
+  const writtenRoles = new Map(Object.entries(document.roles))
+  const restricted = withInnerRoles(
+    writtenRoles,
+    restrictions.flatMap(({ to }) => to),
+  )
+  const withdrawn = new Set(restrictions.map(({ id }) => id).filter((id) => !policy.rules.has(id)))
+  const lastRules = new Map([...applied.rule].filter(([id, { owned }]) => owned || !withdrawn.has(id)))
+  const lastRoles = new Map(
+    [...applied.role].filter(
+      ([name, { owned }]) => owned || policy.roles.has(name) || !restricted.has(`role:${name}`),
+    ),
+  )
+  const roles = plan<readonly string[]>(writtenRoles, lastRoles, (name) => ({
+    live: policy.roles.get(name),
+    isOurs: applied.role.get(name)?.owned ?? false,
+  }))
+  const writtenRules = new Map(document.rules.map((rule) => [rule.id, rule]))
+  const rules = plan(writtenRules, lastRules, (id) => {
+    const stored = policy.rules.get(id)?.stored
+    const [live, written] = [stored && specOf(stored), writtenRules.get(id)]
+    if (stored?.origin !== 'copy')
+      return { live, isOurs: stored?.origin === 'file' && stored.source === source }
+    // A source may edit a copy once it has applied it as it is. Leaving a copy out never deletes it.
+    return {
+      live,
+      isOurs: written !== undefined && (applied.rule.has(id) || isDeepStrictEqual(written, live)),
+    }
+  })
+  return [
+    ...roles.map((entry) => ({ kind: 'role' as const, ...entry })),
+    ...rules.map((entry) => ({ kind: 'rule' as const, ...entry })),
+  ]
+}

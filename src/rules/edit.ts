@@ -1,0 +1,176 @@
+// Rule and role writes by people. Each waits for the holds it would disturb, and returns once it is in force.
+import { createHash } from 'node:crypto'
+import { isDeepStrictEqual } from 'node:util'
+import type { Context } from '../cluster/context.ts'
+import { type Draft, hasSameEffect } from '../cluster/draft.ts'
+import { deadlineIn } from '../cluster/wait.ts'
+import { HoldfastError } from '../errors.ts'
+import { Busy, whenFree } from '../holds/busy.ts'
+import type { Cause } from '../policy/change.ts'
+import { type Hold, heldBy } from '../policy/hold.ts'
+import { tableTarget } from '../policy/names.ts'
+import { describeRule, isRestriction, parseRule, type Rule, rowOf, type StoredRule } from '../policy/rule.ts'
+import type { RuleSpec } from '../policy/rule-spec.ts'
+import { covers, literalName, touches } from '../policy/scope/scope.ts'
+import type { Database } from '../store/store.ts'
+import { requireCooledDown } from '../tables/vacancy.ts'
+import { bindNamed } from './bind-named.ts'
+import { checkWrittenMasks } from './check-mask-inputs.ts'
+import { checkRule } from './check-rule.ts'
+
+export async function editPolicy<Result>(
+  context: Context,
+  cause: Cause,
+  edit: (draft: Draft, tx: Database) => Result | Promise<Result>,
+): Promise<Result> {
+  const { ledger, replica, config } = context
+  const checked = async (draft: Draft, tx: Database) => {
+    const edited = await edit(draft, tx)
+    checkWrittenMasks(draft)
+    return edited
+  }
+  const result = await whenFree(ledger, deadlineIn(config.holds.queue), () => ledger.write(cause, checked))
+  await replica.publish()
+  return result
+}
+
+/** An HTTP entity tag. Keys are sorted, since the store keeps them in an order of its own. */
+export function tagOf(rule: StoredRule): string {
+  const text = JSON.stringify(rule, (_, value) =>
+    value?.constructor === Object
+      ? Object.fromEntries(
+          Object.keys(value)
+            .sort()
+            .map((key) => [key, value[key]]),
+        )
+      : value,
+  )
+  return `"${createHash('sha256').update(text).digest('base64url')}"`
+}
+
+export async function saveRule(
+  context: Context,
+  actor: string,
+  spec: RuleSpec,
+  mode: 'create' | 'upsert',
+  expectedTag?: string,
+) {
+  await bindNamed(context, [spec])
+  return editPolicy(context, { actor, trigger: 'api' }, (draft) => {
+    const before = draft.snapshot.policy.rules.get(spec.id)?.stored
+    if (before && mode === 'create') {
+      throw new HoldfastError('already_exists', `Rule ${spec.id} already exists. Use PUT to replace it.`)
+    }
+    if (expectedTag !== undefined && expectedTag !== (before && tagOf(before)))
+      throw new HoldfastError('conflict', `Nothing was saved: rule ${spec.id} changed after it was read.`)
+    const { origin = 'api', source, copiedFrom } = before ?? {}
+    const rule: StoredRule = {
+      ...spec,
+      origin,
+      ...(source ? { source } : {}),
+      ...(copiedFrom ? { copiedFrom } : {}),
+    }
+    changeRule(context, draft, spec.id, rule)
+    return { rule, isNew: !before }
+  })
+}
+
+export function deleteRule(context: Context, actor: string, id: string): Promise<void> {
+  return editPolicy(context, { actor, trigger: 'api' }, (draft) => {
+    if (!draft.snapshot.policy.rules.has(id)) throw new HoldfastError('not_found', `There is no rule ${id}.`)
+    changeRule(context, draft, id, null)
+  })
+}
+
+export function saveRole(
+  context: Context,
+  actor: string,
+  name: string,
+  members: readonly string[],
+): Promise<void> {
+  return editPolicy(context, { actor, trigger: 'api' }, (draft) => changeRole(draft, name, members))
+}
+
+export function deleteRole(context: Context, actor: string, name: string): Promise<void> {
+  return editPolicy(context, { actor, trigger: 'api' }, (draft) => {
+    const { roles, rules } = draft.snapshot.policy
+    if (!roles.has(name)) throw new HoldfastError('not_found', `There is no role ${name}.`)
+    const lifted = [...rules.values()].filter(
+      (rule) => isRestriction(rule) && rule.to.includes(`role:${name}`),
+    )
+    if (lifted.length > 0) {
+      const message = `Deleting role ${name} would free its members from ${lifted.map(describeRule).join(' and ')}. Change those rules first.`
+      throw new HoldfastError('conflict', message, { rows: lifted.map((rule) => rowOf(rule)) })
+    }
+    changeRole(draft, name, null)
+  })
+}
+
+/** Creates, replaces or, with null, deletes a rule. */
+export function changeRule(context: Context, draft: Draft, id: string, stored: StoredRule | null): void {
+  const before = draft.snapshot.policy.rules.get(id)
+  if (isDeepStrictEqual(before?.stored ?? null, stored)) return
+  if (before?.stored.origin === 'ranger') {
+    throw new HoldfastError('conflict', `Rule ${id} mirrors a Ranger policy. Change it in Ranger.`, {
+      rows: [rowOf(before)],
+    })
+  }
+  const after = stored ? parseRule(stored) : undefined
+  requireUnheld(context, draft, before, after)
+  if (after && !(before && hasSameEffect(before, after))) checkRule(context.config, draft.snapshot, after)
+
+  if (after) draft.putRule(after)
+  else draft.deleteRule(id)
+  const rule = (after ?? before) as Rule
+  const [kind, verb] = !after
+    ? (['policy:delete', 'Deleted'] as const)
+    : before
+      ? (['policy:update', 'Changed'] as const)
+      : (['policy:create', 'Created'] as const)
+  const except = rule.except.length > 0 ? ` except ${rule.except.join(', ')}` : ''
+  draft.record({
+    kind,
+    sentence: `${verb} rule ${describeRule(rule)} for ${rule.to.join(', ')}${except}.`,
+    table: literalName(rule.scope),
+    ruleId: id,
+    details: { rule: rule.stored },
+  })
+}
+
+/** Throws `Busy` while a hold or a cooldown stands in the way of this change to a rule. */
+export function requireUnheld(context: Context, draft: Draft, before?: Rule, after?: Rule): void {
+  const hold = draft.snapshot.holds.find((open) => disturbs(open, before, after))
+  if (hold) throw Busy.behind(hold)
+  if (before && after && hasSameEffect(before, after)) return
+  const opening = [
+    before && isRestriction(before) && before,
+    after?.kind === 'allow' && after.via !== 'catalog' && after,
+  ]
+  requireCooledDown(context, draft, (name) =>
+    opening.some((rule) => rule && covers(rule.scope, tableTarget(name))),
+  )
+}
+
+export function changeRole(draft: Draft, name: string, members: readonly string[] | null): void {
+  if (isDeepStrictEqual(draft.snapshot.policy.roles.get(name) ?? null, members)) return
+  draft.putRole(name, members)
+  draft.record(
+    members
+      ? {
+          kind: 'role:update',
+          sentence: `Set role ${name} to ${members.join(', ') || 'nobody'}.`,
+          details: { role: name, members },
+        }
+      : { kind: 'role:delete', sentence: `Deleted role ${name}.`, details: { role: name } },
+  )
+}
+
+/** A hold planned its copies from the rules on its names, so those must stand still until it closes. */
+function disturbs({ intent }: Hold, before: Rule | undefined, after: Rule | undefined): boolean {
+  if (intent.op === 'create') return false
+  const held = heldBy(intent)
+  const isNewRestriction = !before && after && isRestriction(after)
+  if (isNewRestriction && (intent.op !== 'move' || held.every((target) => covers(after.scope, target))))
+    return false
+  return held.some((target) => [before, after].some((rule) => rule && touches(rule.scope, target)))
+}

@@ -1,0 +1,50 @@
+// Named masks give the values of Iceberg's read-restrictions actions; substring and concat those of Paimon.
+
+import type { BoundMask } from '../policy/bind.ts'
+import type { Column } from '../policy/table/columns.ts'
+import type { Dialect } from './dialect.ts'
+
+export function renderMask(dialect: Dialect, mask: BoundMask, column: Column): string {
+  const own = () => dialect.identifier(column.name)
+  switch (mask.type) {
+    case 'nullify':
+      return dialect.nullOf(column)
+    case 'constant':
+      return dialect.literal(mask.value, column)
+    case 'column':
+      return dialect.identifier(mask.column.name)
+    case 'hash':
+      return dialect.hash(own(), column)
+    case 'year':
+    case 'month':
+      return dialect.truncate(mask.type, own(), column)
+    case 'redact':
+      return redact(own())
+    case 'first4':
+      return dialect.concat([`substr(${own()}, 1, 4)`, redact(`substr(${own()}, 5)`)])
+    case 'last4': {
+      const hidden = `greatest(${dialect.length(own())} - 4, 0)`
+      return dialect.concat([redact(`substr(${own()}, 1, ${hidden})`), `substr(${own()}, ${hidden} + 1)`])
+    }
+    case 'substring':
+      return substring(dialect, own(), mask.start, mask.length)
+    case 'concat': {
+      const parts = mask.parts.map((part) =>
+        typeof part === 'string' ? dialect.text(part) : dialect.identifier(part.name),
+      )
+      if (mask.separator !== undefined)
+        return `concat_ws(${dialect.text(mask.separator)}, ${parts.join(', ')})`
+      return parts.length > 1 ? dialect.concat(parts) : parts.join()
+    }
+  }
+}
+
+const redact = (value: string): string =>
+  `regexp_replace(regexp_replace(${value}, '[^0-9(),.@-]', 'x'), '[0-9]', 'n')`
+
+/** Engines disagree on a start of 0 or before the text, so they only ever see a positive one. */
+function substring(dialect: Dialect, value: string, start: number, length: number): string {
+  if (start >= 0) return `substr(${value}, ${Math.max(start, 1)}, ${length})`
+  const offset = `${dialect.length(value)} - ${-start}`
+  return `substr(${value}, greatest(${offset}, 0) + 1, greatest(least(${offset}, 0) + ${length}, 0))`
+}

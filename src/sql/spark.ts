@@ -1,0 +1,73 @@
+import { baseType, type Column } from '../policy/table/columns.ts'
+import { canQuote, type Dialect, isPlainText, quoteIdentifier, unsupportedType, utf8Hex } from './dialect.ts'
+
+const TYPES: Record<string, string> = {
+  boolean: 'BOOLEAN',
+  int: 'INT',
+  long: 'BIGINT',
+  float: 'FLOAT',
+  double: 'DOUBLE',
+  string: 'STRING',
+  uuid: 'STRING',
+  binary: 'BINARY',
+  fixed: 'BINARY',
+  date: 'DATE',
+  timestamp: 'TIMESTAMP_NTZ',
+  timestamptz: 'TIMESTAMP',
+}
+
+export const spark: Dialect = {
+  identifier: (name) => quoteIdentifier(name, '`'),
+  text,
+  literal(value, column) {
+    const type = typeOf(column)
+    if (!type) throw unsupportedType('Spark', column, 'literal')
+    // Iceberg orders UUIDs unlike its files' bounds and skips matching rows, so this is kept from being pushed down.
+    if (column.type === 'uuid')
+      return `substr(concat_ws('', ${text(value)}, ${spark.identifier(column.name)}), 1, ${value.length})`
+    return type === 'STRING' ? text(value) : `CAST('${value}' AS ${type})`
+  },
+  nullOf(column) {
+    const type = typeOf(column)
+    if (type) return `CAST(NULL AS ${type})`
+    return canQuote(column.name) ? `IF(FALSE, ${spark.identifier(column.name)}, NULL)` : 'NULL'
+  },
+  currentUser: () => 'current_user()',
+  likeEscape: '',
+  isNaN: (value) => `isnan(${value})`,
+  length: (value) => `length(${value})`,
+  concat: (values) => `concat(${values.join(', ')})`,
+  hash(value, { type }) {
+    if (type === 'string') return `sha2(${value}, 256)`
+    if (type === 'binary') return `unhex(sha2(${value}, 256))`
+    const bytes = type === 'int' ? 4 : 8
+    const input = swapBytes(`substr(lpad(hex(${value}), 16, '0'), -${2 * bytes})`, bytes)
+    const output = swapBytes(`substr(sha2(unhex(${input}), 256), 1, ${2 * bytes})`, bytes)
+    // conv reads a sign only from bit 63, so an int goes through the high half.
+    const signed = `CAST(conv(rpad(${output}, 16, '0'), 16, -10) AS BIGINT)`
+    return type === 'int' ? `CAST(shiftright(${signed}, 32) AS INT)` : signed
+  },
+  truncate(unit, value, column) {
+    if (column.type === 'date') return `trunc(${value}, '${unit}')`
+    if (column.type === 'timestamp') return `CAST(trunc(CAST(${value} AS DATE), '${unit}') AS TIMESTAMP_NTZ)`
+    if (column.type !== 'timestamptz') throw unsupportedType('Spark', column, 'truncation')
+    // date_trunc would cut in the session's zone.
+    const day = `date_from_unix_date(CAST(floor(unix_seconds(${value}) / 86400) AS INT))`
+    return `timestamp_seconds(unix_date(trunc(${day}, '${unit}')) * 86400L)`
+  },
+}
+
+/** Hex, because a session can turn backslash escapes off. */
+function text(value: string): string {
+  return isPlainText(value) ? `'${value}'` : `CAST(X'${utf8Hex(value)}' AS STRING)`
+}
+
+function typeOf({ type }: Column): string | undefined {
+  if (baseType(type) === 'decimal') return `DECIMAL(${String(type).match(/\d+/g)?.join(', ')})`
+  return TYPES[baseType(type)]
+}
+
+function swapBytes(hex: string, bytes: number): string {
+  const reversed = Array.from({ length: bytes }, (_, index) => `$${bytes - index}`).join('')
+  return `regexp_replace(${hex}, '${'(..)'.repeat(bytes)}', '${reversed}')`
+}

@@ -1,0 +1,155 @@
+// How rules follow a table, and the changes that say so.
+import type { Draft } from '../cluster/draft.ts'
+import type { Change } from '../policy/change.ts'
+import { formatName, type Name, sameName, tableTarget } from '../policy/names.ts'
+import { isCarried, type MovePlan } from '../policy/plan/move.ts'
+import { describeRule, isAllow, lineageOf, parseRule, type Rule, rescoped } from '../policy/rule.ts'
+import { isGone, losesCaseCollision, reasonOfEscape, withSameUuid } from '../policy/table/lineage.ts'
+import type { Table, Tombstone } from '../policy/table/tables.ts'
+
+type Summary = Pick<Change, 'kind' | 'sentence'>
+
+/** The second half of a move, once the table has its new name. `copies` are already in force there. */
+export function carryTo(draft: Draft, table: Table, to: Name, plan: MovePlan, copies: readonly Rule[]): void {
+  const sentence = `Renamed ${table.kind} ${formatName(table.name)} to ${formatName(to)}.`
+  carryRules(draft, table, to, { ...plan, copies }, { kind: 'table:rename', sentence })
+  draft.putTable({ ...table, name: to })
+}
+
+/** Moves the allows of `table` to its new name and records the move, which `change` sums up. */
+export function carryRules(
+  draft: Draft,
+  table: Pick<Table, 'id' | 'name'>,
+  to: Name,
+  plan: Omit<MovePlan, 'copies'> & { copies: readonly Rule[] },
+  change: Summary,
+): void {
+  const from = table.name
+  const about = { table: from, renamedTo: to }
+  for (const rule of [...plan.outdated, ...plan.merged]) draft.deleteRule(rule.id)
+  recordCopies(draft, from, to, plan.copies)
+
+  for (const rule of plan.moves) {
+    draft.putRule(parseRule(rescoped(rule.stored, to)))
+    draft.record({
+      kind: `${grantKind(rule)}:move`,
+      sentence: `Moved rule ${describeRule(rule)} to ${formatName(to)}.`,
+      ...about,
+      ...detailsOf(rule),
+    })
+  }
+  for (const rule of plan.left) {
+    draft.record({
+      kind: rule.stored.origin === 'ranger' ? 'ranger_policy:left' : 'perm_grant:left',
+      sentence: `Rule ${describeRule(rule)} does not cover ${formatName(to)}, so ${rule.to.join(', ')} may have lost access.`,
+      ...about,
+      ...detailsOf(rule),
+    })
+  }
+
+  if (!sameName(from, to)) draft.vacate(from)
+  const ids = (rules: readonly Rule[]) => rules.map(({ id }) => id)
+  const effects = [
+    ...plan.gained.map((rule) => ` ${rule.to.join(', ')} gained access through rule ${rule.id}.`),
+    ...plan.imposed.map((rule) => ` Rule ${rule.id} now restricts ${rule.to.join(', ')}.`),
+  ]
+  draft.record({
+    kind: change.kind,
+    sentence: change.sentence + effects.join(''),
+    ...about,
+    details: {
+      tableId: table.id,
+      gained: ids(plan.gained),
+      imposed: ids(plan.imposed),
+      merged: ids(plan.merged),
+      outdated: ids(plan.outdated),
+    },
+  })
+}
+
+export function recordCopies(draft: Draft, from: Name, to: Name, copies: readonly Rule[]): void {
+  for (const copy of copies) {
+    draft.record({
+      kind: copy.kind === 'deny' ? 'perm_grant:copy' : 'perm_rule:copy',
+      sentence: `Copied rule ${lineageOf(copy)} from ${formatName(from)} as ${describeRule(copy)}.`,
+      table: from,
+      renamedTo: to,
+      ...detailsOf(copy),
+    })
+  }
+}
+
+/** The table at a name is gone. Its allows go with it; its restrictions stay to guard the next one. */
+export function retire(
+  draft: Draft,
+  name: Name,
+  table: Table | undefined,
+  change: Summary,
+  ending: Tombstone['ending'] = change.kind === 'table:drop' ? 'dropped' : 'vanished',
+): Table | undefined {
+  const { snapshot } = draft
+  const keepsAllows = losesCaseCollision(snapshot, { id: table?.id ?? '', name })
+  const own = snapshot.policy
+    .covering(tableTarget(name))
+    .filter((rule) => isCarried(rule) && !(keepsAllows && isAllow(rule)))
+  draft.vacate(name)
+  draft.record({ ...change, table: name, details: { tableId: table?.id } })
+  for (const rule of own.filter(isAllow)) {
+    draft.deleteRule(rule.id)
+    draft.record({
+      kind: `${grantKind(rule)}:delete`,
+      sentence: `Deleted rule ${describeRule(rule)} with its table.`,
+      table: name,
+      ruleId: rule.id,
+      details: { rule: rule.stored, tableId: table?.id },
+    })
+  }
+  if (table) guardSecondNames(draft, table)
+  return table && entomb(draft, table, { ending, rules: own.map(({ stored }) => stored), successor: null })
+}
+
+export function entomb(draft: Draft, table: Table, tombstone: Omit<Tombstone, 'at'>): Table {
+  const at = table.tombstone?.at ?? draft.now
+  return draft.putTable({ ...table, state: 'deleted', missingSince: null, tombstone: { ...tombstone, at } })
+}
+
+/** A missing table keeps its rules, and a quarantined one its quarantine, in case it comes back. */
+export function markMissing(
+  draft: Draft,
+  table: Table,
+  sentence = `${formatName(table.name)} is no longer in the catalog.`,
+): void {
+  const latest = draft.table(table.id) ?? table
+  draft.putTable({
+    ...latest,
+    state: latest.state === 'active' ? 'missing' : latest.state,
+    missingSince: draft.now,
+  })
+  guardSecondNames(draft, table)
+  draft.record({ kind: 'table:missing', sentence, table: table.name, details: { tableId: table.id } })
+}
+
+/** A second name has to meet the first one's rules only while that is live. They must not lapse when it goes. */
+function guardSecondNames(draft: Draft, first: Table): void {
+  if (isGone(first)) return
+  for (const { id } of withSameUuid(draft.snapshot, first)) {
+    const second = draft.table(id)
+    if (!second || second.tombstone || second.state === 'quarantined') continue
+    const note = second.predecessors.includes(first.id) && reasonOfEscape(draft.snapshot, second, [first])
+    if (note) quarantine(draft, second, note)
+  }
+}
+
+export function quarantine(draft: Draft, table: Omit<Table, 'revision'>, note: string): Table {
+  draft.record({
+    kind: 'table:quarantine',
+    sentence: `Quarantined ${formatName(table.name)}: ${note}.`,
+    table: table.name,
+    details: { tableId: table.id },
+  })
+  return draft.putTable({ ...table, state: 'quarantined', note })
+}
+
+export const grantKind = (rule: Rule) =>
+  rule.kind === 'allow' && rule.via === 'catalog' ? 'catalog_grant' : 'perm_grant'
+const detailsOf = (rule: Rule) => ({ ruleId: rule.id, details: { rule: rule.stored } })

@@ -1,0 +1,139 @@
+import type { Requester } from '../access/requester.ts'
+import { type Context, upstreamOf } from '../cluster/context.ts'
+import { deadlineIn } from '../cluster/wait.ts'
+import { HoldfastError, messageOf } from '../errors.ts'
+import { causeOf, type Send } from '../holds/finalize.ts'
+import { type Answer, isRejection, isSuccess } from '../iceberg/answer.ts'
+import { readMember } from '../iceberg/json-scan.ts'
+import { type LoadResult, parseLoadResult } from '../iceberg/load-result.ts'
+import { findOverlap } from '../locations/overlaps.ts'
+import { claimStaged } from '../locations/staging.ts'
+import type { NamedTable } from '../policy/hold.ts'
+import { formatName, tableTarget } from '../policy/names.ts'
+import { allColumnNames } from '../policy/table/column-history.ts'
+import { isSameTable } from '../policy/table/fingerprint.ts'
+import { locationsOf } from '../policy/table/locations.ts'
+import type { StagedSigner } from '../store/schema/tables.ts'
+import { inspect } from '../upstream/fetch.ts'
+import { isCurrent, observeTable, recordOf } from './bind.ts'
+import { type Creation, finalizeCreate, Misplaced, type Outcome } from './finalize-create.ts'
+import { refuseCaseCollision } from './vacancy.ts'
+
+/**
+ * Puts a new table or view at a name: a create, a register, or the commit of a staged create. The hold keeps
+ * it from taking a name whose allows have yet to move away, and lets a crash before the binding be repaired.
+ */
+export async function createTable(
+  context: Context,
+  requester: Requester,
+  creation: Creation,
+  send: Send,
+): Promise<Answer<Buffer>> {
+  const { kind, name, isRegistered } = creation
+  const intent = { op: 'create', kind, name, isRegistered } as const
+  const { actor } = requester.caller
+  creation.authorize()
+  return context.turns.take([tableTarget(name)], requester.signal, async (turn) => {
+    const { hold, wasFree } = await turn.whenFree(async () => {
+      const isListed = await refuseCaseCollision(context, requester, name)
+      const wasFree = (await isVacant(context, creation)) && !isListed
+      return context.ledger.write(causeOf({ actor, intent }), (draft) => {
+        creation.authorize()
+        return { wasFree, hold: turn.open(draft, { intent, state: 'forwarded', actor, copies: [] }) }
+      })
+    })
+    // A create is never in doubt: one that lands later brings no rules, and is bound when it is first loaded.
+    const settle = async (answer?: Answer<Buffer>) => {
+      try {
+        await finalizeCreate(
+          context,
+          requester,
+          hold,
+          creation,
+          await outcomeOf(context, creation, answer, wasFree),
+        )
+      } catch (err) {
+        if (err instanceof Misplaced || (err instanceof HoldfastError && err.reason === 'outcome_unknown'))
+          throw err
+        context.log.warn({ err, hold: hold.id }, 'left a create to recovery')
+        if (creation.isStaged && answer && isSuccess(answer)) throw uncheckedStaging(creation, err)
+      }
+    }
+    let answer: Answer<Buffer> | undefined
+    try {
+      // A replica that is behind may still have the allows of the last table at this name.
+      const behind = await context.replica.awaitOthers(
+        deadlineIn(context.config.holds.deadline, requester.signal),
+      )
+      if (behind.length > 0)
+        throw new HoldfastError('unavailable', `Replica ${behind.join(', ')} is behind. Try again.`)
+      answer = await send()
+      return answer
+    } finally {
+      await settle(answer)
+    }
+  })
+}
+
+/** A staged create is held too, since some catalogs make the table at once. Otherwise it claims its location. */
+export async function stageTable(
+  context: Context,
+  requester: Requester,
+  creation: Creation & { signerOf(staged: LoadResult): StagedSigner },
+  send: Send,
+): Promise<Answer<Buffer>> {
+  const { kind, name } = creation
+  const answer = await createTable(context, requester, { ...creation, isStaged: true }, send)
+  if (!isSuccess(answer)) return answer
+  await context.ledger.catchUp()
+  const staged = parseLoadResult(kind, answer.body)
+  const { facts } = staged
+  if (hasMetadataFile(staged) && recordOf(context.ledger.snapshot, { kind, name, facts })) return answer
+
+  const overlap = await findOverlap(context, { name, columns: allColumnNames(facts) }, locationsOf(facts))
+  if (overlap) requester.refuse(new Misplaced(requester, name, facts.location, overlap))
+  creation.authorize()
+  if (!overlap) await claimStaged(context, requester, name, facts, creation.signerOf(staged))
+  return answer
+}
+
+/** Binds what is there, whose rules a register that overwrites it must meet. One that cannot be read is there too. */
+async function isVacant(context: Context, { kind, name }: Creation): Promise<boolean> {
+  try {
+    return (await observeTable(context, { kind, name })) === undefined
+  } catch (error) {
+    if (error instanceof HoldfastError && error.reason === 'upstream_failed') return false
+    throw error
+  }
+}
+
+/** Only a table that is stored has one, though SeaweedFS names one for a staged table too. */
+const hasMetadataFile = ({ members }: LoadResult): boolean =>
+  Boolean(readMember(members, 'metadata-location'))
+
+async function outcomeOf(
+  context: Context,
+  creation: Creation,
+  answer: Answer<Buffer> | undefined,
+  wasFree: boolean,
+): Promise<Outcome> {
+  const { kind, name, isRegistered, isStaged } = creation
+  const claimed = answer && isSuccess(answer) ? parseLoadResult(kind, answer.body) : undefined
+  // What a register brings is checked only afterwards, so one whose answer is lost must be looked for.
+  if (!claimed && (!isRegistered || (answer && isRejection(answer)))) return {}
+  if (claimed && isStaged && !hasMetadataFile(claimed)) return {}
+  const isUncontested = claimed && !isStaged && !context.ledger.snapshot.tables.at(name)
+  if (isUncontested && wasFree) return { made: claimed, isNew: true }
+
+  // SeaweedFS answers a create of an existing table with a made-up uuid. Only a load shows that one was replaced.
+  const seen = await inspect(upstreamOf(context, name), creation)
+  if (!seen) return isUncontested ? { made: claimed } : {}
+  if (claimed && isSameTable(claimed.facts, seen.facts)) return { made: seen, isNew: wasFree }
+  const known = recordOf(context.ledger.snapshot, { kind, name, facts: seen.facts })
+  return known && isCurrent(known, seen.facts) ? {} : { made: seen }
+}
+
+function uncheckedStaging({ name }: NamedTable, cause: unknown): HoldfastError {
+  const message = `The catalog may have created ${formatName(name)} instead of staging it. Load it before trying again. ${messageOf(cause)}`
+  return new HoldfastError('outcome_unknown', message, { cause })
+}

@@ -1,0 +1,51 @@
+// A column that is dropped and added again has a new field id, and is not the one that an allow was written for.
+import type { Draft } from '../cluster/draft.ts'
+import { tableTarget } from '../policy/names.ts'
+import { isCarried } from '../policy/plan/move.ts'
+import { type Allow, describeRule, isAllow, parseRule } from '../policy/rule.ts'
+import { isLiteralGlob, matchesGlob } from '../policy/scope/glob.ts'
+import { everyName, sameColumn } from '../policy/table/column-history.ts'
+import { type Known, losesCaseCollision } from '../policy/table/lineage.ts'
+import type { Table, TableFacts } from '../policy/table/tables.ts'
+import { grantKind } from './carry.ts'
+
+/** The table's own allows that list such a column, each with the columns that it may keep. */
+export function disinherited(
+  known: Known,
+  table: Table,
+  facts: TableFacts,
+): { rule: Allow; kept: string[] }[] {
+  // A view's field ids are only positions.
+  if (table.kind === 'view' || losesCaseCollision(known, table)) return []
+  const before = everyName(table)
+  const dropped = before.filter(({ id }) => !facts.columns.some((column) => column.id === id))
+  const reborn = facts.columns
+    .filter(({ id }) => !before.some((column) => column.id === id))
+    .filter(({ name }) => dropped.some((column) => sameColumn(column.name, name)))
+  if (reborn.length === 0) return []
+
+  const allows = known.policy.covering(tableTarget(table.name)).filter(isAllow).filter(isCarried)
+  return allows.flatMap((rule) => {
+    const listed = rule.stored.columns ?? []
+    const kept = listed.filter((_, index) => {
+      const glob = rule.columns?.[index]
+      return !(glob && isLiteralGlob(glob) && reborn.some(({ name }) => matchesGlob(glob, name)))
+    })
+    return kept.length < listed.length ? [{ rule, kept }] : []
+  })
+}
+
+export function disinherit(draft: Draft, table: Table, facts: TableFacts): void {
+  for (const { rule, kept } of disinherited(draft.snapshot, table, facts)) {
+    if (kept.length > 0) draft.putRule(parseRule({ ...rule.stored, columns: kept }))
+    else draft.deleteRule(rule.id)
+    const lost = rule.stored.columns?.filter((column) => !kept.includes(column)) ?? []
+    draft.record({
+      kind: `${grantKind(rule)}:delete`,
+      sentence: `Took ${lost.join(', ')} out of rule ${describeRule(rule)}: the column was dropped, and another has its name.`,
+      table: table.name,
+      ruleId: rule.id,
+      details: { rule: rule.stored, tableId: table.id, columns: lost },
+    })
+  }
+}

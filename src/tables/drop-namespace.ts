@@ -1,0 +1,156 @@
+// Recursive drops. However far one gets, the rules end up matching the tables that are left.
+
+import { type Requester, type Resource, targetOf } from '../access/requester.ts'
+import { type Context, upstreamOf } from '../cluster/context.ts'
+import { HoldfastError, messageOf } from '../errors.ts'
+import { causeOf, forward, markForwarded, type Procedure, type Send, undo } from '../holds/finalize.ts'
+import { type Answer, isSuccess, jsonAnswer, NO_CONTENT } from '../iceberg/answer.ts'
+import { noSuch } from '../iceberg/names.ts'
+import { appliesTo } from '../policy/decide.ts'
+import type { DropNamespaceIntent, Hold, NamedTable } from '../policy/hold.ts'
+import { formatName, type Name, namespaceTarget, parentOf } from '../policy/names.ts'
+import { deniesDrop, type Rule } from '../policy/rule.ts'
+import { isNamespaceGone, isUnlisted } from '../upstream/absence.ts'
+import { namespaceExists } from '../upstream/fetch.ts'
+import { listContents } from '../upstream/list.ts'
+import { dropTable, recordDrop } from './drop.ts'
+import { requireListedNamespace } from './spelling.ts'
+
+/** Lets the upstream drop everything in one call. The namespace is held, so what was checked is what goes. */
+export async function dropRecursively(
+  context: Context,
+  requester: Requester,
+  name: Name,
+  send: Send,
+): Promise<Answer<Buffer>> {
+  const { actor } = requester.caller
+  requester.require('drop', { kind: 'namespace', name })
+  return context.turns.take([namespaceTarget(name)], requester.signal, async (turn) => {
+    const intent: DropNamespaceIntent = { op: 'drop-namespace', name, contents: [] }
+    const prepared = await turn.whenFree(() =>
+      context.ledger.write(causeOf({ actor, intent }), (draft) =>
+        turn.open(draft, { intent, state: 'prepared', actor, copies: [] }),
+      ),
+    )
+    let hold: Hold<DropNamespaceIntent>
+    try {
+      await requireListedNamespace(context, requester, name)
+      const { tables } = await authorizeContents(context, requester, name)
+      const forwarded = { ...prepared, intent: { ...intent, contents: tables } }
+      hold = await markForwarded(context, forwarded, () => requireDropOfAll(context, requester, name))
+    } catch (error) {
+      await undo(context, prepared, dropNamespaceProcedure, messageOf(error))
+      throw error
+    }
+    const sendAndCheck = async () => unlessIgnored(context, name, await send())
+    return forward(context, hold, dropNamespaceProcedure, sendAndCheck, (draft) => {
+      for (const table of hold.intent.contents) recordDrop(draft, table)
+    })
+  })
+}
+
+/** For `force` without `recursive`, which takes only what no list shows. */
+export async function authorizeForcedDrop(context: Context, requester: Requester, name: Name): Promise<void> {
+  requester.require('drop', { kind: 'namespace', name })
+  await requireListedNamespace(context, requester, name)
+  requireDropOfAll(context, requester, name)
+}
+
+/**
+ * Lakekeeper's `recursive` and `force` also destroy what its lists leave out: generic and soft-deleted tables. So
+ * they need `drop` on every name that the namespace could hold.
+ */
+function requireDropOfAll(context: Context, requester: Requester, name: Name): void {
+  requester.require('drop', { kind: 'namespace', name })
+  const { policy } = context.replica.current()
+  const subjects = policy.subjectsOf(requester.caller.principal)
+  const protects = (rule: Rule) => deniesDrop(rule) && appliesTo(rule, subjects)
+  if (!policy.findBelow(name, protects)) return
+  const message = `${requester.caller.actor} may not drop everything that ${formatName(name)} could hold. Drop its tables one by one, and then the namespace without recursive or force.`
+  requester.refuse(new HoldfastError('forbidden', message))
+}
+
+/** A catalog that does not know `recursive` may report a plain drop as done, and leave views or nested tables. */
+async function unlessIgnored(context: Context, name: Name, answer: Answer<Buffer>): Promise<Answer<Buffer>> {
+  if (!isSuccess(answer) || !(await tablesLeft(context, name))?.length) return answer
+  const message = `The catalog did not drop what is in ${formatName(name)}. If it has no recursive drop, set recursiveDrop: emulate.`
+  return jsonAnswer(new HoldfastError('conflict', message).toBody(), 409)
+}
+
+/** Undefined once the namespace itself is gone. */
+async function tablesLeft(context: Context, name: Name): Promise<NamedTable[] | undefined> {
+  const upstream = upstreamOf(context, name)
+  return (await namespaceExists(upstream, name)) ? (await listContents(upstream, name)).tables : undefined
+}
+
+/** For an upstream without `?recursive=true`: drops each table under its own hold, then the namespaces. */
+export async function dropOneByOne(
+  context: Context,
+  requester: Requester,
+  name: Name,
+  sendDrop: (resource: Resource) => Promise<Answer<Buffer>>,
+): Promise<Answer<Buffer>> {
+  requester.require('drop', { kind: 'namespace', name })
+  const { tables, namespaces } = await authorizeContents(context, requester, name)
+  for (const table of tables) {
+    const answer = await dropTable(context, requester, table, () => sendDrop(table)).catch((error) => {
+      if (error instanceof HoldfastError && error.status === 404) return NO_CONTENT
+      throw error
+    })
+    if (!isSuccess(answer)) return answer
+  }
+  for (const namespace of namespaces) {
+    const answer = await sendDrop({ kind: 'namespace', name: namespace })
+    // In some catalogs, a namespace that was never created vanishes with its last table.
+    if (!isSuccess(answer) && answer.status !== 404) return answer
+  }
+  return NO_CONTENT
+}
+
+export const dropNamespaceProcedure: Procedure<DropNamespaceIntent> = {
+  async look(context, hold, rejection) {
+    if (rejection?.status === 404) return undefined
+    const { name, contents } = hold.intent
+    const upstream = upstreamOf(context, name)
+    const tables = await tablesLeft(context, name)
+    if (!tables && !(await isNamespaceGone(upstream, name))) return undefined
+    const left = new Set(tables?.map((table) => formatName(table.name)))
+    // One table for each list is enough to show whether that list can be believed.
+    const believed = new Map<string, boolean>()
+    for (const table of tables ? contents.filter((each) => !left.has(formatName(each.name))) : []) {
+      const list = `${table.kind} ${formatName(parentOf(table.name))}`
+      if (!believed.has(list)) believed.set(list, await isUnlisted(upstream, table))
+      if (!believed.get(list)) left.add(formatName(table.name))
+    }
+    const isLeft = (table: NamedTable) => left.has(formatName(table.name))
+
+    await context.ledger.write(causeOf(hold), (draft) => {
+      const open = draft.snapshot.holds.find(({ id }) => id === hold.id)
+      if (open?.intent.op !== 'drop-namespace' || open.intent.contents.every(isLeft)) return
+      for (const table of open.intent.contents) if (!isLeft(table)) recordDrop(draft, table)
+      draft.putHold({ ...open, intent: { ...open.intent, contents: open.intent.contents.filter(isLeft) } })
+    })
+    return tables ? undefined : () => {}
+  },
+}
+
+async function authorizeContents(context: Context, requester: Requester, name: Name) {
+  const upstream = upstreamOf(context, name)
+  if (!(await namespaceExists(upstream, name))) throw noSuch('namespace', name)
+  const contents = await listContents(upstream, name)
+  const resources = [
+    ...contents.tables,
+    ...contents.namespaces.map((inner) => ({ kind: 'namespace', name: inner }) as const),
+  ]
+  for (const resource of resources) {
+    if (requester.decide('drop', targetOf(resource)).visible) requester.require('drop', resource)
+    else
+      requester.refuse(
+        new HoldfastError(
+          'forbidden',
+          `${requester.caller.actor} may not drop everything in ${formatName(name)}.`,
+        ),
+      )
+  }
+  return contents
+}

@@ -1,0 +1,153 @@
+// Where the catalog chose a new table's location, or two creates raced for one, an overlap shows only once the table
+// exists. It is then dropped again or, where that is not safe, quarantined.
+
+import type { Requester } from '../access/requester.ts'
+import { type Context, upstreamOf } from '../cluster/context.ts'
+import type { Draft } from '../cluster/draft.ts'
+import { HoldfastError } from '../errors.ts'
+import { causeOf, close, type Edit, forward, type Procedure, type Send } from '../holds/finalize.ts'
+import { isSuccess } from '../iceberg/answer.ts'
+import type { LoadResult } from '../iceberg/load-result.ts'
+import { findVanished, type Overlap, overlapRefusal, overlapsOf } from '../locations/overlaps.ts'
+import { sharingFor } from '../locations/shared.ts'
+import { releaseStaged, rivalClaims, stagedRefusal } from '../locations/staging.ts'
+import type { CreateIntent, Hold, NamedTable } from '../policy/hold.ts'
+import { type Name, sameName } from '../policy/names.ts'
+import { allColumnNames } from '../policy/table/column-history.ts'
+import { OVERLAPPING } from '../policy/table/lineage.ts'
+import { locationsOf, normalize } from '../policy/table/locations.ts'
+import type { TableFacts } from '../policy/table/tables.ts'
+import { fetchFacts } from '../upstream/fetch.ts'
+import { hasLeftItsName, identify, recordOf, retireOtherCases, retireReplaced } from './bind.ts'
+import { quarantine } from './carry.ts'
+
+const NOTHING: Edit = () => {}
+
+export interface Creation extends NamedTable {
+  /** Throws unless the caller may do this. It is asked again once the name is free. */
+  authorize(): void
+  readonly isRegistered?: boolean
+  readonly isStaged?: boolean
+  /** A reason to quarantine what the catalog made, where that cannot be known beforehand. */
+  suspect?(made: LoadResult): string | undefined
+  /** Drops what was made, and leaves every file. Absent where the table brings files of its own. */
+  readonly takeBack?: Send
+}
+
+/** The catalog put a table at `location`, among another's files. The table is not there any more. */
+export class Misplaced extends HoldfastError {
+  constructor(
+    requester: Requester,
+    name: Name,
+    readonly location: string,
+    overlap?: Overlap,
+  ) {
+    const { reason, message, rows } = overlap ? overlapRefusal(requester, name, overlap) : stagedRefusal(name)
+    super(reason, message, { rows })
+  }
+}
+
+/** What a create made, if anything. `isNew` if the name was free before, so that this is certainly its work. */
+export interface Outcome {
+  readonly made?: LoadResult
+  readonly isNew?: boolean
+}
+
+export const createProcedure: Procedure<CreateIntent> = {
+  async look(context, { intent }) {
+    if (intent.misplaced)
+      return (await hasLeftItsName(context, { ...intent, ...intent.misplaced })) ? NOTHING : undefined
+    const facts = await fetchFacts(upstreamOf(context, intent.name), intent)
+    return facts ? bindingOf(context, intent, facts) : NOTHING
+  },
+  undo: keepMisplaced,
+  release: keepMisplaced,
+}
+
+/** Binds what the create made, and closes its hold. */
+export async function finalizeCreate(
+  context: Context,
+  requester: Requester,
+  hold: Hold<CreateIntent>,
+  creation: Creation,
+  { made, isNew }: Outcome,
+): Promise<void> {
+  const finish = async (edit: Edit) => {
+    await close(context, hold, edit)
+    await context.replica.publish()
+  }
+  if (!made) return finish(NOTHING)
+  const { name, takeBack } = creation
+  const { facts } = made
+  if (isNew && !creation.isRegistered) await retireLookalike(context, hold, facts)
+  const rivals = await rivalClaims(context, requester, name, locationsOf(facts))
+  const isStagedThere = rivals.some((claim) => !sameName(claim.name, name))
+  const isAtRoot = sharingFor(context, name).isRoot(normalize(facts.location))
+  const suspicion = isStagedThere || isAtRoot ? OVERLAPPING : creation.suspect?.(made)
+  const { dropKeepsFiles } = await upstreamOf(context, name).dialect()
+  const refuse = (overlap?: Overlap) => {
+    if (takeBack && isNew && dropKeepsFiles && requester.isEnforced)
+      throw new Misplaced(requester, name, facts.location, overlap)
+  }
+  try {
+    if (isStagedThere) refuse()
+    await finish(await bindingOf(context, creation, facts, suspicion, refuse))
+  } catch (error) {
+    if (!(error instanceof Misplaced && takeBack)) throw error
+    if (await dropMisplaced(context, hold, facts, takeBack)) throw error
+  }
+  await releaseStaged(context, name, facts)
+}
+
+/** A client may give a new table its predecessor's uuid, and one without a uuid may get the same folder. */
+async function retireLookalike(context: Context, hold: Hold<CreateIntent>, facts: TableFacts): Promise<void> {
+  const observation = { ...hold.intent, facts }
+  if (!recordOf(context.ledger.snapshot, observation)) return
+  await context.ledger.write(causeOf(hold), (draft) => {
+    const old = isOpen(draft, hold) && recordOf(draft.snapshot, observation)
+    if (old) retireReplaced(draft, old)
+  })
+}
+
+/** The name stays held until the drop's outcome is known, or a late one could take the next table there. */
+async function dropMisplaced(
+  context: Context,
+  hold: Hold<CreateIntent>,
+  misplaced: TableFacts,
+  takeBack: Send,
+): Promise<boolean> {
+  const dropping = await context.ledger.write(
+    causeOf(hold),
+    (draft) => isOpen(draft, hold) && draft.putHold({ ...hold, intent: { ...hold.intent, misplaced } }),
+  )
+  return dropping && isSuccess(await forward(context, dropping, createProcedure, takeBack, NOTHING))
+}
+
+function keepMisplaced(draft: Draft, { intent: { kind, name, misplaced } }: Hold<CreateIntent>): void {
+  const table = misplaced && identify(draft, { kind, name, facts: misplaced })
+  if (table && table.state !== 'quarantined') quarantine(draft, table, OVERLAPPING)
+}
+
+const isOpen = (draft: Draft, hold: Hold): boolean => draft.snapshot.holds.some(({ id }) => id === hold.id)
+
+/** `onOverlap` may throw, and so keep the table from being bound. */
+async function bindingOf(
+  context: Context,
+  { kind, name, isRegistered }: NamedTable & { isRegistered?: boolean },
+  facts: TableFacts,
+  suspicion?: string,
+  onOverlap?: (overlap: Overlap) => void,
+): Promise<Edit> {
+  await retireOtherCases(context, name)
+  const claimant = { name, isRegistered, isCreated: true, columns: allColumnNames(facts) }
+  const vanished = await findVanished(context, claimant, locationsOf(facts))
+  return (draft) => {
+    const others = [...overlapsOf(context, claimant, locationsOf(facts), vanished)]
+    // Another catalog over the same upstream may have bound this very table already.
+    const overlap = others.find((other) => isRegistered || other.table.uuid !== facts.uuid)
+    if (overlap) onOverlap?.(overlap)
+    const table = identify(draft, { kind, name, facts })
+    const note = suspicion ?? (overlap && OVERLAPPING)
+    if (note && table.state !== 'quarantined') quarantine(draft, table, note)
+  }
+}

@@ -1,0 +1,85 @@
+// Columns that have their new names already, whether through a hold or behind the proxy.
+import type { Draft } from '../cluster/draft.ts'
+import { HoldfastError } from '../errors.ts'
+import { formatName } from '../policy/names.ts'
+import { planColumnMove } from '../policy/plan/column-move.ts'
+import { type ColumnHistory, everyName, sameColumn } from '../policy/table/column-history.ts'
+import { type Column, findColumn } from '../policy/table/columns.ts'
+import { losesCaseCollision, reasonToQuarantine, withSameUuid } from '../policy/table/lineage.ts'
+import type { Table } from '../policy/table/tables.ts'
+import { quarantine } from './carry.ts'
+import { carryColumns, recordColumnCopies } from './carry-columns.ts'
+import { disinherit } from './disinherit.ts'
+
+/** False if columns were only added under fresh names, retyped or reordered, which no rule needs to follow. */
+export function hasColumnMoved(before: ColumnHistory, after: ColumnHistory): boolean {
+  const notIn = (columns: ColumnHistory['formerColumns']) => {
+    const pairs = new Set(columns.map(({ id, name }) => `${id}:${name}`))
+    return ({ id, name }: { id: number; name: string }) => !pairs.has(`${id}:${name}`)
+  }
+  const hasPast = ({ id, name }: Column) =>
+    before.formerColumns.some((former) => former.id === id || sameColumn(former.name, name))
+  return (
+    before.columns.some(notIn(after.columns)) ||
+    after.formerColumns.some(notIn(everyName(before))) ||
+    after.columns.filter(notIn(before.columns)).some(hasPast)
+  )
+}
+
+/** Puts the table's new record, with the rules carried to its columns or, if they cannot be, in quarantine. */
+export function followColumns(draft: Draft, before: Table, after: Table): Table {
+  const { snapshot } = draft
+  if (after.kind === 'view') return draft.putTable({ ...after, columnTags: tagsByName(before, after) })
+  if (before.ruledColumns) return draft.putTable(after)
+  const plan = planColumnMove(snapshot.policy, after.name, before, after)
+  const held = { ...after, ruledColumns: { columns: before.columns, formerColumns: before.formerColumns } }
+  if (before.state === 'quarantined' && losesCaseCollision(snapshot, before))
+    return draft.putTable(hasColumnMoved(before, after) ? held : after)
+  if (!plan.refusal) {
+    carryColumns(draft, after.name, plan)
+    return draft.putTable(after)
+  }
+  // Whatever the admin decides, what can be made stricter is.
+  disinherit(draft, before, after)
+  for (const copy of plan.copies) draft.putRule(copy)
+  recordColumnCopies(draft, after.name, plan.copies)
+  const rules = plan.refusal.rows.map(({ id }) => `rule ${id}`).join(' and ')
+  return quarantine(draft, held, `its columns were changed in a way that ${rules} cannot follow`)
+}
+
+/** Adopts a table as itself: tries again to carry the rules to its columns. */
+export function adoptColumns(draft: Draft, table: Table): Table {
+  const { name, ruledColumns, state } = table
+  if (!ruledColumns) {
+    if (state !== 'quarantined') return table
+    const message = `Cannot adopt ${formatName(name)}: there are no rules to carry to it. It can only be released.`
+    throw new HoldfastError('conflict', message)
+  }
+  const plan = planColumnMove(draft.snapshot.policy, name, ruledColumns, table)
+  if (plan.refusal) {
+    const { reason, explanation, rows } = plan.refusal
+    throw new HoldfastError(reason, `Cannot adopt the columns of ${formatName(name)}: ${explanation}`, {
+      rows,
+    })
+  }
+  const earlier = withSameUuid(draft.snapshot, table).filter(({ id }) => table.predecessors.includes(id))
+  const note = reasonToQuarantine(draft.snapshot, table, earlier)
+  if (note) throw new HoldfastError('conflict', `Cannot adopt the columns of ${formatName(name)}: ${note}.`)
+  carryColumns(draft, name, plan)
+  draft.record({
+    kind: 'table:release',
+    sentence: `Released ${formatName(name)}, now that its rules have followed its columns.`,
+    table: name,
+    details: { tableId: table.id },
+  })
+  return draft.putTable({ ...table, state: 'active', note: null, ruledColumns: null })
+}
+
+/** A view's field ids are only positions, so there the name is what a tag goes by. */
+function tagsByName(before: Table, after: Table): Table['columnTags'] {
+  const tagged = after.columns.flatMap(({ id, name }) => {
+    const tags = before.columnTags[findColumn(before.columns, name)?.id ?? -1]
+    return tags ? [[id, tags] as const] : []
+  })
+  return Object.fromEntries(tagged)
+}

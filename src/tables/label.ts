@@ -1,0 +1,60 @@
+import { isDeepStrictEqual } from 'node:util'
+import { type Context, findUpstream } from '../cluster/context.ts'
+import { HoldfastError } from '../errors.ts'
+import { formatName } from '../policy/names.ts'
+import { findColumn } from '../policy/table/columns.ts'
+import type { Labels, Table } from '../policy/table/tables.ts'
+import { observeTable } from './bind.ts'
+import { retryWhileHeld, tableById } from './records.ts'
+
+/** What is left out stays. Columns go by name; an empty list takes a column's tags away. */
+export interface LabelPatch {
+  readonly owner?: string | null
+  readonly tags?: readonly string[]
+  readonly columnTags?: Readonly<Record<string, readonly string[]>>
+}
+
+export function labelTable(context: Context, actor: string, id: string, patch: LabelPatch): Promise<Table> {
+  return retryWhileHeld(context, async () => {
+    const known = tableById(context.ledger.snapshot, id)
+    // A column's name must mean the column that has it now.
+    if (patch.columnTags && !known.tombstone && findUpstream(context, known.name))
+      await observeTable(context, known)
+    return context.ledger.write({ actor, trigger: 'api' }, (draft) => {
+      const table = tableById(draft.snapshot, id)
+      if (table.tombstone) {
+        const message = `That ${formatName(table.name)} is deleted. Restore it to a table, and label that one.`
+        throw new HoldfastError('conflict', message)
+      }
+      const labels = patched(table, patch)
+      if (isDeepStrictEqual({ ...table, ...labels }, table)) return table
+      draft.record({
+        kind: 'table:label',
+        sentence: `Set ${describe(patch)} of ${formatName(table.name)}.`,
+        table: table.name,
+        details: { tableId: id, ...patch },
+      })
+      return draft.putTable({ ...table, ...labels })
+    })
+  })
+}
+
+function patched(table: Table, { owner = table.owner, tags = table.tags, ...patch }: LabelPatch): Labels {
+  const columnTags = { ...table.columnTags }
+  for (const [name, given] of Object.entries(patch.columnTags ?? {})) {
+    const column = findColumn(table.columns, name)
+    if (!column) throw new HoldfastError('bad_request', `${formatName(table.name)} has no column ${name}.`)
+    if (given.length > 0) columnTags[column.id] = [...new Set(given)]
+    else delete columnTags[column.id]
+  }
+  return { owner, tags: [...new Set(tags)], columnTags }
+}
+
+function describe({ owner, tags, columnTags = {} }: LabelPatch): string {
+  const list = (items: readonly string[]) => items.join(', ') || 'none'
+  return [
+    ...(owner === undefined ? [] : [`the owner (${owner ?? 'nobody'})`]),
+    ...(tags ? [`the tags (${list(tags)})`] : []),
+    ...Object.entries(columnTags).map(([name, given]) => `the tags of column ${name} (${list(given)})`),
+  ].join(' and ')
+}

@@ -1,0 +1,84 @@
+// What adopting, releasing, restoring and labelling a table share.
+
+import { type Context, upstreamOf } from '../cluster/context.ts'
+import type { Draft } from '../cluster/draft.ts'
+import type { Snapshot } from '../cluster/snapshot.ts'
+import { deadlineIn } from '../cluster/wait.ts'
+import { HoldfastError } from '../errors.ts'
+import { requireFree, whenFree } from '../holds/busy.ts'
+import type { Cause } from '../policy/change.ts'
+import { formatName, leafOf, type Name, tableTarget } from '../policy/names.ts'
+import { parseRule, type Rule } from '../policy/rule.ts'
+import { findColumn } from '../policy/table/columns.ts'
+import type { Labels, Table } from '../policy/table/tables.ts'
+import { findTableOrView } from '../upstream/fetch.ts'
+import type { Upstream } from '../upstream/upstream.ts'
+import { bind } from './bind.ts'
+
+export function tableById({ tables }: Snapshot, id: string): Table {
+  const table = tables.get(id)
+  if (!table) throw new HoldfastError('not_found', `There is no table with the id ${id}.`)
+  return table
+}
+
+/** Repeats `attempt` while its tables are held or change under it, and returns once its write is in force. */
+export async function retryWhileHeld<Result>(
+  context: Context,
+  attempt: () => Promise<Result>,
+): Promise<Result> {
+  await context.ledger.catchUp()
+  const result = await whenFree(
+    context.ledger,
+    deadlineIn(context.config.holds.queue, context.closing),
+    attempt,
+  )
+  await context.replica.publish()
+  return result
+}
+
+/** Refuses a name that the proxy would refuse, since the upstream could take it for another. */
+export async function checkName(upstream: Upstream, name: Name): Promise<void> {
+  const dialect = await upstream.dialect()
+  upstream.checkNamespace(name.slice(1, -1), dialect)
+  upstream.checkTableName(leafOf(name), dialect)
+}
+
+/** The record of the table or view that the upstream has at a name that came from outside. */
+export async function findAt(context: Context, given: Name, cause: Cause): Promise<Table | undefined> {
+  const upstream = upstreamOf(context, given)
+  const name = [upstream.config.name, ...given.slice(1)]
+  await checkName(upstream, name)
+  requireFree(context.ledger.snapshot, [tableTarget(name)])
+  const since = context.ledger.snapshot.revision
+  const seen = await findTableOrView(upstream, name)
+  return seen && bind(context, { ...seen, since }, cause)
+}
+
+export async function requireAt(context: Context, name: Name, cause: Cause): Promise<Table> {
+  const table = await findAt(context, name, cause)
+  if (!table) throw new HoldfastError('not_found', `The catalog has no table or view ${formatName(name)}.`)
+  return table
+}
+
+/** The labels of both. Field ids mean the same only under one uuid; otherwise columns are paired by name. */
+export function joinLabels(from: Table, onto: Table): Labels {
+  const union = (a: readonly string[] = [], b: readonly string[] = []) => [...new Set([...a, ...b])]
+  const columnTags = { ...onto.columnTags }
+  for (const { id, name } of from.columns) {
+    const target = from.uuid === onto.uuid && onto.kind === 'table' ? id : findColumn(onto.columns, name)?.id
+    const tags = from.columnTags[id]
+    if (tags && target !== undefined) columnTags[target] = union(columnTags[target], tags)
+  }
+  return { owner: onto.owner ?? from.owner, tags: union(onto.tags, from.tags), columnTags }
+}
+
+/** A tombstone's allow, under its old id unless another rule has taken that since. */
+export function revived({ snapshot, revision }: Draft, rule: Rule): Rule {
+  if (!snapshot.policy.rules.has(rule.id)) return rule
+  const { source: _source, ...stored } = rule.stored
+  return parseRule({
+    ...stored,
+    origin: 'api',
+    id: `${[...rule.id].slice(0, 180).join('')}~${revision.toString(36)}`,
+  })
+}
