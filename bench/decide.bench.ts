@@ -1,8 +1,10 @@
 // One decision, in process, at 100,000 rules and at 1,000.
+
 import { Snapshot } from '../src/cluster/snapshot.ts'
 import { decide } from '../src/policy/decide.ts'
 import { tableTarget } from '../src/policy/names.ts'
 import { userPrincipal } from '../src/policy/policy.ts'
+import { resolve } from '../src/policy/resolve.ts'
 import { ruleSchema } from '../src/policy/rule-spec.ts'
 import { fillerRules, inPairs, report } from './fixtures.ts'
 
@@ -17,7 +19,6 @@ function decisionTime(rules: number, tables: number): () => Promise<number> {
     return { version: 1, kind: 'rule' as const, key: rule.id, after }
   })
   snapshot.apply({ revision: 1, version: 1, edits, tables: [], holds: [] })
-  const { policy } = snapshot
   const targets = Array.from({ length: tables }, (_, position) => {
     const index = (position * 7919) % rules
     return tableTarget(['lake', `n${Math.floor(index / 100)}`, `t${index}${index % 10 === 0 ? '_x' : ''}`])
@@ -26,7 +27,8 @@ function decisionTime(rules: number, tables: number): () => Promise<number> {
     let allowed = 0
     const start = performance.now()
     for (let done = 0; done < DECISIONS; done += tables) {
-      for (const target of targets) if (decide(policy, principal, 'select', target).allowed) allowed++
+      for (const target of targets)
+        if (decide(resolve(snapshot, target), principal, 'select').allowed) allowed++
     }
     if (allowed === 0) throw new Error('No decision allowed anything, so the rules were not reached.')
     return ((performance.now() - start) * 1000) / DECISIONS

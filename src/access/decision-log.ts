@@ -1,38 +1,26 @@
 import type { Context } from '../cluster/context.ts'
-import { formatName, type Target } from '../policy/names.ts'
-import type { Rule } from '../policy/rule.ts'
+import { formatName } from '../policy/names.ts'
+import type { Verdict } from './authorize.ts'
 
-export interface DecisionRecord {
+interface Circumstances {
   readonly actor: string
   /** The engine through which the user asked. */
-  readonly engine?: string
-  readonly action: string
-  readonly target: Target
-  readonly columns?: readonly string[]
-  readonly allowed: boolean
-  readonly rules: readonly Rule[]
+  readonly engine: string | undefined
+  readonly columns: readonly string[] | undefined
   readonly version: number
 }
 
 export function logDecision(
   { config, log, metrics }: Context,
-  { actor, engine, action, target, columns, allowed, rules, version }: DecisionRecord,
+  { action, target, allowed, rules }: Verdict,
+  { actor, engine, columns, version }: Circumstances,
 ): void {
   metrics.decisions.inc({ action, engine: engine ?? '', result: allowed ? 'allow' : 'deny' })
   const { decisions } = config.log
   if (decisions === 'none' || (decisions === 'denied' && allowed)) return
-  const ids = rules.map(({ id }) => id)
+  const [name, ids] = [formatName(target.name), rules.map(({ id }) => id)]
   log.info(
-    {
-      user: actor,
-      [target.type]: formatName(target.name),
-      engine,
-      action,
-      columns,
-      allowed,
-      version,
-      rules: ids,
-    },
+    { user: actor, [target.type]: name, engine, action, columns, allowed, version, rules: ids },
     'decision',
   )
 }

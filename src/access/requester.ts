@@ -4,15 +4,24 @@ import type { CatalogConfig } from '../config/catalogs.ts'
 import { enginesOf } from '../config/engines.ts'
 import { HoldfastError, type Reason } from '../errors.ts'
 import { noSuch } from '../iceberg/names.ts'
-import { type Decision, decide, decideRawAccess, decidingRules } from '../policy/decide.ts'
+import { type Decision, decide } from '../policy/decide.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { formatName, type Name, namespaceTarget, type Target, tableTarget } from '../policy/names.ts'
-import { describeRule, type Rule, rowOf } from '../policy/rule.ts'
+import { resolve } from '../policy/resolve.ts'
+import { describeRules, type Rule, rowOf } from '../policy/rule.ts'
 import type { Action } from '../policy/rule-spec.ts'
-import { firstNamesOf, refusingName, SECOND_NAME } from '../policy/second-names.ts'
 import { allColumnNames } from '../policy/table/column-history.ts'
 import type { Table, TableFacts } from '../policy/table/tables.ts'
-import { type DecisionRecord, logDecision } from './decision-log.ts'
+import {
+  authorize,
+  authorizeCommit,
+  authorizeRawAccess,
+  type Decider,
+  SECOND_NAME,
+  type Verdict,
+} from './authorize.ts'
+import { logDecision } from './decision-log.ts'
+import { Enforcement } from './enforcement.ts'
 
 export type Resource = NamedTable | { readonly kind: 'namespace'; readonly name: Name }
 
@@ -31,10 +40,10 @@ export class Denied extends HoldfastError {
 export const targetOf = ({ kind, name }: Resource): Target =>
   kind === 'namespace' ? namespaceTarget(name) : tableTarget(name)
 
-/** A caller in one catalog, for one request. Each check reads the rules as they are at that moment. */
-export class Requester {
-  private readonly decisions: DecisionRecord[] = []
-  private readonly observed = new Set<string>()
+/** A caller of the proxy in one catalog, for one request. Each check reads the rules as they are at that moment. */
+export class Requester implements Decider {
+  readonly enforcement: Enforcement
+  private readonly asked: { verdict: Verdict; columns: readonly string[] | undefined; version: number }[] = []
 
   constructor(
     private readonly context: Context,
@@ -42,81 +51,59 @@ export class Requester {
     readonly catalog: CatalogConfig,
     /** Aborts if the client hangs up. */
     readonly signal: AbortSignal,
-  ) {}
-
-  get isEnforced(): boolean {
-    return this.catalog.mode === 'enforce'
+  ) {
+    this.enforcement = new Enforcement(catalog, context.log)
   }
 
+  /** What the rules say, whether or not they are enforced. */
   decide(action: Action, target: Target): Decision {
-    return decide(this.context.replica.current().policy, this.caller.principal, action, target)
+    return decide(resolve(this.context.replica.current(), target), this.caller.principal, action)
   }
 
-  /** Whether the action is allowed under every name that the table has. */
   may(action: Action, target: Target): boolean {
-    return this.decide(action, target).allowed && !this.isRefusedElsewhere(action, target)
-  }
-
-  /** Throws, unless the catalog is only observed. */
-  refuse(refusal: HoldfastError): void {
-    if (this.isEnforced) throw refusal
-    if (this.observed.has(refusal.message)) return
-    this.observed.add(refusal.message)
-    const { reason, status, message, rows } = refusal
-    this.context.log.warn(
-      { user: this.caller.actor, catalog: this.catalog.name, status, reason, refusal: message, rows },
-      'would refuse',
-    )
-  }
-
-  /** `columns` are only for the decision log. */
-  require(action: Action, resource: Resource, columns?: readonly string[]): Decision {
-    const decision = this.decide(action, targetOf(resource))
-    const rules = decidingRules(decision)
-    const isRefusedElsewhere = decision.allowed && this.isRefusedElsewhere(action, targetOf(resource))
-    this.note(
-      action,
-      resource,
-      decision.allowed && !isRefusedElsewhere,
-      isRefusedElsewhere ? [] : rules,
-      columns,
-    )
-    if (isRefusedElsewhere) this.refuseSecondName(action, resource)
-    if (decision.allowed) return decision
-
-    // Refusing to make a name is the same whether it exists or not, so that says nothing about it.
-    const isNew = action === 'create' || action === 'register'
-    const why = rules.length > 0 && decision.visible ? `${nameRules(rules)} denies it` : 'no rule allows it'
-    const message = `${this.caller.actor} may not ${action} ${formatName(resource.name)}: ${why}.`
-    this.refuse(
-      decision.visible || isNew
-        ? new Denied('forbidden', message, decision.visible ? rules : [], isNew ? undefined : resource)
-        : noSuch(resource.kind, resource.name),
-    )
-    return decision
+    return this.enforcement.permits(this.decide(action, target).allowed)
   }
 
   hasRawAccess(name: Name, facts: TableFacts | undefined): boolean {
-    const target = tableTarget(name)
-    const { allowed } = decideRawAccess(this.decide('select', target), facts && allColumnNames(facts))
-    return allowed && !this.isRefusedElsewhere('select', target)
+    return this.enforcement.permits(authorizeRawAccess(this, name, facts && allColumnNames(facts)).allowed)
+  }
+
+  /** Throws, if the catalog is enforced. */
+  refuse(refusal: HoldfastError): void {
+    const { reason, status, message, rows } = refusal
+    const who = { user: this.caller.actor, catalog: this.catalog.name }
+    if (this.enforcement.upholds({ ...who, status, reason, refusal: message, rows })) throw refusal
+  }
+
+  /** Refuses unless every verdict allows. `kind` is what their targets are; `columns` are for the decision log. */
+  enforce(kind: Resource['kind'], verdicts: readonly Verdict[], columns?: readonly string[]): void {
+    for (const verdict of verdicts) {
+      const { action, target } = verdict
+      // A load asks the same thing four times.
+      const last = this.asked.at(-1)?.verdict
+      if (last?.action === action && last.target.name === target.name) this.asked.pop()
+      const { version } = this.context.ledger.snapshot
+      this.asked.push({ verdict, columns: action === 'select' ? columns : undefined, version })
+      if (!verdict.allowed) this.refuse(this.errorFor({ kind, name: target.name }, verdict))
+    }
+  }
+
+  require(action: Action, resource: Resource): void {
+    this.enforce(resource.kind, [authorize(this, action, targetOf(resource))])
   }
 
   /** Without `facts`, only rules that do not depend on the columns count: ask again once they are known. */
-  requireRawAccess(table: NamedTable, facts: TableFacts | undefined): void {
-    const select = this.require('select', table)
-    const { allowed, blockers } = decideRawAccess(select, facts ? allColumnNames(facts) : [])
-    if (!select.allowed) return
-    const columns = facts?.columns.map(({ name }) => name)
-    this.note('select', table, allowed, allowed ? decidingRules(select) : blockers, columns)
-    if (allowed) return
-    const engines = enginesOf(this.context.config.engines, this.catalog.name).map(({ name }) => name)
-    const wayOut =
-      engines.length > 0
-        ? `Read it through ${engines.join(' or ')}.`
-        : 'No engine that applies such rules is configured.'
-    const message = `${this.caller.actor} may not have the files of ${formatName(table.name)}, which would bypass ${nameRules(blockers)}. ${wayOut}`
-    this.refuse(new Denied('restricted_table', message, blockers, table))
+  requireRawAccess({ kind, name }: NamedTable, facts: TableFacts | undefined): void {
+    this.requireCommit([], { kind, name }, facts)
+  }
+
+  requireCommit(actions: readonly Action[], { kind, name }: NamedTable, facts: TableFacts | undefined): void {
+    const verdicts = authorizeCommit(this, actions, name, facts ? allColumnNames(facts) : [])
+    this.enforce(
+      kind,
+      verdicts,
+      facts?.columns.map((column) => column.name),
+    )
   }
 
   /** A `plan` engine is trusted to apply its user's restrictions itself. */
@@ -126,73 +113,66 @@ export class Requester {
   }
 
   requireUnquarantined(table: Table): void {
-    const { name, state } = table
-    const firstNames = firstNamesOf(this.context.ledger.snapshot.tables, table)
-    if (state !== 'quarantined' && !firstNames.some((first) => first.state === 'quarantined')) return
+    const firstNames =
+      table.predecessors.length > 0 ? resolve(this.context.ledger.snapshot, table).firstNames : []
+    if (table.state !== 'quarantined' && !firstNames.some((first) => first.table?.state === 'quarantined'))
+      return
     const note = table.note ?? 'it has the uuid of a quarantined table'
-    this.refuse(
-      new HoldfastError(
-        'quarantined',
-        `${formatName(name)} is quarantined: ${note}. An admin must adopt or release it.`,
-      ),
-    )
+    const message = `${formatName(table.name)} is quarantined: ${note}. An admin must adopt or release it.`
+    this.refuse(new HoldfastError('quarantined', message))
   }
 
   /** A question asked twice in one request is logged once, with its last answer. */
   logDecisions(): void {
-    const { decisions } = this
-    const distinct =
-      decisions.length > 1 ? new Map(decisions.map((record) => [questionOf(record), record])) : decisions
-    for (const record of distinct.values()) logDecision(this.context, record)
+    const { asked, caller } = this
+    const distinct = asked.length > 1 ? new Map(asked.map((each) => [questionOf(each.verdict), each])) : asked
+    for (const { verdict, columns, version } of distinct.values())
+      logDecision(this.context, verdict, {
+        actor: caller.actor,
+        engine: caller.engine?.name,
+        columns,
+        version,
+      })
   }
 
-  private isRefusedElsewhere(action: Action, { type, name }: Target): boolean {
-    const { policy, tables } = this.context.ledger.snapshot
-    const table = type === 'table' ? tables.at(name) : undefined
-    const firstNames = firstNamesOf(tables, table)
-    if (!table || firstNames.length === 0) return false
-    return refusingName(policy, this.caller.principal, action, table, firstNames) !== undefined
-  }
-
-  private refuseSecondName(action: Action, resource: Resource): void {
-    // A quarantine stops everyone, so it is the better thing to be told.
-    const table = this.context.ledger.snapshot.tables.at(resource.name)
-    if (table && action !== 'describe') this.requireUnquarantined(table)
-    const message = `${this.caller.actor} may not ${action} ${formatName(resource.name)}: ${SECOND_NAME}.`
-    this.refuse(
-      action === 'describe'
-        ? noSuch(resource.kind, resource.name)
-        : new Denied('forbidden', message, [], resource),
-    )
-  }
-
-  private note(
-    action: Action,
-    resource: Resource,
-    allowed: boolean,
-    rules: readonly Rule[],
-    columns?: readonly string[],
-  ): void {
-    const { actor, engine } = this.caller
-    const { version } = this.context.ledger.snapshot
-    const record = {
-      actor,
-      engine: engine?.name,
-      action,
-      target: targetOf(resource),
-      columns,
-      allowed,
-      rules,
-      version,
+  private errorFor(resource: Resource, { action, rules, lacks }: Verdict): HoldfastError {
+    const { actor } = this.caller
+    const name = formatName(resource.name)
+    // Refusing to make a name is the same whether it exists or not, so that says nothing about it.
+    const isNew = action === 'create' || action === 'register'
+    const forbidden = (why: string, shown: readonly Rule[] = []) =>
+      new Denied(
+        'forbidden',
+        `${actor} may not ${action} ${name}: ${why}.`,
+        shown,
+        isNew ? undefined : resource,
+      )
+    switch (lacks) {
+      case 'visibility':
+        return isNew ? forbidden('no rule allows it') : noSuch(resource.kind, resource.name)
+      case 'first_name': {
+        // A quarantine stops everyone, so it is the better thing to be told.
+        const table = this.context.ledger.snapshot.tables.at(resource.name)
+        if (table) this.requireUnquarantined(table)
+        return forbidden(SECOND_NAME)
+      }
+      case 'raw_access': {
+        const engines = enginesOf(this.context.config.engines, this.catalog.name).map((engine) => engine.name)
+        const wayOut =
+          engines.length > 0
+            ? `Read it through ${engines.join(' or ')}.`
+            : 'No engine that applies such rules is configured.'
+        const message = `${actor} may not have the files of ${name}, which would bypass ${describeRules(rules)}. ${wayOut}`
+        return new Denied('restricted_table', message, rules, resource)
+      }
+      case 'contents': {
+        const message = `${actor} may not drop everything that ${name} could hold. Drop its tables one by one, and then the namespace without recursive or force.`
+        return new HoldfastError('forbidden', message)
+      }
+      default:
+        return forbidden(rules.length > 0 ? `${describeRules(rules)} denies it` : 'no rule allows it', rules)
     }
-    // A load asks the same thing four times.
-    const last = this.decisions.at(-1)
-    if (last?.action === action && last.target.name === resource.name) this.decisions.pop()
-    this.decisions.push(record)
   }
 }
 
-const questionOf = ({ action, target }: DecisionRecord): string => `${action} ${target.name.join('\x1f')}`
-
-const nameRules = (rules: readonly Rule[]): string =>
-  rules.map((rule) => `rule ${describeRule(rule)}`).join(' and ')
+const questionOf = ({ action, target }: Verdict): string => `${action} ${target.name.join('\x1f')}`

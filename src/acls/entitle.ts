@@ -1,12 +1,12 @@
 // Who may have a table's files. An ACL cannot mask, filter or deny, and Holdfast does not know who is in which
 // group, so an allow counts only if it is certain to apply, and a restriction whenever it could.
+
 import { type AclTarget, entryKey } from '../config/acls.ts'
-import { decideRawAccess } from '../policy/decide.ts'
-import { tableTarget } from '../policy/names.ts'
+import { decideFor, decideRawAccess } from '../policy/decide.ts'
 import type { Policy } from '../policy/policy.ts'
-import { isAllow, isRestriction, type Rule } from '../policy/rule.ts'
+import { type Known, resolve } from '../policy/resolve.ts'
+import type { Rule } from '../policy/rule.ts'
 import type { Action } from '../policy/rule-spec.ts'
-import { allColumnNames } from '../policy/table/column-history.ts'
 import type { Table } from '../policy/table/tables.ts'
 
 /** Permissions on a folder, by `user:ID` or `group:ID`. */
@@ -24,34 +24,30 @@ export interface Entitlement {
 
 type Settings = Pick<AclTarget, 'principals' | 'exclude'>
 
-export function entitle(policy: Policy, table: Table, { principals, exclude }: Settings): Entitlement {
+export function entitle(known: Known, table: Table, { principals, exclude }: Settings): Entitlement {
   const entries: Record<string, string> = {}
   const withheld: string[] = []
   if (table.state !== 'active') return { entries, withheld: [`The table is ${table.state}.`] }
-  const covering = policy.covering(tableTarget(table.name))
-  const grants = covering
-    .filter(isAllow)
-    .filter(({ id, via }) => via !== 'engine' && !exclude.rules.includes(id))
+  const rules = resolve(known, table)
+  const isGrant = (rule: Rule) =>
+    rule.kind === 'allow' && rule.via !== 'engine' && !exclude.rules.includes(rule.id)
 
-  for (const [subject, id] of Object.entries(grants.length > 0 ? principals : {})) {
+  for (const [subject, id] of Object.entries(rules.all.some(isGrant) ? principals : {})) {
     if (exclude.principals.includes(subject)) continue
-    const audience = new Audience(policy, subject)
-    const sure = grants.filter((rule) => audience.isWhollyIn(rule.to) && !audience.mayMeet(rule.except))
-    const allows = sure.filter(({ actions }) => actions.includes('select'))
-    if (allows.length === 0) continue
+    const holders = new Holders(known.policy, subject)
+    const isUnder = (rule: Rule) =>
+      rule.kind === 'allow'
+        ? isGrant(rule) && holders.isWhollyIn(rule.to) && !holders.mayMeet(rule.except)
+        : holders.mayBeUnder(rule)
+    const ask = (action: Action) => decideFor(rules, { isUnder, isEngine: isEngine(subject) }, action)
+    const select = ask('select')
+    if (select.allows.length === 0) continue
 
-    const possible = covering.filter(isRestriction).filter((rule) => audience.mayBeReachedBy(rule))
-    const denying = (action: Action) =>
-      possible
-        .filter((rule) => rule.kind === 'deny')
-        .filter(({ actions }) => actions.includes(action) || actions.includes('describe'))
-    const masks = possible.filter((rule) => rule.kind === 'mask')
-    const filters = possible.filter((rule) => rule.kind === 'filter')
-    const select = { visible: true, allowed: true, allows, denies: denying('select'), masks, filters }
-    const { allowed, blockers } = decideRawAccess(select, allColumnNames(table))
-    const mayWrite = sure.some(({ actions }) => actions.includes('write')) && denying('write').length === 0
-    if (allowed) entries[entryKey(subject, id)] = mayWrite ? WRITE : READ
-    else withheld.push(`${subject} gets no entry because of rule ${blockers.map(({ id }) => id).join(', ')}.`)
+    const { allowed, blockers } = decideRawAccess(select, rules.columnNames)
+    const why =
+      blockers.length > 0 ? `rule ${blockers.map(({ id }) => id).join(', ')}` : "the table's first name"
+    if (allowed) entries[entryKey(subject, id)] = ask('write').allowed ? WRITE : READ
+    else withheld.push(`${subject} gets no entry because of ${why}.`)
   }
   return { entries, withheld }
 }
@@ -60,7 +56,7 @@ const isEngine = (subject: string) => subject.startsWith('engine:')
 const isUser = (subject: string) => subject.startsWith('user:')
 
 /** Everyone who could be behind one subject's ACL entry. */
-class Audience {
+class Holders {
   private readonly certain: ReadonlySet<string>
   private readonly members: readonly string[]
 
@@ -83,9 +79,9 @@ class Audience {
     )
   }
 
-  mayBeReachedBy({ to, except }: Rule): boolean {
+  mayBeUnder({ to, except }: Rule): boolean {
     if (this.isWhollyIn(except)) return false
-    const isExempt = (other: string) => new Audience(this.policy, other).isWhollyIn(except)
+    const isExempt = (other: string) => new Holders(this.policy, other).isWhollyIn(except)
     return (
       this.isWhollyIn(to) ||
       this.policy.membersOf(to).some((other) => this.mayInclude(other) && !isExempt(other))

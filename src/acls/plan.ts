@@ -57,9 +57,7 @@ export function planFolders(input: PlanInput): Map<string, Folder> {
     } else {
       const { entries, withheld } = shared(
         tables.map((table) =>
-          isManaged(table)
-            ? entitle(input.snapshot.policy, table, input.target)
-            : { entries: {}, withheld: [] },
+          isManaged(table) ? entitle(input.snapshot, table, input.target) : { entries: {}, withheld: [] },
         ),
       )
       const reasons = withheld.slice(0, MOST_WITHHELD).join(' ') || null

@@ -1,11 +1,12 @@
 import { z } from 'zod'
+import { isEnforcedAt } from '../access/enforcement.ts'
 import { type Context, upstreamOf } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
 import { type Name, namespaceTarget, tableTarget } from '../policy/names.ts'
 import { actionSchema, oneOrMany, subjectSchema } from '../policy/rule-spec.ts'
 import { parseTableName, touches } from '../policy/scope/scope.ts'
 import { accessSchema, reportAccess } from '../reports/access.ts'
-import { explain, isEnforced } from '../reports/explain.ts'
+import { explain } from '../reports/explain.ts'
 import { explanationSchema } from '../reports/explanation.ts'
 import { pointInTime } from '../reports/history.ts'
 import { checkRename, renameCheckSchema } from '../reports/rename-check.ts'
@@ -63,7 +64,7 @@ export const answerOperations = [
       const moment = await pointInTime(context, at, ({ scope }) => touches(scope, target))
       return {
         ...explain(context.config, moment, { ...asker, action, target, column, via }),
-        enforced: isEnforced(context.config, target),
+        enforced: isEnforcedAt(context.config, target.name),
         policyVersion: moment.version,
       }
     },

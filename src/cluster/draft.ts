@@ -2,8 +2,9 @@ import { isDeepStrictEqual } from 'node:util'
 import type { Change } from '../policy/change.ts'
 import type { Guard } from '../policy/guard.ts'
 import type { Hold } from '../policy/hold.ts'
-import { formatName, keyOf, type Name, tableTarget } from '../policy/names.ts'
-import { effectKey, type Rule } from '../policy/rule.ts'
+import { formatName, keyOf, type Name } from '../policy/names.ts'
+import { resolve } from '../policy/resolve.ts'
+import { dependsOnColumns, effectKey, type Rule } from '../policy/rule.ts'
 import type { Scope } from '../policy/scope/scope.ts'
 import type { Table } from '../policy/table/tables.ts'
 import type { Delta, PolicyEdit } from '../store/delta.ts'
@@ -64,8 +65,7 @@ export class Draft {
     if (before && DECIDING_FIELDS.every((key) => isDeepStrictEqual(before[key], table[key]))) return table
     if ([table, before].some((each) => each?.state === 'quarantined')) this.takeVersion()
     // Feeds compile these rules against the table's columns.
-    const dependsOnColumns = (rule: Rule) => rule.kind === 'filter' || rule.columns !== undefined
-    if (this.snapshot.policy.covering(tableTarget(table.name)).some(dependsOnColumns)) {
+    if (resolve(this.snapshot, table.name).all.some(dependsOnColumns)) {
       this.tighten({ type: 'table', text: formatName(table.name) })
     }
     return table

@@ -46,7 +46,7 @@ export async function guardViewOwner(call: Call, view: NamedTable, commit: Commi
   if (mayNameOwner(call)) return restateOwner(call, view, commit)
   const seen = await inspect(call.upstream, view)
   refuseForgedOwner(call, view, propertiesAfter(commit, seen && propertiesOf(seen)))
-  return call.requester.isEnforced ? [NO_OWNER] : []
+  return [NO_OWNER]
 }
 
 /**
@@ -55,7 +55,7 @@ export async function guardViewOwner(call: Call, view: NamedTable, commit: Commi
  */
 async function restateOwner(call: Call, view: NamedTable, commit: Commit): Promise<object[]> {
   const setsVersion = commit.updates.some(({ action }) => action.endsWith('-view-version'))
-  if (!setsVersion || !call.requester.isEnforced || RUN_AS_OWNER in propertiesAfter(commit, {})) return []
+  if (!setsVersion || RUN_AS_OWNER in propertiesAfter(commit, {})) return []
   const seen = await inspect(call.upstream, view)
   const owner = seen && keepsQuery(seen, commit) && propertiesAfter(commit, propertiesOf(seen))[RUN_AS_OWNER]
   return [owner ? { action: 'set-properties', updates: { [RUN_AS_OWNER]: owner } } : NO_OWNER]

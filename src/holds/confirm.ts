@@ -5,9 +5,9 @@ import type { Context } from '../cluster/context.ts'
 import { type Deadline, deadlineIn, pollUntil } from '../cluster/wait.ts'
 import { enginesOf, isRangerEngine, type RangerEngine } from '../config/engines.ts'
 import { HoldfastError } from '../errors.ts'
-import { catalogOf, formatName, type Name, tableTarget } from '../policy/names.ts'
+import { catalogOf, formatName, type Name } from '../policy/names.ts'
 import type { Refusal } from '../policy/plan/move.ts'
-import { isRestriction } from '../policy/rule.ts'
+import { resolve } from '../policy/resolve.ts'
 
 // A responsive engine needs milliseconds. One that takes longer is behind only on what it may allow.
 const COURTESY_MS = 2000
@@ -23,7 +23,7 @@ export async function requireConfirmed(
   errorOf: (refusal: Refusal) => HoldfastError,
 ): Promise<void> {
   const { deadline } = context.config.holds
-  const wait = requester.isEnforced ? deadline : Math.min(deadline, OBSERVED_DEADLINE_MS)
+  const wait = requester.enforcement.imposes(deadline, Math.min(deadline, OBSERVED_DEADLINE_MS))
   const silence = await confirmRestrictions(
     context,
     from,
@@ -47,7 +47,7 @@ async function confirmRestrictions(
   if (behind.length > 0) return silence('replica', behind, to, 'Try again in a moment.')
 
   const { snapshot } = context.ledger
-  const isRestricted = (name: Name) => snapshot.policy.covering(tableTarget(name)).some(isRestriction)
+  const isRestricted = (name: Name) => resolve(snapshot, name).restrictions.length > 0
   if (!isRestricted(from) || !isRestricted(to)) return undefined
   // An earlier hold or an admin may have written the newest restriction there, so the name is what is asked.
   const silent = await awaitEngines(

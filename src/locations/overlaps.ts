@@ -5,10 +5,11 @@ import { HoldfastError } from '../errors.ts'
 import { formatName, type Name, sameName, tableTarget } from '../policy/names.ts'
 import { guardMove } from '../policy/plan/guard-move.ts'
 import { planCarry } from '../policy/plan/move.ts'
-import { coversColumn, isRestriction, type Rule } from '../policy/rule.ts'
+import { resolve } from '../policy/resolve.ts'
+import { coversColumn, type Rule } from '../policy/rule.ts'
 import { isLiteral } from '../policy/scope/scope.ts'
 import { allColumnNames } from '../policy/table/column-history.ts'
-import { OVERLAPPING, rulesOf } from '../policy/table/lineage.ts'
+import { OVERLAPPING } from '../policy/table/lineage.ts'
 import { isInside, locationsOf, normalize, whyAmbiguous } from '../policy/table/locations.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { hasLeft } from '../upstream/absence.ts'
@@ -71,7 +72,7 @@ function isInTheWay(snapshot: Snapshot, claimant: Claimant, other: Table, hasVan
   if (!isGone && !claimant.isRegistered) return true
   // A drop need not purge, so the files may still be there.
   const { policy } = snapshot
-  const { copies, refusal } = planCarry(policy, rulesOf(snapshot, other).filter(isRestriction), claimant.name)
+  const { copies, refusal } = planCarry(policy, resolve(snapshot, other).restrictions, claimant.name)
   const guarded = guardMove(policy, { table: other.name }, { table: claimant.name })
   return copies.length > 0 || refusal !== undefined || guarded.refusal !== undefined
 }
@@ -80,9 +81,8 @@ function isInTheWay(snapshot: Snapshot, claimant: Claimant, other: Table, hasVan
 function shedsColumnRule(snapshot: Snapshot, { table, columns, isRawFor }: Claimant, gone: Table): boolean {
   if (isRawFor?.(gone)) return false
   const covers = (rule: Rule, names: readonly string[]) => names.some((name) => coversColumn(rule, name))
-  return rulesOf(snapshot, gone).some(
+  return resolve(snapshot, gone).restrictions.some(
     (rule) =>
-      isRestriction(rule) &&
       rule.columns &&
       !isLiteral(rule.scope) &&
       covers(rule, allColumnNames(gone)) &&

@@ -1,10 +1,11 @@
 // A staged create writes files before any table has their location. Until it commits, a claim stands in for one.
+
 import { and, desc, eq, gt, inArray, lt, or, sql } from 'drizzle-orm'
+import { authorizeCommit, firstRefusal } from '../access/authorize.ts'
 import type { Requester } from '../access/requester.ts'
 import type { Context } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
-import { decideRawAccess } from '../policy/decide.ts'
-import { formatName, keyOf, type Name, sameName, tableTarget } from '../policy/names.ts'
+import { formatName, keyOf, type Name, sameName } from '../policy/names.ts'
 import { allColumnNames } from '../policy/table/column-history.ts'
 import { locationsOf, normalize } from '../policy/table/locations.ts'
 import type { TableFacts } from '../policy/table/tables.ts'
@@ -145,9 +146,5 @@ function mayShare(requester: Requester, name: Name, claim: Claim): boolean {
 }
 
 function mayHaveFiles(requester: Requester, claim: Claim): boolean {
-  const target = tableTarget(claim.name)
-  return (
-    requester.decide('write', target).allowed &&
-    decideRawAccess(requester.decide('select', target), claim.columns).allowed
-  )
+  return !firstRefusal(authorizeCommit(requester, ['write'], claim.name, claim.columns))
 }

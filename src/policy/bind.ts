@@ -3,10 +3,11 @@
 import { type Decision, mayReadColumn } from './decide.ts'
 import { canonicalLiteral, type WrittenLiteral } from './filter/literals.ts'
 import type { Condition, Filter, FilterTree, FilterValue } from './filter/tree.ts'
-import { otherNamesOf } from './former-names.ts'
-import { coversColumn, maskKey } from './rule.ts'
+import { otherNamesOf } from './resolve.ts'
+import { coversColumn, type Mask, maskKey } from './rule.ts'
 import type { MaskSpec } from './rule-spec.ts'
 import type { ColumnHistory } from './table/column-history.ts'
+import { NO_COLUMNS } from './table/column-history.ts'
 import { baseType, type Column, findColumn, typeName } from './table/columns.ts'
 
 /** Why a rule cannot be applied to a table as it is written. */
@@ -59,7 +60,7 @@ export function inputsOf(mask: BoundMask, own: Column): Column[] {
   return inputs.filter((input) => typeof input !== 'string').filter((input) => input.id !== own.id)
 }
 
-/** Everything that one reader's decision does to one table. What does not fit has become stricter. */
+/** Everything that one reader's decision does to one table. What does not bind has become stricter. */
 export interface ReadRestrictions {
   /** All must hold. `false` means that no row is shown. */
   readonly filters: readonly BoundFilter[] | false
@@ -67,29 +68,44 @@ export interface ReadRestrictions {
   readonly hidden: readonly Column[]
 }
 
-export function bindDecision(select: Decision, table: ColumnHistory): ReadRestrictions {
-  const { columns } = table
+/** Without the table's columns, no filter binds. */
+export function bindDecision(select: Decision): ReadRestrictions {
+  const table = select.rules.table ?? NO_COLUMNS
   const bound = select.filters.map((rule) => bindFilter(rule.filter, table))
   const filters = bound.filter((filter): filter is BoundFilter => !(filter instanceof BindError))
   const masks = new Map<Column, BoundMask>()
-  for (const column of columns) {
-    const mask = maskFor(select, column, columns)
+  for (const column of table.columns) {
+    const mask = maskOn(select, column.name)
     if (mask) masks.set(column, mask)
   }
-  const hidden = columns.filter((column) => !mayReadColumn(select, column.name))
+  const hidden = table.columns.filter((column) => !mayReadColumn(select, column.name))
   return { filters: filters.length === bound.length && filters, masks, hidden }
 }
 
-/** The mask that a reader gets on one column. Two different ones, or one that does not fit, give NULL. */
-export function maskFor(select: Decision, column: Column, columns: readonly Column[]): BoundMask | undefined {
-  const masksOn = ({ name }: Column) => select.masks.filter((rule) => coversColumn(rule, name))
-  const [rule, ...others] = masksOn(column)
+export const masksOn = ({ masks, rules }: Decision, name: string): Mask[] =>
+  masks.filter((rule) => rules.restricts(rule, name))
+
+/** The mask that a reader gets on what a query calls `name`. Two different ones, or one that does not bind, give NULL. */
+export function maskOn(select: Decision, name: string): BoundMask | undefined {
+  const { rules } = select
+  const [rule, ...others] = masksOn(select, name)
   if (!rule) return undefined
-  if (others.some((other) => maskKey(other.mask) !== maskKey(rule.mask))) return NULLIFY
-  const mask = bindMask(rule.mask, column, columns)
+  const column = rules.columnCalled(name)
+  if (!column || others.some((other) => maskKey(other.mask) !== maskKey(rule.mask))) return NULLIFY
+  const mask = bindMask(rule.mask, column, rules.table?.columns ?? [])
   if (mask instanceof BindError) return NULLIFY
-  const isGuarded = (input: Column) => masksOn(input).length > 0 || !mayReadColumn(select, input.name)
-  return inputsOf(mask, column).some(isGuarded) ? NULLIFY : mask
+  if (mask.type !== 'column' && mask.type !== 'concat') return mask
+
+  // In an old snapshot, the names in the mask could be those of other columns.
+  const isInherited = rules
+    .namesFor(name)
+    .slice(1)
+    .some((other) => select.masks.some((each) => coversColumn(each, other)))
+  const isUnsafe = (input: Column) =>
+    rules.namesFor(input.name).length > 1 ||
+    masksOn(select, input.name).length > 0 ||
+    !mayReadColumn(select, input.name)
+  return isInherited || inputsOf(mask, column).some(isUnsafe) ? NULLIFY : mask
 }
 
 function filterOn(filter: Filter, table: ColumnHistory): BoundFilter {

@@ -1,51 +1,81 @@
 // The one evaluator. The proxy, the feeds and the reports all get their answers here.
-import type { Target } from './names.ts'
-import type { Policy, Principal } from './policy.ts'
-import { type Allow, coversColumn, type Deny, type Mask, type RowFilter, type Rule } from './rule.ts'
+import type { Principal } from './policy.ts'
+import type { TableRules } from './resolve.ts'
+import {
+  type Allow,
+  coversAction,
+  coversColumn,
+  type Deny,
+  type Mask,
+  type RowFilter,
+  type Rule,
+} from './rule.ts'
 import type { Action } from './rule-spec.ts'
 import { isLiteral } from './scope/scope.ts'
 
+/** Whom a decision is for: one principal, or everyone who could be behind a subject. */
+export interface Audience {
+  isUnder(rule: Rule): boolean
+  /** An engine, or one of its users. */
+  readonly isEngine: boolean
+}
+
 export interface Decision {
+  readonly rules: TableRules
+  readonly audience: Audience
   /** Whether the principal may know that the name exists. */
   readonly visible: boolean
   /** For `select` this means at least some columns: see `mayReadColumn` and `decideRawAccess`. */
   readonly allowed: boolean
+  /** The rules on this name allow it, and those on the table's first name do not. */
+  readonly isRefusedElsewhere: boolean
   readonly allows: readonly Allow[]
   readonly denies: readonly Deny[]
   readonly masks: readonly Mask[]
   readonly filters: readonly RowFilter[]
 }
 
-export function decide(policy: Policy, principal: Principal, action: Action, target: Target): Decision {
-  const subjects = policy.subjectsOf(principal)
-  const applies = (rule: Rule) =>
+export function decide(rules: TableRules, principal: Principal, action: Action): Decision {
+  const subjects = rules.known.policy.subjectsOf(principal)
+  const isUnder = (rule: Rule) =>
     (rule.kind !== 'allow' || rule.via === 'any' || rule.via === principal.via) && appliesTo(rule, subjects)
+  const isEngine = principal.via === 'engine' || principal.subjects[0]?.startsWith('engine:') === true
+  return decideFor(rules, { isUnder, isEngine }, action)
+}
+
+export function decideFor(rules: TableRules, audience: Audience, action: Action): Decision {
+  const decision = decideByName(rules, audience, action)
+  if (!decision.allowed || !rules.firstNames.some((first) => refuses(first, decision, action)))
+    return decision
+  return { ...decision, allowed: false, isRefusedElsewhere: true, visible: action !== 'describe' }
+}
+
+function decideByName(rules: TableRules, audience: Audience, action: Action): Decision {
   const allows: Allow[] = []
   const denies: Deny[] = []
   const masks: Mask[] = []
   const filters: RowFilter[] = []
   let hasAnyAllow = false
-  for (const rule of policy.covering(target)) {
-    if (!applies(rule)) continue
-    if (rule.kind === 'allow') {
-      hasAnyAllow = true
-      if (action === 'describe' || rule.actions.includes(action)) allows.push(rule)
-    } else if (rule.kind === 'deny') {
-      // A name that is hidden cannot be used either, so a deny of `describe` stops every action.
-      if (rule.actions.includes(action) || rule.actions.includes('describe')) denies.push(rule)
-    } else if (action === 'select') {
-      if (rule.kind === 'mask') masks.push(rule)
-      else filters.push(rule)
-    }
+  for (const rule of rules.all) {
+    if (!audience.isUnder(rule)) continue
+    if (rule.kind === 'allow') hasAnyAllow = true
+    if (!coversAction(rule, action)) continue
+    if (rule.kind === 'allow') allows.push(rule)
+    else if (rule.kind === 'deny') denies.push(rule)
+    else if (rule.kind === 'mask') masks.push(rule)
+    else filters.push(rule)
   }
-  if (!hasAnyAllow && target.type === 'namespace') {
-    const below = policy.findBelow(target.name, (rule) => rule.kind === 'allow' && applies(rule))
+  if (!hasAnyAllow) {
+    const below = rules.findBelow((rule) => rule.kind === 'allow' && audience.isUnder(rule))
     hasAnyAllow = below !== undefined
     if (below?.kind === 'allow' && action === 'describe') allows.push(below)
   }
   return {
-    visible: hasAnyAllow && !denies.some((rule) => rule.actions.includes('describe')),
+    rules,
+    audience,
+    visible: hasAnyAllow && !denies.some((rule) => coversAction(rule, 'describe')),
     allowed: allows.length > 0 && denies.every((rule) => rule.columns),
+    isRefusedElsewhere: false,
     allows,
     denies,
     masks,
@@ -53,15 +83,27 @@ export function decide(policy: Policy, principal: Principal, action: Action, tar
   }
 }
 
-export function appliesTo(rule: Rule, subjects: ReadonlySet<string>): boolean {
-  return (
-    rule.to.some((subject) => subjects.has(subject)) && !rule.except.some((subject) => subjects.has(subject))
-  )
+/** Whether a table's first name refuses what its second one allows. */
+function refuses(first: TableRules, { rules, audience }: Decision, action: Action): boolean {
+  if (action === 'create' || action === 'register') return false
+  // An engine checks its user against one name, so it cannot be left to ask both.
+  if (audience.isEngine && action !== 'describe') return true
+  const decision = decideByName(first, audience, action)
+  if (action !== 'select') return !decision.allowed
+  // Nothing applies one name's masks and filters to a read of the other.
+  return !decideRawAccess(decision, [...(first.columnNames ?? []), ...(rules.columnNames ?? [])]).allowed
 }
 
-export function mayReadColumn(select: Decision, column: string): boolean {
-  const covers = (rule: Rule) => coversColumn(rule, column)
-  return select.allowed && select.allows.some(covers) && !select.denies.some(covers)
+export const appliesTo = (rule: Rule, subjects: ReadonlySet<string>): boolean =>
+  rule.to.some((subject) => subjects.has(subject)) && !rule.except.some((subject) => subjects.has(subject))
+
+/** Whether a query may read `name`, whichever column it means by that. */
+export function mayReadColumn({ allowed, rules, allows, denies }: Decision, name: string): boolean {
+  const isReadable = (each: string) => {
+    const covers = (rule: Rule) => coversColumn(rule, each)
+    return allows.some(covers) && !denies.some(covers)
+  }
+  return allowed && rules.namesFor(name).every(isReadable)
 }
 
 export interface RawAccess {
@@ -74,17 +116,23 @@ export interface RawAccess {
  * `columns` are all the names that its columns have or had; if they are unknown, every column rule counts.
  */
 export function decideRawAccess(select: Decision, columns: readonly string[] | undefined): RawAccess {
-  // A rule that names the table counts even if its column is missing: it may have been renamed unseen.
-  const bites = (rule: Rule) =>
-    !columns || !rule.columns || isLiteral(rule.scope) || columns.some((column) => coversColumn(rule, column))
   const hasEveryColumn =
     select.allows.some((rule) => !rule.columns) ||
     columns?.every((column) => select.allows.some((rule) => coversColumn(rule, column)))
   const blockers = [
-    ...[...select.denies, ...select.masks, ...select.filters].filter(bites),
+    ...[...select.denies, ...select.masks, ...select.filters].filter((rule) => hidesData(rule, columns)),
     ...(hasEveryColumn ? [] : select.allows),
   ]
   return { allowed: select.allowed && blockers.length === 0, blockers }
+}
+
+/** Whether the rule keeps anything in a table with these columns from those under it. */
+export function hidesData(rule: Rule, columns: readonly string[] | undefined): boolean {
+  if (rule.kind === 'allow' || !coversAction(rule, 'select')) return false
+  // A rule that names the table counts even if its column is missing: it may have been renamed unseen.
+  return (
+    !columns || !rule.columns || isLiteral(rule.scope) || columns.some((name) => coversColumn(rule, name))
+  )
 }
 
 /** The rules that made the decision what it is. */

@@ -1,6 +1,7 @@
 import { appliesTo, decide } from './decide.ts'
-import { fold, type Name, tableTarget } from './names.ts'
-import type { Policy, Principal } from './policy.ts'
+import { fold, leafOf, type Name } from './names.ts'
+import type { Principal } from './policy.ts'
+import { type Known, resolve } from './resolve.ts'
 import { type Glob, globKey, isLiteralGlob, matchesFolded } from './scope/glob.ts'
 
 // Past this, trying each pattern on each name costs more than deciding it.
@@ -11,14 +12,17 @@ const MOST_PATTERNS = 16
  * singles out all get the same answer, so a long list needs only a few decisions.
  */
 export function describableIn(
-  policy: Policy,
+  known: Known,
   principal: Principal,
   namespace: Name,
 ): (table: string) => boolean {
-  const ask = (table: string) =>
-    decide(policy, principal, 'describe', tableTarget([...namespace, table])).allowed
+  const ask = (table: string) => decide(resolve(known, [...namespace, table]), principal, 'describe').allowed
+  const { policy, tables } = known
   const subjects = policy.subjectsOf(principal)
-  const literals = new Set<string>()
+  // A second name is decided by other rules too.
+  const literals = new Set(
+    [...(tables?.withPredecessors.values() ?? [])].map(({ name }) => fold(leafOf(name))),
+  )
   const patterns: Glob[] = []
   const hasTooMany = policy.findBelow(namespace, (rule) => {
     const leaf = rule.scope.levels[namespace.length]

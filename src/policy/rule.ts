@@ -4,7 +4,7 @@ import { type Filter, filterKey } from './filter/tree.ts'
 import { fold, formatName, type Name } from './names.ts'
 import { ACTIONS, type Action, type MaskSpec, type RuleSpec } from './rule-spec.ts'
 import { type Glob, globKey, matchesGlob } from './scope/glob.ts'
-import { parseColumn, parseScope, type Scope } from './scope/scope.ts'
+import { isLiteral, parseColumn, parseScope, type Scope } from './scope/scope.ts'
 
 /** A rule as it is stored and as the API returns it. */
 export type StoredRule = RuleSpec & {
@@ -76,9 +76,15 @@ function expand(actions: readonly (Action | 'all')[], all: readonly Action[]): r
   )
 }
 
-/** A name that is hidden cannot be dropped either. */
-export const deniesDrop = (rule: Rule): boolean =>
-  rule.kind === 'deny' && rule.actions.some((action) => action === 'drop' || action === 'describe')
+/**
+ * Whether the rule is about the action, by name or by implication. Any allow lets a name be seen. A name that is
+ * hidden cannot be used either, so a deny of `describe` stops every action.
+ */
+export function coversAction(rule: Rule, action: Action): boolean {
+  if (rule.kind === 'allow') return action === 'describe' || rule.actions.includes(action)
+  if (rule.kind === 'deny') return rule.actions.includes(action) || rule.actions.includes('describe')
+  return action === 'select'
+}
 
 export const isAllow = (rule: Rule): rule is Allow => rule.kind === 'allow'
 export const isRestriction = (rule: Rule): rule is Restriction => rule.kind !== 'allow'
@@ -132,6 +138,18 @@ export function describeRule(rule: Rule): string {
   return `${rule.id} (${verb}${columns} on ${rule.scope.text})`
 }
 
+export const describeRules = (rules: readonly Rule[]): string =>
+  rules.map((rule) => `rule ${describeRule(rule)}`).join(' and ')
+
 export function rowOf(rule: Rule, missing?: string): OffendingRow {
   return { id: rule.id, kind: rule.kind, scope: rule.scope.text, ...(missing ? { missing } : {}) }
 }
+
+/** Whether the rule belongs to the table at its name: it goes where the table goes. */
+export const isCarried = (rule: Rule): boolean =>
+  rule.follow === 'table' && isLiteral(rule.scope) && !isMirrored(rule)
+
+export const isMirrored = (rule: Rule): boolean => rule.stored.origin === 'ranger'
+
+/** Whether the rule's meaning depends on what a table's columns are called. */
+export const dependsOnColumns = (rule: Rule): boolean => rule.kind === 'filter' || rule.columns !== undefined

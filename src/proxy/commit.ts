@@ -137,7 +137,8 @@ async function admitChange(
   refuseNewUuid(call, table, commit)
   const { locations, updates } = await locationsOfCommit(call, commit, table)
   refuseBorrowedFiles(call, named, commit, locations, table)
-  if (named.kind === 'view') updates.push(...(await guardViewOwner(call, named, commit)))
+  if (named.kind === 'view')
+    updates.push(...call.requester.enforcement.imposes(await guardViewOwner(call, named, commit), []))
   return { table, commit, locations, body: withAdded(pinned(given, commit, table), 'updates', updates) }
 }
 
@@ -173,11 +174,8 @@ function apply(
 
 /** A commit is decided only here, before it is sent: afterwards no refusal is safe. */
 function admitCommit(call: Call, named: NamedTable, commit: Commit): Promise<Table> {
-  const authorize = (table: Table | undefined) => {
-    for (const action of actionsNeeded(commit)) call.requester.require(action, named)
-    // The answer holds the table's metadata, and a writer has its files.
-    call.requester.requireRawAccess(named, table)
-  }
+  const authorize = (table: Table | undefined) =>
+    call.requester.requireCommit(actionsNeeded(commit), named, table)
   return whenNotMoving(call, named, async () => {
     const expected = boundTable(call, named)
     authorize(expected)

@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http'
+import { Enforcement } from '../access/enforcement.ts'
 import type { Context } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
 import { type Answer, isSuccess, jsonAnswer } from '../iceberg/answer.ts'
@@ -28,7 +29,7 @@ export function noSuchWarehouse(upstreams: readonly Upstream[], warehouse: strin
 }
 
 export async function getConfig(
-  { config }: Context,
+  { config, log }: Context,
   upstream: Upstream,
   headers: IncomingHttpHeaders,
 ): Promise<Answer> {
@@ -40,7 +41,7 @@ export async function getConfig(
   const audience = {
     upstreamUrl: (await upstream.dialect()).url,
     publicUrl,
-    mayHaveSecrets: upstream.config.mode === 'observe',
+    mayHaveSecrets: new Enforcement(upstream.config, log).permits(false),
   }
   // An override would silently replace the branch or bucket that a client chose.
   const prefix = { prefix: upstream.config.name }

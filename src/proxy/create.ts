@@ -100,7 +100,7 @@ function presentNew(call: Call, named: NamedTable, answer: Answer<Buffer>, isSta
   if (table) call.requester.requireUnquarantined(table)
   // Without a record, its location has not been checked, or the answer describes no table at all.
   const mayHaveSecrets =
-    (isStaged || table !== undefined || !call.requester.isEnforced) && mayWrite(call, named, facts)
+    call.requester.enforcement.permits(isStaged || table !== undefined) && mayWrite(call, named, facts)
   const staging = isStaged
     ? { location: facts.location, ...writePathProperties(propertiesOf(result)) }
     : undefined

@@ -1,5 +1,7 @@
 // The Iceberg REST API, on Node's own request and response: every query passes through here.
+
 import type { IncomingMessage } from 'node:http'
+import { admitsStrangers } from '../access/enforcement.ts'
 import { Denied, Requester, type Resource } from '../access/requester.ts'
 import { ANONYMOUS, type Authenticator, type Caller } from '../auth/authenticate.ts'
 import { grantToken } from '../auth/token-endpoint.ts'
@@ -128,9 +130,7 @@ export class Dispatcher {
     try {
       return await this.authenticator.authenticate(headers.authorization)
     } catch (error) {
-      // Observing must not lend Holdfast's own credentials to a stranger. Without any, the upstream decides.
-      const { mode, auth } = upstream?.config ?? {}
-      if (mode === 'observe' && (auth?.type === 'none' || auth?.type === 'passthrough')) return ANONYMOUS
+      if (upstream && admitsStrangers(upstream.config)) return ANONYMOUS
       throw error
     }
   }
@@ -148,7 +148,7 @@ export class Dispatcher {
     for (const segment of segments) checkLevel(segment)
 
     const dialect = await upstream.dialect()
-    const isCheckedByName = requester.isEnforced && requester.caller.engine !== undefined
+    const isCheckedByName = requester.enforcement.imposes(requester.caller.engine !== undefined, false)
     const namespace = hasNamespace
       ? namespaceOf({ upstream, dialect }, splitNamespace(decoded[1] ?? '', dialect, isCheckedByName))
       : [upstream.config.name]

@@ -2,7 +2,7 @@
 import { type Answer, isSuccess, jsonAnswer } from '../iceberg/answer.ts'
 import { decodeSegment, type Identifier } from '../iceberg/names.ts'
 import { describableIn } from '../policy/listing.ts'
-import { namespaceTarget, sameSpelling, type Target, tableTarget } from '../policy/names.ts'
+import { namespaceTarget, sameSpelling, tableTarget } from '../policy/names.ts'
 import { checkSpelling } from '../tables/spelling.ts'
 import { namespacesPageSchema, tablesPageSchema } from '../upstream/list.ts'
 import { type Call, namespaceOf, relay } from './call.ts'
@@ -27,7 +27,7 @@ export async function listNamespaces(call: Call): Promise<Answer> {
   if (!isSuccess(answer)) return answer
   const page = call.upstream.parse(namespacesPageSchema, answer, 'a list of namespaces')
   const namespaces = (page.namespaces ?? []).filter((levels) =>
-    isListed(call, namespaceTarget([...call.namespace, ...levels])),
+    call.requester.may('describe', namespaceTarget([...call.namespace, ...levels])),
   )
   return jsonAnswer({ namespaces, 'next-page-token': await sealPageToken(call, page['next-page-token']) })
 }
@@ -44,15 +44,12 @@ export async function listTables(call: Call): Promise<Answer> {
 function describable(call: Call, identifiers: Identifier[]): Identifier[] {
   const { context, requester } = call
   const levels = call.namespace.slice(1)
-  const isLong = requester.isEnforced && identifiers.length > LONG_PAGE
   const mayDescribe =
-    isLong && describableIn(context.replica.current().policy, requester.caller.principal, call.namespace)
+    identifiers.length > LONG_PAGE &&
+    describableIn(context.replica.current(), requester.caller.principal, call.namespace)
   return identifiers.filter(({ namespace, name }) =>
     mayDescribe && sameSpelling(namespace, levels)
-      ? mayDescribe(name)
-      : isListed(call, tableTarget([call.upstream.config.name, ...namespace, name])),
+      ? requester.enforcement.permits(mayDescribe(name))
+      : requester.may('describe', tableTarget([call.upstream.config.name, ...namespace, name])),
   )
 }
-
-const isListed = ({ requester }: Call, target: Target): boolean =>
-  !requester.isEnforced || requester.decide('describe', target).allowed

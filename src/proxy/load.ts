@@ -5,7 +5,7 @@ import { bind } from '../tables/bind.ts'
 import { type Call, relay, tableOf } from './call.ts'
 import { addReadRestrictions } from './plan-engine.ts'
 import { identityFor, mayHaveCredentials, present } from './present.ts'
-import { admitEngine, authorizeRead, boundTable, whenNotMoving } from './read.ts'
+import { admitEngine, boundTable, requireReadable, whenNotMoving } from './read.ts'
 import { refuseMetadataProbe } from './unchecked-names.ts'
 
 /** A load hands out file locations and often credentials, so it is raw access. */
@@ -24,7 +24,7 @@ export function loadTable(call: Call): Promise<Answer> {
     const { members, facts } = parseLoadResult(named.kind, answer.body, call.upstream.learned.metadata)
     const seen = await bind(call.context, { kind: named.kind, name: named.name, facts, since })
     await admitEngine(call, named)
-    const table = authorizeRead(call, named, seen)
+    const table = requireReadable(call, named, seen)
     if (call.requester.caller.engine?.kind === 'plan') addReadRestrictions(call, table, members)
     return present(call, named, answer, members, mayHaveCredentials(call, named, table, identity))
   })

@@ -1,8 +1,10 @@
 import { parse, stringify } from 'lossless-json'
+import { authorizeRawAccess } from '../access/authorize.ts'
 import { type IcebergRestrictions, toReadRestrictions } from '../engines/plan/read-restrictions.ts'
 import { HoldfastError } from '../errors.ts'
 import { encodeJson, type Members, readMember } from '../iceberg/json-scan.ts'
 import { formatName, tableTarget } from '../policy/names.ts'
+import { allColumnNames } from '../policy/table/column-history.ts'
 import type { Table } from '../policy/table/tables.ts'
 import type { Call } from './call.ts'
 
@@ -17,16 +19,16 @@ export function addReadRestrictions({ requester, headers }: Call, table: Table, 
     return
   }
 
-  const isRestricted = !requester.hasRawAccess(table.name, table)
-  if (isRestricted && UNAWARE_CLIENT.test(headers['user-agent'] ?? '')) requester.refuse(readerMissing(table))
-  const isApplied = isRestricted && requester.isEnforced
+  const raw = authorizeRawAccess(requester, table.name, allColumnNames(table))
+  if (!raw.allowed && UNAWARE_CLIENT.test(headers['user-agent'] ?? '')) requester.refuse(readerMissing(table))
+  const isApplied = !requester.enforcement.permits(raw.allowed)
   const config = { 'query-auth.enabled': 'true', 'holdfast.restricted': String(isApplied) }
   members.set('config', encodeJson({ ...(readMember(members, 'config') ?? {}), ...config }))
   if (!isApplied) return
 
   const select = requester.decide('select', tableTarget(table.name))
   const upstream = parse(members.get('read-restrictions')?.toString() ?? 'null') as IcebergRestrictions | null
-  const restrictions = toReadRestrictions(select, table, requester.caller.user, upstream ?? {})
+  const restrictions = toReadRestrictions(select, requester.caller.user, upstream ?? {})
   members.set('read-restrictions', Buffer.from(stringify(restrictions) as string))
 }
 

@@ -8,7 +8,6 @@ import type { Call } from './call.ts'
 import { rewriteMembers, type Subject } from './client-settings.ts'
 
 export function mayWrite({ requester }: Call, { name }: NamedTable, facts: TableFacts | undefined): boolean {
-  if (!requester.isEnforced) return true
   return requester.may('write', tableTarget(name)) && requester.hasRawAccess(name, facts)
 }
 

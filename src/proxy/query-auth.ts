@@ -4,8 +4,8 @@ import { HoldfastError } from '../errors.ts'
 import { type Answer, jsonAnswer } from '../iceberg/answer.ts'
 import { parseBody } from '../iceberg/request-body.ts'
 import { bindDecision, type ReadRestrictions } from '../policy/bind.ts'
-import { mayReadCalled } from '../policy/former-names.ts'
-import { formatName } from '../policy/names.ts'
+import { mayReadColumn } from '../policy/decide.ts'
+import { formatName, tableTarget } from '../policy/names.ts'
 import { type Call, tableOf } from './call.ts'
 import { admitEngine, freshTable, requireUnmoved, whenNotMoving } from './read.ts'
 
@@ -22,11 +22,12 @@ export function authorizeQuery(call: Call): Promise<Answer> {
     const seen = await freshTable(call, named)
     await admitEngine(call, named)
     const table = requireUnmoved(call, named, seen)
-    const decision = requester.require('select', named)
+    requester.require('select', named)
     requester.requireUnquarantined(table)
 
+    const decision = requester.decide('select', tableTarget(table.name))
     const denied = (select ?? table.columns.map(({ name }) => name)).filter(
-      (column) => !mayReadCalled(decision, table, column),
+      (column) => !mayReadColumn(decision, column),
     )
     if (denied.length > 0) {
       requester.refuse(
@@ -36,8 +37,8 @@ export function authorizeQuery(call: Call): Promise<Answer> {
         ),
       )
     }
-    const isRestricted = requester.isEnforced && !requester.hasRawAccess(table.name, table)
-    const restrictions = isRestricted ? bindDecision(decision, table) : NONE
+    const isRestricted = !requester.hasRawAccess(table.name, table)
+    const restrictions = isRestricted ? bindDecision(decision) : NONE
     return jsonAnswer(queryRules({ table, restrictions, isRestricted, user: requester.caller.user }))
   })
 }

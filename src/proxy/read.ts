@@ -55,7 +55,7 @@ export async function admitEngine({ context, requester }: Call, { name }: NamedT
       context,
       engine,
       name,
-      deadlineIn(requester.isEnforced ? context.config.holds.queue : 0, requester.signal),
+      deadlineIn(requester.enforcement.imposes(context.config.holds.queue, 0), requester.signal),
     )
   } catch (error) {
     if (!(error instanceof HoldfastError)) throw error
@@ -74,7 +74,7 @@ export function requireUnmoved({ context }: Call, { name }: NamedTable, seen: Ta
 }
 
 /** The last check before bytes of `seen` go out. */
-export function authorizeRead(call: Call, named: NamedTable, seen: Table): Table {
+export function requireReadable(call: Call, named: NamedTable, seen: Table): Table {
   const table = requireUnmoved(call, named, seen)
   call.requester.requireRead(named, table)
   refuseUncheckedName(call, named)

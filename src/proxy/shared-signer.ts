@@ -1,4 +1,5 @@
 // The signer routes that name no table: Iceberg's first one, and Lakekeeper's.
+import { Enforcement } from '../access/enforcement.ts'
 import type { Caller } from '../auth/authenticate.ts'
 import { type Context, findUpstream } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
@@ -6,7 +7,7 @@ import type { Answer } from '../iceberg/answer.ts'
 import { liesIn, type SignRequest, uriOf } from '../iceberg/sign-request.ts'
 import { ownLocations, sharingFor } from '../locations/shared.ts'
 import { decide } from '../policy/decide.ts'
-import { tableTarget } from '../policy/names.ts'
+import { resolve } from '../policy/resolve.ts'
 import { normalize } from '../policy/table/locations.ts'
 import type { Table } from '../policy/table/tables.ts'
 import type { Upstream } from '../upstream/upstream.ts'
@@ -25,7 +26,7 @@ export function tablesToSign(
   named: Upstream | undefined,
   { readings }: SignRequest,
 ) {
-  const { policy, tables } = context.replica.current()
+  const snapshot = context.replica.current()
   const sharing = sharingFor(context, [named?.config.name ?? ''])
   const isCandidate = (table: Table) => {
     const upstream = findUpstream(context, table.name)
@@ -36,15 +37,13 @@ export function tablesToSign(
       (named && named.config !== upstream.config)
     )
       return false
-    return (
-      upstream.config.mode === 'observe' ||
-      decide(policy, caller.principal, 'describe', tableTarget(table.name)).allowed
-    )
+    const { allowed } = decide(resolve(snapshot, table.name), caller.principal, 'describe')
+    return new Enforcement(upstream.config, context.log).permits(allowed)
   }
   return readings
     .flatMap((paths) => paths.slice(0, 1))
     .flatMap((path) =>
-      tables.locations
+      snapshot.tables.locations
         .around(normalize(uriOf(path)), (place) => !sharing.isRoot(place))
         .filter((table) => ownLocations(sharing, table).some((location) => liesIn(path, location))),
     )

@@ -14,7 +14,7 @@ import type { Table } from '../policy/table/tables.ts'
 import { type Call, tableOf } from './call.ts'
 import { ANY_TABLE } from './client-settings.ts'
 import { identityFor } from './present.ts'
-import { admitEngine, authorizeRead, boundTable, whenNotMoving } from './read.ts'
+import { admitEngine, boundTable, requireReadable, whenNotMoving } from './read.ts'
 import { tablesToSign } from './shared-signer.ts'
 import { sendToSigner, signerOfTable, usualSigner } from './signers.ts'
 import { requireStagingRights } from './storage.ts'
@@ -50,15 +50,13 @@ async function signForTable(call: Call, named: NamedTable, request: SignRequest)
   const expected = boundTable(call, named)
   const requireRights = (table: Table | undefined) => {
     requester.requireRead(named, table)
-    if (!request.isWrite) return
-    requester.require('write', named)
-    requester.requireRawAccess(named, table)
+    if (request.isWrite) requester.requireCommit(['write'], named, table)
   }
   requireRights(expected)
   const identity = identityFor(call, named, expected)
   const signer = await signerOfTable(call, named, identity)
   const authorize = () => {
-    const table = authorizeRead(call, named, signer.table as Table)
+    const table = requireReadable(call, named, signer.table as Table)
     requireRights(table)
     requireWithin(call, { name: named.name, table }, request, locationsOf(table))
   }

@@ -9,7 +9,7 @@ import { formatName } from '../policy/names.ts'
 import { observeTable } from '../tables/bind.ts'
 import { type Call, relay, tableOf } from './call.ts'
 import { identityFor, mayHaveCredentials, present } from './present.ts'
-import { admitEngine, authorizeRead, boundTable, freshTable, whenNotMoving } from './read.ts'
+import { admitEngine, boundTable, freshTable, requireReadable, whenNotMoving } from './read.ts'
 
 export async function loadCredentials(call: Call): Promise<Answer> {
   const named = tableOf(call)
@@ -25,9 +25,7 @@ export async function loadCredentials(call: Call): Promise<Answer> {
 }
 
 export function requireStagingRights({ requester }: Call, named: NamedTable): void {
-  requester.require('create', named)
-  requester.require('write', named)
-  requester.requireRawAccess(named, undefined)
+  requester.requireCommit(['create', 'write'], named, undefined)
 }
 
 /** A long CREATE TABLE AS outlives its first credentials. Undefined unless the caller is staging this name. */
@@ -57,12 +55,12 @@ function relayRead(call: Call): Promise<Answer> {
   const named = tableOf(call)
   return whenNotMoving(call, named, async () => {
     call.requester.requireRead(named, boundTable(call, named))
-    const seen = authorizeRead(call, named, await freshTable(call, named))
+    const seen = requireReadable(call, named, await freshTable(call, named))
     const identity = identityFor(call, named, seen)
     const answer = await relay(call, { identity })
     if (!isSuccess(answer) || answer.body.length === 0) return answer
     await admitEngine(call, named)
-    const table = authorizeRead(call, named, seen)
+    const table = requireReadable(call, named, seen)
     return present(
       call,
       named,

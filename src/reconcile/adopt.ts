@@ -6,11 +6,13 @@ import type { Draft } from '../cluster/draft.ts'
 import { HoldfastError } from '../errors.ts'
 import type { Cause } from '../policy/change.ts'
 import { catalogOf, formatName, type Name, sameName } from '../policy/names.ts'
-import { isCarried, planCarry } from '../policy/plan/move.ts'
-import { type Allow, isRestriction } from '../policy/rule.ts'
-import { inherentReason, isGone, reasonToQuarantine, rulesOf, withSameUuid } from '../policy/table/lineage.ts'
+import { planCarry } from '../policy/plan/move.ts'
+import { resolve } from '../policy/resolve.ts'
+import { type Allow, isCarried } from '../policy/rule.ts'
+import { inherentReason, reasonToQuarantine, withSameUuid } from '../policy/table/lineage.ts'
 import { otherLocationsAfter } from '../policy/table/locations.ts'
 import type { Table } from '../policy/table/tables.ts'
+import { isGone } from '../policy/table/tables.ts'
 import { checkMove } from '../renames/check.ts'
 import { hasLeftItsName, observeTable, requireUntouched } from '../tables/bind.ts'
 import { carryRules, entomb, quarantine } from '../tables/carry.ts'
@@ -94,7 +96,7 @@ function carryOver(
   { id, name: to }: Pick<Table, 'id' | 'name'>,
 ): void {
   const { policy } = draft.snapshot
-  const plan = planCarry(policy, rulesOf(draft.snapshot, source), to)
+  const plan = planCarry(policy, resolve(draft.snapshot, source).all, to)
   const refusal = plan.refusal ?? checkMove(context.config, policy, source.name, to, false).refusal
   if (refusal) {
     const message = `Cannot adopt ${formatName(source.name)} as ${formatName(to)}: ${refusal.explanation}`
@@ -123,7 +125,7 @@ function merge(draft: Draft, source: Table, found: Table, id: string): Table {
   const isSame = source.uuid === found.uuid
   const absorbed = id === found.id ? source : found
   // The uuid of a table that was rebuilt may still turn up, and must then meet its restrictions.
-  const restrictions = rulesOf(draft.snapshot, source).filter(isRestriction).filter(isCarried)
+  const restrictions = resolve(draft.snapshot, source).restrictions.filter(isCarried)
   entomb(draft, absorbed, {
     ending: 'dropped',
     rules: isSame ? [] : restrictions.map(({ stored }) => stored),

@@ -1,9 +1,9 @@
 import type { Context } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
 import { HoldfastError } from '../errors.ts'
-import { formatName, type Name, tableTarget } from '../policy/names.ts'
-import { isCarried } from '../policy/plan/move.ts'
-import { effectKey, isAllow, parseRule, type Rule, rescoped } from '../policy/rule.ts'
+import { formatName, type Name } from '../policy/names.ts'
+import { resolve } from '../policy/resolve.ts'
+import { effectKey, isAllow, isCarried, parseRule, type Rule, rescoped } from '../policy/rule.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { changeRule } from '../rules/edit.ts'
 import { requireUntouched } from '../tables/bind.ts'
@@ -44,7 +44,7 @@ export function restoreTable(
 }
 
 function allowsToRestore(draft: Draft, dead: Table, heir: Table): Rule[] {
-  const present = draft.snapshot.policy.covering(tableTarget(heir.name)).filter(isCarried).map(effectKey)
+  const present = resolve(draft.snapshot, heir.name).all.filter(isCarried).map(effectKey)
   return (dead.tombstone?.rules ?? [])
     .map((stored) => parseRule(rescoped(stored, heir.name)))
     .filter((rule) => isAllow(rule) && !present.includes(effectKey(rule)))

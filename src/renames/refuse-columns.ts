@@ -5,12 +5,12 @@ import type { Change } from '../policy/change.ts'
 import { formatName, type Name } from '../policy/names.ts'
 import type { ColumnMovePlan } from '../policy/plan/column-move.ts'
 import type { Refusal } from '../policy/plan/move.ts'
-import { type Allow, describeRule, rowOf } from '../policy/rule.ts'
+import { type Allow, describeRules, rowOf } from '../policy/rule.ts'
 
 /** A direct client that commits has the files anyway. An engine commits for a user whom Holdfast cannot see. */
 export function refuseWidening({ caller }: Requester, { gained }: ColumnMovePlan): Refusal | undefined {
   if (gained.length === 0 || !caller.engine || caller.engine.kind === 'plan') return undefined
-  const named = gained.map((rule) => `rule ${describeRule(rule)}`).join(' and ')
+  const named = describeRules(gained)
   return {
     reason: 'restricted_table',
     rows: gained.map((rule) => rowOf(rule)),
@@ -21,7 +21,7 @@ export function refuseWidening({ caller }: Requester, { gained }: ColumnMovePlan
 /** One write cannot both move an allow to a new name and take a column out of it. */
 export function refuseInheritance(allows: readonly { rule: Allow }[]): Refusal | undefined {
   if (allows.length === 0) return undefined
-  const named = allows.map(({ rule }) => `rule ${describeRule(rule)}`).join(' and ')
+  const named = describeRules(allows.map(({ rule }) => rule))
   return {
     reason: 'filter_column',
     rows: allows.map(({ rule }) => rowOf(rule)),

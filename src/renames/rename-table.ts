@@ -1,5 +1,6 @@
 // The hold on a rename: check, lock, copy, confirm, forward, settle.
 
+import { authorizeRename } from '../access/authorize.ts'
 import type { Requester } from '../access/requester.ts'
 import { type Context, upstreamOf } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
@@ -71,9 +72,7 @@ export const moveProcedure: Procedure<MoveIntent> = {
 }
 
 function authorize(requester: Requester, { kind, from, to }: Move): void {
-  requester.require('describe', { kind, name: from })
-  requester.require('create', { kind, name: to })
-  requester.require('alter', { kind, name: from })
+  requester.enforce(kind, authorizeRename(requester, from, to))
 }
 
 /** Looks at both names, then plans, opens the hold and inserts the copies in one transaction. */

@@ -1,10 +1,12 @@
 // Who can read a table or column, and what a subject can read.
+
 import { z } from 'zod'
 import type { Context } from '../cluster/context.ts'
 import { appliesTo } from '../policy/decide.ts'
 import { formatName, keyOf, type Name, tableTarget } from '../policy/names.ts'
 import type { Policy } from '../policy/policy.ts'
-import { coversColumn, isRestriction, type Rule } from '../policy/rule.ts'
+import { resolve } from '../policy/resolve.ts'
+import { coversAction, type Rule } from '../policy/rule.ts'
 import { covers, literalName } from '../policy/scope/scope.ts'
 import { findColumn } from '../policy/table/columns.ts'
 import { explain, ruledColumn } from './explain.ts'
@@ -49,19 +51,19 @@ export async function reportAccess(context: Context, query: AccessQuery): Promis
   const principal = principalOf(config, { subject, groups }, 'catalog')
   const matters = (rule: Rule, roles: Policy) =>
     table ? covers(rule.scope, tableTarget(table)) : appliesTo(rule, roles.subjectsOf(principal))
-  const moment = await pointInTime(context, query.at, matters)
-  const { policy } = moment
-  const column = ruledColumn(table && moment.tableAt(table), query.column)
+  const point = await pointInTime(context, query.at, matters)
+  const { policy } = point
+  const rules = table && resolve(point, table)
+  const column = ruledColumn(rules?.table, query.column)
 
-  const covering = table ? policy.covering(tableTarget(table)) : []
   const readersOf = (name: Name) =>
-    [...(subject ? [subject] : subjectsNamedBy(config, policy, covering))].map((each) => ({
+    [...(subject ? [subject] : subjectsNamedBy(config, policy, rules?.all ?? []))].map((each) => ({
       subject: each,
       name,
       key: each,
     }))
   const readableBy = async () => {
-    const names = new Map((await moment.tableNames()).map((name) => [keyOf(name), name]))
+    const names = new Map((await point.tableNames()).map((name) => [keyOf(name), name]))
     // A rule can name a table that Holdfast has not seen yet.
     for (const rule of policy.rules.values()) {
       const name = rule.kind === 'allow' && matters(rule, policy) && literalName(rule.scope)
@@ -72,18 +74,17 @@ export async function reportAccess(context: Context, query: AccessQuery): Promis
 
   return {
     candidates: table ? readersOf(table) : await readableBy(),
-    policyVersion: moment.version,
-    restrictions: covering
-      .filter((rule) => isRestriction(rule) && (column === undefined || coversColumn(rule, column)))
+    policyVersion: point.version,
+    restrictions: (rules?.restrictions ?? [])
       .filter(
-        (rule) => rule.kind !== 'deny' || rule.actions.some((each) => ['select', 'describe'].includes(each)),
+        (rule) => coversAction(rule, 'select') && (column === undefined || rules?.restricts(rule, column)),
       )
       .map(({ stored }) => ruleText(stored)),
     decide({ subject, name }) {
-      const columns = table ? undefined : moment.tableAt(name)?.columns
+      const columns = table ? undefined : point.tables?.at(name)?.columns
       if (column !== undefined && columns && !findColumn(columns, column)) return undefined
       const question = { subject, groups, action: 'select', target: tableTarget(name), column } as const
-      const { allowed, visible: _visible, ...answer } = explain(config, moment, question)
+      const { allowed, visible: _visible, ...answer } = explain(config, point, question)
       return allowed ? { subject, table: formatName(name), ...answer } : undefined
     },
   }

@@ -1,15 +1,16 @@
 // Puts a decision into words. The deciding itself is `decide`, as at every door.
+
+import { authorizeRawAccess, SECOND_NAME } from '../access/authorize.ts'
 import type { Config } from '../config/config.ts'
 import { HoldfastError } from '../errors.ts'
-import { BindError, bindFilter, maskFor } from '../policy/bind.ts'
-import { type Decision, decide, decideRawAccess, decidingRules, mayReadColumn } from '../policy/decide.ts'
-import { catalogOf, formatName, sameName, type Target } from '../policy/names.ts'
+import { BindError, bindFilter, maskOn, masksOn } from '../policy/bind.ts'
+import { type Decision, decide, decidingRules, mayReadColumn } from '../policy/decide.ts'
+import { formatName, type Target } from '../policy/names.ts'
 import type { Principal } from '../policy/policy.ts'
+import { resolve } from '../policy/resolve.ts'
 import { coversColumn, maskKey, type Rule } from '../policy/rule.ts'
 import type { Action } from '../policy/rule-spec.ts'
-import { refusingName, SECOND_NAME } from '../policy/second-names.ts'
-import { allColumnNames, sameColumn } from '../policy/table/column-history.ts'
-import { findColumn } from '../policy/table/columns.ts'
+import { everyName, sameColumn } from '../policy/table/column-history.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { closest, listed, namedRules } from '../wording.ts'
 import type { Explanation } from './explanation.ts'
@@ -25,55 +26,43 @@ export interface Question extends Someone {
   readonly via?: Principal['via']
 }
 
-export function explain(config: Config, moment: PointInTime, question: Question): Explanation {
+export function explain(config: Config, point: PointInTime, question: Question): Explanation {
   const { action, target } = question
-  const table = target.type === 'table' ? moment.tableAt(target.name) : undefined
+  const resolved = resolve(point, target)
+  const { table } = resolved
   const column = ruledColumn(table, question.column)
-  const firstNames = table ? moment.firstNamesOf(table) : []
   const ask = (via: Principal['via']) => {
     const principal = principalOf(config, question, via)
-    const decision = decide(moment.policy, principal, action, target)
-    const select = action === 'select' ? decision : decide(moment.policy, principal, 'select', target)
-    const raw = decideRawAccess(select, table && allColumnNames(table))
-    const lacksColumn = column !== undefined && decision.allowed && !mayReadColumn(decision, column)
+    const decision = decide(resolved, principal, action)
+    const who = { decide: (each: Action) => decide(resolved, principal, each) }
+    const raw = authorizeRawAccess(who, target.name, resolved.columnNames)
+    const lacksColumn = column !== undefined && !mayReadColumn(decision, column)
     const lacksFiles = action === 'write' && decision.allowed && !raw.allowed
-    const refuses = (each: Action) => table && refusingName(moment.policy, principal, each, table, firstNames)
-    const isRefusedElsewhere = Boolean(refuses(action) || (action === 'write' && refuses('select')))
-    const allowed = decision.allowed && !lacksColumn && !lacksFiles && !isRefusedElsewhere
-    const isRaw = raw.allowed && !refuses('select')
+    const allowed = decision.allowed && !lacksColumn && !lacksFiles
+    const isRefusedElsewhere = decision.isRefusedElsewhere || (lacksFiles && raw.lacks === 'first_name')
     // A rename needs no files, so `alter` stays allowed without them.
     const onlyRenames = action === 'alter' && target.type === 'table' && allowed && !raw.allowed
-    return {
-      via: principal.via,
-      decision,
-      select,
-      raw,
-      isRaw,
-      lacksFiles,
-      isRefusedElsewhere,
-      onlyRenames,
-      allowed,
-    }
+    return { via: principal.via, decision, raw, lacksFiles, isRefusedElsewhere, onlyRenames, allowed }
   }
   const direct = ask('catalog')
-  const isSettled = question.via ? question.via === 'catalog' : direct.allowed && direct.raw.allowed
-  const inEngine = isSettled ? undefined : ask('engine')
+  const isAnswered = question.via ? question.via === 'catalog' : direct.allowed && direct.raw.allowed
+  const inEngine = isAnswered ? undefined : ask('engine')
   const answer = inEngine && (question.via || inEngine.allowed) ? inEngine : direct
 
   const { decision, raw } = answer
   const isQuarantined = table?.state === 'quarantined' && ['select', 'write', 'alter'].includes(action)
   const allowed = answer.allowed && !isQuarantined
-  const rawAccess = direct.isRaw && target.type === 'table' && table?.state !== 'quarantined'
-  const aboutColumn = (rule: Rule) => column === undefined || coversColumn(rule, column)
-  const lackedFiles =
-    answer.lacksFiles || answer.onlyRenames ? [...raw.blockers, ...answer.select.denies] : []
+  const rawAccess = direct.raw.allowed && target.type === 'table' && table?.state !== 'quarantined'
+  const aboutColumn = (rule: Rule) =>
+    column === undefined || resolved.namesFor(column).some((name) => coversColumn(rule, name))
+  const lackedFiles = answer.lacksFiles || answer.onlyRenames ? raw.rules : []
   const rules = [...decidingRules(decision).filter(aboutColumn), ...lackedFiles]
   const restrictions = restrictionsOf(allowed && action === 'select' ? decision : undefined, table, column)
 
   const denies = rules.filter((rule) => rule.kind === 'deny')
   const why = (): string => {
     if (answer.allowed && isQuarantined) return `: it is quarantined, because ${table.note}.`
-    if (decision.allowed && answer.isRefusedElsewhere) return `: ${SECOND_NAME}.`
+    if (answer.isRefusedElsewhere) return `: ${SECOND_NAME}.`
     const needsFiles = `needs raw access, and ${lackedFiles.length > 0 ? `${namedRules(lackedFiles)} would be bypassed` : 'no rule allows select'}.`
     if (answer.lacksFiles) return `: writing ${needsFiles}`
     if (!allowed)
@@ -100,14 +89,12 @@ export function explain(config: Config, moment: PointInTime, question: Question)
   }
 }
 
-/** The name that rules have for a column. A mistyped one would otherwise read as "no rule restricts it". */
+/** The top-level column that is asked about. A mistyped one would otherwise read as "no rule restricts it". */
 export function ruledColumn(table: Table | undefined, asked: string | undefined): string | undefined {
   if (!table || asked === undefined) return asked
   // A rule on a struct covers its fields.
   for (const name of [asked, asked.split('.')[0] ?? '']) {
-    if (table.columns.some((column) => sameColumn(column.name, name))) return name
-    const former = table.formerColumns.find((column) => sameColumn(column.name, name))
-    if (former) return table.columns.find(({ id }) => id === former.id)?.name ?? name
+    if (everyName(table).some((column) => sameColumn(column.name, name))) return name
   }
   const likely = closest(
     asked,
@@ -116,9 +103,6 @@ export function ruledColumn(table: Table | undefined, asked: string | undefined)
   const hint = likely ? ` Did you mean ${likely}?` : ''
   throw new HoldfastError('bad_request', `${formatName(table.name)} has no column ${asked}.${hint}`)
 }
-
-export const isEnforced = ({ catalogs }: Config, { name }: Pick<Target, 'name'>): boolean =>
-  catalogs.some((catalog) => sameName([catalog.name], [catalogOf(name)]) && catalog.mode === 'enforce')
 
 type Restrictions = Pick<Explanation, 'filters' | 'masks' | 'hiddenColumns' | 'onlyColumns'>
 
@@ -137,12 +121,11 @@ function restrictionsOf(select: Decision | undefined, table: Table | undefined, 
     table ? !mayReadColumn(select, name) : select.denies.some((rule) => coversColumn(rule, name)),
   )
   const masks = names.flatMap((name) => {
-    const rules = select.masks.filter((rule) => coversColumn(rule, name))
+    const rules = masksOn(select, name)
     const [first] = rules
     if (!first || hiddenColumns.includes(name)) return []
-    const column = table && findColumn(table.columns, name)
-    const givesNull = column
-      ? maskFor(select, column, table.columns)?.type === 'nullify'
+    const givesNull = table
+      ? maskOn(select, name)?.type === 'nullify'
       : rules.some(({ mask }) => maskKey(mask) !== maskKey(first.mask))
     return {
       column: name,

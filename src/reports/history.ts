@@ -1,26 +1,22 @@
 // The policy and the names of tables at a past time, rebuilt from the version log and the changes.
+
 import { and, gt, inArray, lte, max } from 'drizzle-orm'
 import type { Context } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
 import type { Name } from '../policy/names.ts'
 import { Policy } from '../policy/policy.ts'
+import type { Known } from '../policy/resolve.ts'
 import { parseRule, type Rule, type StoredRule } from '../policy/rule.ts'
 import { parseTableName } from '../policy/scope/scope.ts'
-import { firstNamesOf } from '../policy/second-names.ts'
-import type { Table } from '../policy/table/tables.ts'
 import { changes } from '../store/schema/changes.ts'
 import { policyEdits, revisions } from '../store/schema/policy.ts'
 
 /** The changes in which a table goes from the name in `table` to the one in `renamedTo`. */
 export const RENAME_KINDS = ['table:rename', 'table:adopt'] as const
 
-/** What a question is decided against. */
-export interface PointInTime {
-  readonly policy: Policy
+/** What a question is decided against. Past schemas and states are not kept, so only the present has `tables`. */
+export interface PointInTime extends Known {
   readonly version: number
-  /** Past schemas and states are not kept, so only the present knows any. */
-  tableAt(name: Name): Table | undefined
-  firstNamesOf(table: Table): readonly Table[]
   tableNames(): Promise<Name[]>
 }
 
@@ -39,8 +35,7 @@ export async function pointInTime(
     return {
       policy,
       version,
-      tableAt: (name) => tables.at(name),
-      firstNamesOf: (table) => firstNamesOf(tables, table),
+      tables,
       tableNames: async () => names(),
     }
   }
@@ -71,8 +66,6 @@ export async function pointInTime(
   return {
     policy,
     version,
-    tableAt: () => undefined,
-    firstNamesOf: () => [],
     tableNames: () => namesAt(context, version),
   }
 }

@@ -1,4 +1,5 @@
 // What applying a document would mean, beyond the entries that it changes.
+
 import { z } from 'zod'
 import type { Context } from '../cluster/context.ts'
 import { hasSameEffect } from '../cluster/draft.ts'
@@ -8,6 +9,7 @@ import { decide, decideRawAccess } from '../policy/decide.ts'
 import { formatName, keyOf, type Name, tableTarget } from '../policy/names.ts'
 import type { PlannedEntry } from '../policy/plan/apply.ts'
 import { Policy } from '../policy/policy.ts'
+import { resolve } from '../policy/resolve.ts'
 import { isRestriction, parseRule, type Rule } from '../policy/rule.ts'
 import { ruleFields } from '../policy/rule-spec.ts'
 import { literalName } from '../policy/scope/scope.ts'
@@ -98,7 +100,10 @@ function lossesOf(
     const target = tableTarget(name)
     const touching = changed.covering(target)
     if (touching.length === 0 && roles.length === 0) continue
-    const [old, added] = [before.covering(target), touching.filter((rule) => isWritten.has(rule))]
+    const [old, added] = [
+      resolve({ policy: before }, name).all,
+      touching.filter((rule) => isWritten.has(rule)),
+    ]
     // Only the rules on names at stake are ever asked for, so only those are indexed.
     for (const rule of [...old.filter((each) => !isReplaced.has(each)), ...added]) {
       if (!after.rules.has(rule.id)) after.putRule(rule)
@@ -106,7 +111,7 @@ function lossesOf(
     const table = tables.at(name)
     const columns = table && allColumnNames(table)
     const rawAccess = (policy: Policy, someone: Someone) => {
-      const select = decide(policy, principalOf(config, someone, 'catalog'), 'select', target)
+      const select = decide(resolve({ policy }, name), principalOf(config, someone, 'catalog'), 'select')
       return { ...decideRawAccess(select, columns), select }
     }
     const loses = (someone: Someone): boolean => {

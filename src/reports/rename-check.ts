@@ -1,21 +1,22 @@
 // What a rename would do, from the same plan that the rename itself makes.
+
 import { z } from 'zod'
+import { authorizeRename, type Decider, firstRefusal, SECOND_NAME } from '../access/authorize.ts'
+import { isEnforcedAt } from '../access/enforcement.ts'
 import type { Context } from '../cluster/context.ts'
 import { enginesOf } from '../config/engines.ts'
 import { HoldfastError } from '../errors.ts'
-import { decide, decideRawAccess, decidingRules } from '../policy/decide.ts'
+import { decide } from '../policy/decide.ts'
 import { describeIntent } from '../policy/hold.ts'
 import { catalogOf, formatName, type Name, sameName, tableTarget } from '../policy/names.ts'
 import { guardMove } from '../policy/plan/guard-move.ts'
 import { type MovePlan, type Refusal, refusalMessage } from '../policy/plan/move.ts'
-import { isRestriction, type Rule, rowOf, type StoredRule } from '../policy/rule.ts'
+import { resolve } from '../policy/resolve.ts'
+import { type Rule, rowOf, type StoredRule } from '../policy/rule.ts'
 import { ruleFields } from '../policy/rule-spec.ts'
-import { firstNamesOf, refusingName, SECOND_NAME } from '../policy/second-names.ts'
-import { allColumnNames } from '../policy/table/column-history.ts'
 import { checkMove } from '../renames/check.ts'
 import { counted, listed, namedRules } from '../wording.ts'
 import { engineStatus } from './engines.ts'
-import { isEnforced } from './explain.ts'
 import { principalOf, type Someone } from './subjects.ts'
 
 /** What a rename does to rules, by member of the answer. */
@@ -68,7 +69,7 @@ export async function checkRename(context: Context, rename: Rename): Promise<Ren
   const plan = checkMove(context.config, policy, from, to, tables.at(to) !== undefined)
   const taken = refuseTaken(context, rename)
   const byRules = refuseCaller(context, rename, plan) ?? refuseQuarantined(context, from) ?? plan.refusal
-  const refusal = taken ?? (isEnforced(context.config, { name: from }) ? byRules : undefined)
+  const refusal = taken ?? (isEnforcedAt(context.config, from) ? byRules : undefined)
   const observed =
     byRules && !refusal ? [`If the catalog were enforced: ${refusalMessage(from, to, byRules)}`] : []
 
@@ -112,30 +113,21 @@ function refuseCaller(
   plan: MovePlan,
 ): Refusal | undefined {
   if (!by) return undefined
-  const { policy, tables } = replica.current()
   const principal = principalOf(config, by, 'catalog')
-  for (const [action, name] of [
-    ['alter', from],
-    ['create', to],
-  ] as const) {
-    const decision = decide(policy, principal, action, tableTarget(name))
-    if (decision.allowed) continue
-    const rows = decidingRules(decision).map((rule) => rowOf(rule))
-    return { reason: 'forbidden', rows, explanation: `${by.subject} may not ${action} ${formatName(name)}.` }
+  const who: Decider = {
+    decide: (action, target) => decide(resolve(replica.current(), target), principal, action),
   }
-  const table = tables.at(from)
-  if (table && refusingName(policy, principal, 'alter', table, firstNamesOf(tables, table)))
-    return { reason: 'forbidden', rows: [], explanation: `${SECOND_NAME}.` }
-  const raw = decideRawAccess(
-    decide(policy, principal, 'select', tableTarget(from)),
-    table && allColumnNames(table),
-  )
-  if (plan.refusal || plan.gained.length === 0 || raw.allowed) return undefined
-  return {
-    reason: 'restricted_table',
-    rows: plan.gained.map((rule) => rowOf(rule)),
-    explanation: `${namedRules(plan.gained)} would give more access to it, and ${by.subject} may not read all of it unrestricted.`,
+  const refused = firstRefusal(authorizeRename(who, from, to, plan.refusal ? [] : plan.gained))
+  if (!refused) return undefined
+  const { lacks, action, target, rules } = refused
+  const rows = rules.map((rule) => rowOf(rule))
+  if (lacks === 'raw_access_to_widen') {
+    const explanation = `${namedRules(rules)} would give more access to it, and ${by.subject} may not read all of it unrestricted.`
+    return { reason: 'restricted_table', rows, explanation }
   }
+  const why =
+    lacks === 'first_name' ? SECOND_NAME : `${by.subject} may not ${action} ${formatName(target.name)}`
+  return { reason: 'forbidden', rows, explanation: `${why}.` }
 }
 
 function* warningsFor({ replica }: Context, { from, to, by }: Rename, plan: MovePlan, silent: string[]) {
@@ -147,7 +139,7 @@ function* warningsFor({ replica }: Context, { from, to, by }: Rename, plan: Move
     yield `Ranger policy ${name} of mirror ${mirror} stays on the old name, so its readers may lose access.`
   }
   if (!by && plan.gained.length > 0) yield 'It gives more access, so only a caller with raw access may do it.'
-  if (silent.length > 0 && snapshot.policy.covering(tableTarget(from)).some(isRestriction)) {
+  if (silent.length > 0 && resolve(snapshot, from).restrictions.length > 0) {
     yield `It would wait for ${listed(silent.map((name) => `engine ${name}`))} to poll, and be refused at the deadline.`
   }
 }

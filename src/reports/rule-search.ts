@@ -1,6 +1,6 @@
 import { z } from 'zod'
-import { tableTarget } from '../policy/names.ts'
 import type { Policy } from '../policy/policy.ts'
+import { resolve } from '../policy/resolve.ts'
 import type { Rule } from '../policy/rule.ts'
 import { parseTableName } from '../policy/scope/scope.ts'
 import { RULE_KINDS, ruleText } from './rule-text.ts'
@@ -20,6 +20,6 @@ export function searchRules(
     const text = `${ruleText(stored)} ${stored.description ?? ''}`.toLowerCase()
     return words?.every((word) => text.includes(word))
   }
-  const rules = table ? policy.covering(tableTarget(parseTableName(table))) : [...policy.rules.values()]
+  const rules = table ? resolve({ policy }, parseTableName(table)).all : [...policy.rules.values()]
   return rules.filter((rule) => (!kind || rule.kind === kind) && (!words || mentionsAll(rule)))
 }

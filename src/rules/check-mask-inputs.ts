@@ -3,6 +3,7 @@ import type { Snapshot } from '../cluster/snapshot.ts'
 import { HoldfastError } from '../errors.ts'
 import { BindError, bindMask, inputsOf } from '../policy/bind.ts'
 import { tableTarget } from '../policy/names.ts'
+import { resolve } from '../policy/resolve.ts'
 import { coversColumn, describeRule, type Mask, parseRule, type Rule, rowOf } from '../policy/rule.ts'
 import { covers, literalName } from '../policy/scope/scope.ts'
 import type { Table } from '../policy/table/tables.ts'
@@ -42,7 +43,7 @@ export function checkMaskInputs(
   for (const input of inputNames(rule, table)) {
     const target = tableTarget(table.name)
     const guard = [
-      ...policy.covering(target).filter(({ id }) => !edited.has(id)),
+      ...resolve({ policy }, target).all.filter(({ id }) => !edited.has(id)),
       ...written.filter(({ scope }) => covers(scope, target)),
     ].find((other) => guards(other, input) && shareReaders(rule, other))
     if (!guard) continue

@@ -11,14 +11,13 @@ import { sameColumns } from '../policy/table/columns.ts'
 import { type Fingerprinted, isSameTable } from '../policy/table/fingerprint.ts'
 import {
   inherentReason,
-  isGone,
   isWorthAdopting,
   reasonOfEscape,
   reasonToQuarantine,
   withSameUuid,
 } from '../policy/table/lineage.ts'
 import { locationsOf } from '../policy/table/locations.ts'
-import { newTable, refreshed, type Table, type TableFacts } from '../policy/table/tables.ts'
+import { isGone, newTable, refreshed, type Table, type TableFacts } from '../policy/table/tables.ts'
 import { hasLeft } from '../upstream/absence.ts'
 import { fetchFacts, findFacts } from '../upstream/fetch.ts'
 import { isListedName } from '../upstream/list.ts'

@@ -1,11 +1,22 @@
 // How rules follow a table, and the changes that say so.
+
 import type { Draft } from '../cluster/draft.ts'
 import type { Change } from '../policy/change.ts'
-import { formatName, type Name, sameName, tableTarget } from '../policy/names.ts'
-import { isCarried, type MovePlan } from '../policy/plan/move.ts'
-import { describeRule, isAllow, lineageOf, parseRule, type Rule, rescoped } from '../policy/rule.ts'
-import { isGone, losesCaseCollision, reasonOfEscape, withSameUuid } from '../policy/table/lineage.ts'
+import { formatName, type Name, sameName } from '../policy/names.ts'
+import type { MovePlan } from '../policy/plan/move.ts'
+import { losesCaseCollision, resolve } from '../policy/resolve.ts'
+import {
+  describeRule,
+  isAllow,
+  isCarried,
+  lineageOf,
+  parseRule,
+  type Rule,
+  rescoped,
+} from '../policy/rule.ts'
+import { reasonOfEscape, withSameUuid } from '../policy/table/lineage.ts'
 import type { Table, Tombstone } from '../policy/table/tables.ts'
+import { isGone } from '../policy/table/tables.ts'
 
 type Summary = Pick<Change, 'kind' | 'sentence'>
 
@@ -89,9 +100,7 @@ export function retire(
 ): Table | undefined {
   const { snapshot } = draft
   const keepsAllows = losesCaseCollision(snapshot, { id: table?.id ?? '', name })
-  const own = snapshot.policy
-    .covering(tableTarget(name))
-    .filter((rule) => isCarried(rule) && !(keepsAllows && isAllow(rule)))
+  const own = resolve(snapshot, name).all.filter((rule) => isCarried(rule) && !(keepsAllows && isAllow(rule)))
   draft.vacate(name)
   draft.record({ ...change, table: name, details: { tableId: table?.id } })
   for (const rule of own.filter(isAllow)) {

@@ -1,11 +1,10 @@
 // A column that is dropped and added again has a new field id, and is not the one that an allow was written for.
+
 import type { Draft } from '../cluster/draft.ts'
-import { tableTarget } from '../policy/names.ts'
-import { isCarried } from '../policy/plan/move.ts'
-import { type Allow, describeRule, isAllow, parseRule } from '../policy/rule.ts'
+import { type Known, losesCaseCollision, resolve } from '../policy/resolve.ts'
+import { type Allow, describeRule, isAllow, isCarried, parseRule } from '../policy/rule.ts'
 import { isLiteralGlob, matchesGlob } from '../policy/scope/glob.ts'
 import { everyName, sameColumn } from '../policy/table/column-history.ts'
-import { type Known, losesCaseCollision } from '../policy/table/lineage.ts'
 import type { Table, TableFacts } from '../policy/table/tables.ts'
 import { grantKind } from './carry.ts'
 
@@ -24,7 +23,7 @@ export function disinherited(
     .filter(({ name }) => dropped.some((column) => sameColumn(column.name, name)))
   if (reborn.length === 0) return []
 
-  const allows = known.policy.covering(tableTarget(table.name)).filter(isAllow).filter(isCarried)
+  const allows = resolve(known, table.name).all.filter(isAllow).filter(isCarried)
   return allows.flatMap((rule) => {
     const listed = rule.stored.columns ?? []
     const kept = listed.filter((_, index) => {

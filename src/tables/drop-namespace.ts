@@ -1,15 +1,14 @@
 // Recursive drops. However far one gets, the rules end up matching the tables that are left.
 
+import { authorizeDropOfAll } from '../access/authorize.ts'
 import { type Requester, type Resource, targetOf } from '../access/requester.ts'
 import { type Context, upstreamOf } from '../cluster/context.ts'
 import { HoldfastError, messageOf } from '../errors.ts'
 import { causeOf, forward, markForwarded, type Procedure, type Send, undo } from '../holds/finalize.ts'
 import { type Answer, isSuccess, jsonAnswer, NO_CONTENT } from '../iceberg/answer.ts'
 import { noSuch } from '../iceberg/names.ts'
-import { appliesTo } from '../policy/decide.ts'
 import type { DropNamespaceIntent, Hold, NamedTable } from '../policy/hold.ts'
 import { formatName, type Name, namespaceTarget, parentOf } from '../policy/names.ts'
-import { deniesDrop, type Rule } from '../policy/rule.ts'
 import { isNamespaceGone, isUnlisted } from '../upstream/absence.ts'
 import { namespaceExists } from '../upstream/fetch.ts'
 import { listContents } from '../upstream/list.ts'
@@ -37,7 +36,7 @@ export async function dropRecursively(
       await requireListedNamespace(context, requester, name)
       const { tables } = await authorizeContents(context, requester, name)
       const forwarded = { ...prepared, intent: { ...intent, contents: tables } }
-      hold = await markForwarded(context, forwarded, () => requireDropOfAll(context, requester, name))
+      hold = await markForwarded(context, forwarded, () => requireDropOfAll(requester, name))
     } catch (error) {
       await undo(context, prepared, dropNamespaceProcedure, messageOf(error))
       throw error
@@ -53,21 +52,15 @@ export async function dropRecursively(
 export async function authorizeForcedDrop(context: Context, requester: Requester, name: Name): Promise<void> {
   requester.require('drop', { kind: 'namespace', name })
   await requireListedNamespace(context, requester, name)
-  requireDropOfAll(context, requester, name)
+  requireDropOfAll(requester, name)
 }
 
 /**
  * Lakekeeper's `recursive` and `force` also destroy what its lists leave out: generic and soft-deleted tables. So
  * they need `drop` on every name that the namespace could hold.
  */
-function requireDropOfAll(context: Context, requester: Requester, name: Name): void {
-  requester.require('drop', { kind: 'namespace', name })
-  const { policy } = context.replica.current()
-  const subjects = policy.subjectsOf(requester.caller.principal)
-  const protects = (rule: Rule) => deniesDrop(rule) && appliesTo(rule, subjects)
-  if (!policy.findBelow(name, protects)) return
-  const message = `${requester.caller.actor} may not drop everything that ${formatName(name)} could hold. Drop its tables one by one, and then the namespace without recursive or force.`
-  requester.refuse(new HoldfastError('forbidden', message))
+function requireDropOfAll(requester: Requester, name: Name): void {
+  requester.enforce('namespace', [authorizeDropOfAll(requester, name)])
 }
 
 /** A catalog that does not know `recursive` may report a plain drop as done, and leave views or nested tables. */

@@ -86,8 +86,8 @@ export async function finalizeCreate(
   const suspicion = isStagedThere || isAtRoot ? OVERLAPPING : creation.suspect?.(made)
   const { dropKeepsFiles } = await upstreamOf(context, name).dialect()
   const refuse = (overlap?: Overlap) => {
-    if (takeBack && isNew && dropKeepsFiles && requester.isEnforced)
-      throw new Misplaced(requester, name, facts.location, overlap)
+    if (takeBack && isNew && dropKeepsFiles)
+      requester.refuse(new Misplaced(requester, name, facts.location, overlap))
   }
   try {
     if (isStagedThere) refuse()

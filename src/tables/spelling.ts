@@ -6,7 +6,7 @@ import { isPlain, unsupportedName, whyTableReference } from '../iceberg/names.ts
 import { collatesAlike } from '../policy/collation.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { catalogOf, formatName, leafOf, type Name, parentOf } from '../policy/names.ts'
-import { isGone } from '../policy/table/lineage.ts'
+import { isGone } from '../policy/table/tables.ts'
 import { findFacts, namespaceExists } from '../upstream/fetch.ts'
 import { isLeftOut } from '../upstream/list.ts'
 import { collates } from '../upstream/probes.ts'

@@ -9,6 +9,7 @@ import { bindDecision } from '../../src/policy/bind.ts'
 import { decide, decideRawAccess, mayReadColumn } from '../../src/policy/decide.ts'
 import { formatName, namespaceTarget, tableTarget } from '../../src/policy/names.ts'
 import { userPrincipal } from '../../src/policy/policy.ts'
+import { resolve } from '../../src/policy/resolve.ts'
 import { coversColumn } from '../../src/policy/rule.ts'
 import { filterSql, maskSql } from '../../src/sql/index.ts'
 import { COLUMNS } from '../support/client.ts'
@@ -36,7 +37,7 @@ const access = (question, expected, mayDiffer = false) => ({
 
 function* tableChecks(dialect, policy, principal, name) {
   const target = tableTarget(name)
-  const decided = (action) => decide(policy, principal, action, target)
+  const decided = (action) => decide(resolve({ policy }, target), principal, action)
   const select = decided('select')
   // An engine commits only to a table that it has loaded, so by then its columns are known.
   const isRaw = decideRawAccess(select, TABLES.includes(name) ? NAMES : []).allowed
@@ -69,7 +70,8 @@ function* tableChecks(dialect, policy, principal, name) {
 
 function* rewriteChecks(dialect, select, target) {
   const isKnown = TABLES.includes(target.name)
-  const { filters, masks } = bindDecision(select, { columns: isKnown ? COLUMNS : [], formerColumns: [] })
+  const table = { id: '', name: target.name, columns: isKnown ? COLUMNS : [], formerColumns: [] }
+  const { filters, masks } = bindDecision({ ...select, rules: resolve(select.rules.known, table) })
   const expected = filters ? [...new Set(filters.map((filter) => filterSql(dialect, filter)))] : ['FALSE']
   yield {
     question: { kind: 'filter', access: 'select', resource: resourceOf(dialect, target) },
@@ -106,7 +108,7 @@ function* checksFor(engine, policy) {
     for (const name of NAMESPACES.filter((levels) => isServed([...levels, 't']))) {
       for (const action of ['describe', 'create', 'alter', 'drop']) {
         const target = namespaceTarget(name)
-        const { allowed } = decide(policy, principal, action, target)
+        const { allowed } = decide(resolve({ policy }, target), principal, action)
         // Findings are about tables, and a restriction's pattern may reach a nested namespace that has none.
         const mayDiffer = name.length > 2 || (action === 'describe' && engine.dialect === 'spark')
         yield {

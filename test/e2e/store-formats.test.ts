@@ -10,6 +10,7 @@ import { Ledger } from '../../src/cluster/ledger.ts'
 import { decide } from '../../src/policy/decide.ts'
 import { tableTarget } from '../../src/policy/names.ts'
 import { userPrincipal } from '../../src/policy/policy.ts'
+import { resolve } from '../../src/policy/resolve.ts'
 import { openStore } from '../../src/store/open.ts'
 import { MIGRATIONS } from '../../src/store/store.ts'
 import { unique } from '../support/lab.ts'
@@ -56,7 +57,8 @@ describe.each(HASHES.map((_, index) => index + 1))('a store of format %i', (form
     await ledger.catchUp()
     const { policy, tables, holds, version } = ledger.snapshot
     const sold = ['lake', 'sales', 'sold']
-    const select = (user) => decide(policy, userPrincipal(user, [], 'engine'), 'select', tableTarget(sold))
+    const select = (user) =>
+      decide(resolve({ policy }, tableTarget(sold)), userPrincipal(user, [], 'engine'), 'select')
 
     expect(select('ada')).toMatchObject({
       allowed: true,

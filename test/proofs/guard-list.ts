@@ -93,7 +93,7 @@ export const GUARDS = {
     test: [CONFIRMATION, 'the fence'],
   },
   'second-name': {
-    file: 'policy/second-names.ts',
+    file: 'policy/resolve.ts',
     edit: ['!table || table.predecessors.length === 0', 'true'],
     test: ['e2e/spellings', 'does not get round a mask that is added later'],
   },

@@ -4,6 +4,7 @@ import { translate } from '../../src/mirror/translate.ts'
 import { decide, mayReadColumn } from '../../src/policy/decide.ts'
 import { tableTarget } from '../../src/policy/names.ts'
 import { Policy, userPrincipal } from '../../src/policy/policy.ts'
+import { resolve } from '../../src/policy/resolve.ts'
 import { parseRule } from '../../src/policy/rule.ts'
 
 export const knownTable = (name, location = '', columns = ['id', 'ssn']) => ({
@@ -30,7 +31,11 @@ export function mirrored(policies, { tables = [], roles = [], ownRoles = [], ...
   for (const { guard } of translations) if (guard) policy.guards.set(guard.id, guard)
 
   const ask = ([user, ...groups], name, action = 'select') =>
-    decide(policy, userPrincipal(user, groups, 'engine'), action, tableTarget(['lake', ...name.split('.')]))
+    decide(
+      resolve({ policy }, tableTarget(['lake', ...name.split('.')])),
+      userPrincipal(user, groups, 'engine'),
+      action,
+    )
   return {
     policy,
     rules,

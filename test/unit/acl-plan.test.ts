@@ -6,6 +6,7 @@ import { aclsSchema } from '../../src/config/acls.ts'
 import { decide, decideRawAccess } from '../../src/policy/decide.ts'
 import { tableTarget } from '../../src/policy/names.ts'
 import { Policy, userPrincipal } from '../../src/policy/policy.ts'
+import { resolve } from '../../src/policy/resolve.ts'
 import { parseRule } from '../../src/policy/rule.ts'
 import { ruleSchema } from '../../src/policy/rule-spec.ts'
 import { Tables } from '../../src/policy/table/tables.ts'
@@ -17,6 +18,7 @@ const table = (name, location = `/wh/s/${name}`, state = 'active') => ({
   ...{ id: name, uuid: name, kind: 'table', name: ['lake', 's', name], location, state },
   columns: [{ id: 1, name: 'email' }],
   formerColumns: [],
+  predecessors: [],
 })
 
 function policyOf(rules) {
@@ -48,13 +50,14 @@ describe('who gets an entry', () => {
     ['an allow for engines gives no files', [{ ...ALL, via: 'engine' }], []],
     ['nor does one of other columns', [{ ...ALL, columns: 'id' }], []],
   ])('%s', (_, rules, ids) => {
-    const { entries } = entitle(policyOf(rules), table('t'), targetWith())
+    const { entries } = entitle({ policy: policyOf(rules) }, table('t'), targetWith())
     expect(Object.keys(entries).map((key) => Number(key.split(':')[1]))).toEqual(ids)
   })
 
   test('excluding a rule skips an allow, and never a restriction', () => {
     const entries = (rules) =>
-      entitle(policyOf([ALL, { deny: 'all' }]), table('t'), targetWith({ exclude: { rules } })).entries
+      entitle({ policy: policyOf([ALL, { deny: 'all' }]) }, table('t'), targetWith({ exclude: { rules } }))
+        .entries
     expect([entries('r0'), entries('r1')]).toEqual([{}, { 'user:5': 'r-x' }])
   })
 
@@ -77,7 +80,7 @@ describe('who gets an entry', () => {
       .map(([verb, to, except]) => ({ ...verb, to, except }))
     const property = fc.property(fc.array(rule, { maxLength: 4 }), (rules) => {
       const policy = policyOf(rules)
-      const { entries } = entitle(policy, table('t'), targetWith())
+      const { entries } = entitle({ policy }, table('t'), targetWith())
       for (const user of ['ada', 'bob', 'cy']) {
         for (const groups of [[], ['g'], ['h'], ['g', 'h']]) {
           const held = [
@@ -85,7 +88,11 @@ describe('who gets an entry', () => {
             ...groups.map((name) => entries[`group:${principals[`group:${name}`]}`]),
           ].join()
           const ask = (action) =>
-            decide(policy, userPrincipal(user, groups, 'catalog'), action, tableTarget(table('t').name))
+            decide(
+              resolve({ policy }, tableTarget(table('t').name)),
+              userPrincipal(user, groups, 'catalog'),
+              action,
+            )
           if (held.includes('r')) expect(decideRawAccess(ask('select'), ['email']).allowed).toBe(true)
           if (held.includes('w')) expect(ask('write').allowed).toBe(true)
         }

@@ -5,6 +5,7 @@ import { decide, mayReadColumn } from '../../src/policy/decide.ts'
 import { describableIn } from '../../src/policy/listing.ts'
 import { planMove } from '../../src/policy/plan/move.ts'
 import { enginePrincipal, userPrincipal } from '../../src/policy/policy.ts'
+import { resolve } from '../../src/policy/resolve.ts'
 import { policyOf } from '../support/policy.ts'
 
 const RUNS = { seed: 20_261_225, numRuns: 2000 }
@@ -79,7 +80,7 @@ test('decisions on tables agree with the naive model, also after rules are delet
     for (let index = 0; index < deleted; index++) policy.deleteRule(`r${index}`)
     for (const asker of PRINCIPALS) {
       const applying = written.slice(deleted).filter((rule) => coversTable(rule, name) && isFor(rule, asker))
-      const ask = (action) => decide(policy, asker[0], action, { type: 'table', name })
+      const ask = (action) => decide(resolve({ policy }, { type: 'table', name }), asker[0], action)
       for (const action of ['describe', 'select', 'write', 'register'])
         expect(ask(action).allowed).toBe(naive(applying, action))
       const select = ask('select')
@@ -103,7 +104,7 @@ test('a namespace is visible exactly when an allow reaches it or something in it
       const applying = near.filter(
         (rule) => isAbove(rule) || (rule.allow && globsOf(rule).length > name.length),
       )
-      expect(decide(policy, asker[0], 'describe', { type: 'namespace', name }).allowed).toBe(
+      expect(decide(resolve({ policy }, { type: 'namespace', name }), asker[0], 'describe').allowed).toBe(
         naive(applying, 'describe'),
       )
     }
@@ -119,9 +120,10 @@ test('the shortcut for long lists agrees with a decision on each name', () => {
     for (const [principal] of PRINCIPALS) {
       const decided = tables.map(
         (table) =>
-          decide(policy, principal, 'describe', { type: 'table', name: [...namespace, table] }).allowed,
+          decide(resolve({ policy }, { type: 'table', name: [...namespace, table] }), principal, 'describe')
+            .allowed,
       )
-      expect(tables.map(describableIn(policy, principal, namespace))).toEqual(decided)
+      expect(tables.map(describableIn({ policy }, principal, namespace))).toEqual(decided)
     }
   })
   fc.assert(property, RUNS)
@@ -131,7 +133,11 @@ test('after any move that is not refused, everyone is at least as restricted as 
   let carried = 0
   const restrictionsOn = (policy, principal, name) =>
     ['select', 'write', 'register'].flatMap((action) => {
-      const { denies, masks, filters } = decide(policy, principal, action, { type: 'table', name })
+      const { denies, masks, filters } = decide(
+        resolve({ policy }, { type: 'table', name }),
+        principal,
+        action,
+      )
       const perColumn = (rule, verb) =>
         ['x', 'xy', 'z']
           .filter((column) => rule.stored.columns?.some((glob) => matches(glob, column)) ?? true)

@@ -2,10 +2,11 @@ import { parse, stringify } from 'lossless-json'
 import { expect, test } from 'vitest'
 import { toReadRestrictions } from '../../src/engines/plan/read-restrictions.ts'
 import { decide } from '../../src/policy/decide.ts'
-import { tableTarget } from '../../src/policy/names.ts'
 import { Policy, userPrincipal } from '../../src/policy/policy.ts'
+import { resolve } from '../../src/policy/resolve.ts'
 import { parseRule } from '../../src/policy/rule.ts'
 import { ruleSchema } from '../../src/policy/rule-spec.ts'
+import { newTable } from '../../src/policy/table/tables.ts'
 import { ALL_COLUMNS, order, randomReaders, randomRows } from '../support/random-reads.ts'
 
 const rows = randomRows('restricted rows', 60, ALL_COLUMNS)
@@ -17,8 +18,16 @@ function restrictions(rules, { user = 'ada', columns = ALL_COLUMNS, upstream = u
       parseRule({ ...ruleSchema.parse({ id: `r${index}`, table: 'c.n.t', ...rule }), origin: 'api' }),
     )
   }
-  const select = decide(policy, userPrincipal(user, [], 'engine'), 'select', tableTarget(['c', 'n', 't']))
-  return toReadRestrictions(select, { uuid: '', location: '', columns, formerColumns: [] }, user, upstream)
+  const table = newTable({
+    kind: 'table',
+    name: ['c', 'n', 't'],
+    uuid: '',
+    location: '',
+    columns,
+    formerColumns: [],
+  })
+  const select = decide(resolve({ policy }, table), userPrincipal(user, [], 'engine'), 'select')
+  return toReadRestrictions(select, user, upstream)
 }
 
 /** Iceberg's expression spec: two truth values, and NULL and NaN unequal to every constant. */

@@ -1,5 +1,6 @@
 // Answers one yes-or-no question from Trino. An operation that is not listed is denied.
 
+import { isEnforced } from '../../access/enforcement.ts'
 import { CHECKS } from './checks.ts'
 import { present, type Resource, type TrinoName, trinoNameOf } from './input.ts'
 import type { OpaRequest } from './request.ts'
@@ -32,9 +33,9 @@ const ENGINE_CHECKS = new Map<string, EngineCheck>([
   ['SetMaterializedViewAuthorization', impersonators],
 ])
 
-const LOOKS = /^(Access|Filter|Show|Select|CreateViewWithSelect)/
+const READS = /^(Access|Filter|Show|Select|CreateViewWithSelect)/
 
-export function authorize(
+export function isAllowed(
   request: OpaRequest,
   operation: string,
   resource?: Resource,
@@ -53,20 +54,15 @@ export function authorize(
       : request.engine.otherCatalogs === 'allow'
   }
   if (request.snapshot.suspended.has(request.engine.name)) return false
-  if (isListing(named)) return LOOKS.test(operation)
+  if (isListing(named)) return READS.test(operation)
 
-  const verdict = check(request, named, destination && trinoNameOf(destination))
-  // A list asks about every name, and every statement about its catalog, which would bury the rest.
-  if (!/^(Filter|Access)/.test(operation)) {
-    request.log(verdict)
-    if (!verdict.allowed && catalog.mode === 'observe') request.logObserved(operation, verdict)
-  }
-  return verdict.allowed || catalog.mode === 'observe'
+  return request.conclude(catalog, operation, check(request, named, destination && trinoNameOf(destination)))
 }
 
 /** Whether rules can mask or filter what is here. */
-export function isEnforced(request: OpaRequest, named: TrinoName): boolean {
-  return request.catalogAt(named)?.mode === 'enforce' && !isListing(named)
+export function isRewritten(request: OpaRequest, named: TrinoName): boolean {
+  const catalog = request.catalogAt(named)
+  return catalog !== undefined && isEnforced(catalog) && !isListing(named)
 }
 
 /** Trino's own tables in each catalog, whose rows it filters by asking about each name. */
@@ -78,5 +74,5 @@ function inSystem(request: OpaRequest, operation: string, { schema, table, routi
   if (request.isAmong(request.engine.admins)) return true
   if (operation === 'ExecuteProcedure') return schema === 'runtime' && routine === 'kill_query'
   const isOpen = schema !== 'runtime' || table === undefined || table === 'queries'
-  return LOOKS.test(operation) && isOpen
+  return READS.test(operation) && isOpen
 }

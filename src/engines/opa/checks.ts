@@ -1,13 +1,20 @@
 // Trino's operations on a catalog that Holdfast governs. The proxy sees only the engine's token, so whatever
 // it asks of a direct client has to be asked of the user here.
+import {
+  authorize,
+  authorizeCommit,
+  authorizeDropOfAll,
+  authorizeRename,
+  type Verdict,
+} from '../../access/authorize.ts'
 import { isWithin, namespaceTarget, tableTarget } from '../../policy/names.ts'
 import { planMove } from '../../policy/plan/move.ts'
-import { deniesDrop, type Rule } from '../../policy/rule.ts'
+import type { Rule } from '../../policy/rule.ts'
 import type { Action } from '../../policy/rule-spec.ts'
 import { isLiteral } from '../../policy/scope/scope.ts'
 import { present, type TrinoName } from './input.ts'
-import { baseTableOf, mayRead } from './reads.ts'
-import { allOf, type OpaRequest, type Verdict } from './request.ts'
+import { allOf, baseTableOf, columnsOf, mayRead, mayReadRaw } from './reads.ts'
+import type { OpaRequest } from './request.ts'
 
 type Check = (request: OpaRequest, named: TrinoName, destination?: TrinoName) => Verdict
 
@@ -24,81 +31,81 @@ const IMPORTS = ['add_files', 'add_files_from_table']
 const onNamespace =
   (action: Action): Check =>
   (request, named) =>
-    request.may(action, namespaceTarget(request.namespaceAt(named)))
+    authorize(request, action, namespaceTarget(request.namespaceAt(named)))
 
 const onCatalog =
   (action: Action): Check =>
   (request, named) =>
-    request.may(action, namespaceTarget(request.namespaceAt({ ...named, schema: undefined })))
+    authorize(request, action, namespaceTarget(request.namespaceAt({ ...named, schema: undefined })))
 
 /** Rules on a name with `$` would be mistaken for those of a metadata table, so nothing may change one. */
 const onTable =
   (action: Action): Check =>
   (request, named) => {
     const name = request.tableAt(named)
-    return onlyIf(!baseTableOf(name), request.may(action, tableTarget(name)))
+    return onlyIf(!baseTableOf(name), authorize(request, action, tableTarget(name)))
   }
 
 const commit =
-  (action: 'write' | 'alter'): Check =>
-  (request, named) =>
-    allOf(onTable(action)(request, named), request.mayReadRaw(request.tableAt(named)))
+  (...actions: Action[]): Check =>
+  (request, named) => {
+    const name = request.tableAt(named)
+    return onlyIf(
+      !baseTableOf(name),
+      allOf(authorizeCommit(request, actions, name, columnsOf(request, name))),
+    )
+  }
 
 const read: Check = (request, named) => mayRead(request, request.tableAt(named), named.columns)
 
 const describe: Check = (request, named) => {
   const name = request.tableAt(named)
-  return request.may('describe', tableTarget(baseTableOf(name) ?? name))
+  return authorize(request, 'describe', tableTarget(baseTableOf(name) ?? name))
 }
 
 const showDefinition: Check = (request, named) => {
   const name = request.tableAt(named)
   const table = request.snapshot.tables.at(name)
   const columns = table?.columns.map((column) => column.name)
-  return columns ? mayRead(request, name, columns) : request.mayReadRaw(name)
+  return columns ? mayRead(request, name, columns) : mayReadRaw(request, name)
 }
 
 /** Trino asks the same for CREATE OR REPLACE as for CREATE. */
 const create: Check = (request, named) => {
-  const creation = onTable('create')(request, named)
   const existing = request.snapshot.tables.at(request.tableAt(named))
-  if (!existing) return creation
-  const actions = existing.kind === 'view' ? (['alter'] as const) : (['alter', 'write'] as const)
-  return allOf(creation, ...actions.map((action) => commit(action)(request, named)))
+  if (!existing) return onTable('create')(request, named)
+  return (existing.kind === 'view' ? commit('create', 'alter') : commit('create', 'alter', 'write'))(
+    request,
+    named,
+  )
 }
 
-/** Otherwise someone who may only rename a table could read it, by moving it under an allow of their own. */
 const rename: Check = (request, named, destination) => {
   const target = present(destination, 'destination')
   const source = onTable('alter')(request, named)
   if (target.catalog !== named.catalog) return onlyIf(false, source)
-  const from = request.tableAt(named)
-  const widens = planMove(request.snapshot.policy, from, request.tableAt(target)).gained.length > 0
-  return allOf(source, onTable('create')(request, target), ...(widens ? [request.mayReadRaw(from)] : []))
+  const [from, to] = [request.tableAt(named), request.tableAt(target)]
+  const { gained } = planMove(request.snapshot.policy, from, to)
+  return onlyIf(!baseTableOf(to), allOf([source, ...authorizeRename(request, from, to, gained)]))
 }
 
 /** Trino asks the same with CASCADE as without, and then drops each table unasked. */
 const dropSchema: Check = (request, named) => {
   const namespace = request.namespaceAt(named)
-  const { policy, tables } = request.snapshot
-  const protects = (rule: Rule) => deniesDrop(rule) && request.isReachedBy(rule) && !isLiteral(rule.scope)
-  // It may cover tables that Holdfast has not seen yet.
-  const pattern = policy.findBelow(namespace, protects)
-  const verdict = request.may('drop', namespaceTarget(namespace))
-  if (pattern) return { ...verdict, allowed: false, rules: [pattern] }
-  const contents = [...tables.all()].filter(
+  const contents = [...request.snapshot.tables.all()].filter(
     ({ name, state }) => state !== 'deleted' && isWithin(name, namespace),
   )
-  const refusal = contents
-    .map(({ name }) => request.may('drop', tableTarget(name)))
-    .find(({ allowed }) => !allowed)
-  return refusal ?? verdict
+  // A deny stays on a dropped table's name, and must not keep an empty schema from being dropped.
+  return allOf([
+    authorizeDropOfAll(request, namespace, (deny) => !isLiteral(deny.scope)),
+    ...contents.map(({ name }) => authorize(request, 'drop', tableTarget(name))),
+  ])
 }
 
 const tableProcedure: Check = (request, named) => {
   const procedure = present(named.routine, 'procedure').toLowerCase()
   const write = commit('write')(request, named)
-  if (IMPORTS.includes(procedure)) return allOf(write, onTable('register')(request, named))
+  if (IMPORTS.includes(procedure)) return allOf([write, onTable('register')(request, named)])
   return onlyIf(MAINTENANCE.includes(procedure), write)
 }
 
@@ -112,10 +119,10 @@ const procedure: Check = (request, named) => {
 /** `table_changes` checks its table's columns but applies no mask or filter, and does not say which table. */
 const tableFunction: Check = (request, named) => {
   const catalog = request.namespaceAt({ ...named, schema: undefined })
-  const verdict = request.may('describe', namespaceTarget(catalog))
-  const hides = (rule: Rule) => (rule.kind === 'mask' || rule.kind === 'filter') && request.isReachedBy(rule)
-  const { policy } = request.snapshot
-  const blocker = policy.covering(namespaceTarget(catalog)).find(hides) ?? policy.findBelow(catalog, hides)
+  const verdict = authorize(request, 'describe', namespaceTarget(catalog))
+  const { rules, audience } = request.decide('select', namespaceTarget(catalog))
+  const hides = (rule: Rule) => (rule.kind === 'mask' || rule.kind === 'filter') && audience.isUnder(rule)
+  const blocker = rules.all.find(hides) ?? rules.findBelow(hides)
   if (blocker) return { ...verdict, allowed: false, rules: [blocker] }
   return onlyIf(named.schema === 'system' && named.routine === 'table_changes', verdict)
 }

@@ -1,14 +1,11 @@
 // What a user may see of a table: columns, rows and values.
 
-import { bindDecision, inputsOf, maskFor } from '../../policy/bind.ts'
-import type { Decision } from '../../policy/decide.ts'
-import { columnCalled, mayReadCalled, otherNamesOf } from '../../policy/former-names.ts'
+import { authorizeRawAccess, authorizeRead, firstRefusal, type Verdict } from '../../access/authorize.ts'
+import { bindDecision, maskOn } from '../../policy/bind.ts'
 import { leafOf, type Name, parentOf, tableTarget } from '../../policy/names.ts'
-import { coversColumn } from '../../policy/rule.ts'
-import { NO_COLUMNS } from '../../policy/table/column-history.ts'
-import type { Table } from '../../policy/table/tables.ts'
+import { resolve } from '../../policy/resolve.ts'
 import { filterSql, maskSql } from '../../sql/index.ts'
-import { allOf, type OpaRequest, type Verdict } from './request.ts'
+import type { OpaRequest } from './request.ts'
 
 /** `orders$files` and its like show bounds, counts and partition values of `orders`, unmasked and unfiltered. */
 export function baseTableOf(name: Name): Name | undefined {
@@ -16,16 +13,22 @@ export function baseTableOf(name: Name): Name | undefined {
   return end < 0 ? undefined : [...parentOf(name), leafOf(name).slice(0, end)]
 }
 
+/** The first refusal, or else the first verdict. */
+export const allOf = (verdicts: readonly Verdict[]): Verdict =>
+  firstRefusal(verdicts) ?? (verdicts[0] as Verdict)
+
+export const columnsOf = ({ snapshot }: OpaRequest, name: Name): string[] | undefined =>
+  resolve(snapshot, name).columnNames
+
+export const mayReadRaw = (request: OpaRequest, name: Name): Verdict =>
+  authorizeRawAccess(request, name, columnsOf(request, name))
+
 export function mayRead(request: OpaRequest, name: Name, columns: readonly string[]): Verdict {
   const base = baseTableOf(name)
-  if (base) return request.mayReadRaw(base)
-  const select = request.decide('select', tableTarget(name))
-  const table = request.snapshot.tables.at(name)
-  const isReadable = (column: string) => mayReadCalled(select, table, column)
-  const verdict = request.may('select', tableTarget(name))
-  const read = { ...verdict, columns, allowed: verdict.allowed && columns.every(isReadable) }
+  if (base) return mayReadRaw(request, base)
+  const read = authorizeRead(request, name, columns)
   // The hidden columns `$partition` and `$path` spell out the values of partition columns.
-  return columns.some((column) => column.startsWith('$')) ? allOf(read, request.mayReadRaw(name)) : read
+  return columns.some((column) => column.startsWith('$')) ? allOf([read, mayReadRaw(request, name)]) : read
 }
 
 export function rowFilters(request: OpaRequest, name: Name): string[] {
@@ -35,28 +38,14 @@ export function rowFilters(request: OpaRequest, name: Name): string[] {
   if (baseTableOf(name)) return []
   const select = request.decide('select', tableTarget(name))
   if (select.filters.length === 0) return []
-  const { filters } = bindDecision(select, request.snapshot.tables.at(name) ?? NO_COLUMNS)
+  const { filters } = bindDecision(select)
   return filters ? filters.map((filter) => filterSql('trino', filter)) : ['FALSE']
 }
 
-export function columnMask(request: OpaRequest, name: Name, column: string): string | undefined {
+export function columnMask(request: OpaRequest, name: Name, called: string): string | undefined {
   if (baseTableOf(name)) return undefined
   const select = request.decide('select', tableTarget(name))
-  const table = request.snapshot.tables.at(name)
-  const maskedNames = [column, ...otherNamesOf(table, column)].filter((each) =>
-    select.masks.some((rule) => coversColumn(rule, each)),
-  )
-  const [sql, ...rivals] = new Set(maskedNames.map((ruled) => maskUnder(select, table, column, ruled)))
-  return rivals.length > 0 ? 'NULL' : sql
-}
-
-/** The mask that rules put on the name `ruled`, for a query that calls the column `column`. */
-function maskUnder(select: Decision, table: Table | undefined, column: string, ruled: string): string {
-  const own = table && columnCalled(table, column)
-  const mask = own && maskFor(select, { ...own, name: ruled }, table.columns)
-  if (!mask) return 'NULL'
-  const readsColumns = mask.type === 'column' || mask.type === 'concat'
-  // In an old snapshot, an input's name could be that of a column which is masked.
-  const isAmbiguous = inputsOf(mask, own).some((input) => otherNamesOf(table, input.name).length > 0)
-  return isAmbiguous || (readsColumns && ruled !== column) ? 'NULL' : maskSql('trino', mask, own)
+  const mask = maskOn(select, called)
+  const column = mask && select.rules.columnCalled(called)
+  return mask && (column ? maskSql('trino', mask, column) : 'NULL')
 }

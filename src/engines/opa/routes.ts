@@ -6,27 +6,27 @@ import type { OpaEngine } from '../../config/engines.ts'
 import { HoldfastError } from '../../errors.ts'
 import { parseBody, readBody } from '../../iceberg/request-body.ts'
 import { tableTarget } from '../../policy/names.ts'
-import { authorize, isEnforced } from './authorize.ts'
+import { isAllowed, isRewritten } from './authorize.ts'
 import { type OpaAction, present, type Resource, requestSchema, trinoNameOf } from './input.ts'
 import { columnMask, rowFilters } from './reads.ts'
 import { OpaRequest } from './request.ts'
 
 const ANSWERS: Record<string, (request: OpaRequest, action: OpaAction) => unknown> = {
   allow: (request, { operation, resource, targetResource }) =>
-    authorize(request, operation, resource, targetResource),
+    isAllowed(request, operation, resource, targetResource),
   batch: (request, action) =>
     itemsOf(action).flatMap((resource, index) =>
-      authorize(request, action.operation, resource) ? [index] : [],
+      isAllowed(request, action.operation, resource) ? [index] : [],
     ),
   'row-filters'(request, { resource }) {
     const named = trinoNameOf(resource)
-    const filters = isEnforced(request, named) ? rowFilters(request, request.tableAt(named)) : []
+    const filters = isRewritten(request, named) ? rowFilters(request, request.tableAt(named)) : []
     return filters.map((expression) => ({ expression }))
   },
-  'column-mask': (request, { resource }) => maskOn(request, resource),
+  'column-mask': (request, { resource }) => maskAt(request, resource),
   'column-masks': (request, action) =>
     itemsOf(action)
-      .map((resource, index) => ({ index, viewExpression: maskOn(request, resource) }))
+      .map((resource, index) => ({ index, viewExpression: maskAt(request, resource) }))
       .filter(({ viewExpression }) => viewExpression),
 }
 
@@ -38,9 +38,9 @@ export function opaFeed(): Hono<InRequest> {
       const engine = authenticate(context, req.param('engine'), req.param('secret'))
       const body = await readBody(req.raw.body, req.header('content-length'))
       const { context: from, action } = parseBody(requestSchema, body).input
-      const request = () => new OpaRequest(context, engine, from.identity.user, from.identity.groups)
-      if (needsNewestRecords(request(), action)) await context.ledger.catchUp()
-      return json({ result: answer(request(), action) })
+      const newRequest = () => new OpaRequest(context, engine, from.identity.user, from.identity.groups)
+      if (needsNewestRecords(newRequest(), action)) await context.ledger.catchUp()
+      return json({ result: answer(newRequest(), action) })
     })
   }
   return feed
@@ -63,7 +63,7 @@ function needsNewestRecords(
   if (/^(Create(Materialized)?(Table|View)|DropSchema)$/.test(operation)) return true
   if (operation !== 'GetColumnMask' && operation !== 'GetRowFilters') return false
   const first = resource ?? filterResources?.[0]
-  if (!first || !isEnforced(request, trinoNameOf(first))) return false
+  if (!first || !isRewritten(request, trinoNameOf(first))) return false
   const { allows, denies, masks, filters } = request.decide(
     'select',
     tableTarget(request.tableAt(trinoNameOf(first))),
@@ -79,10 +79,10 @@ function itemsOf({ operation, filterResources }: OpaAction): Resource[] {
   return present(table.columns, 'columns').map((column) => ({ table: { ...table, columns: [column] } }))
 }
 
-function maskOn(request: OpaRequest, resource: Resource | undefined): { expression: string } | undefined {
+function maskAt(request: OpaRequest, resource: Resource | undefined): { expression: string } | undefined {
   const { columnName } = present(resource?.column, 'column')
   const named = trinoNameOf(resource)
-  const expression = isEnforced(request, named)
+  const expression = isRewritten(request, named)
     ? columnMask(request, request.tableAt(named), columnName)
     : undefined
   return expression === undefined ? undefined : { expression }

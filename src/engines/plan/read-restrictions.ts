@@ -6,13 +6,13 @@ import {
   type BoundMask,
   bindDecision,
   CURRENT_USER,
+  masksOn,
   valuesOf,
 } from '../../policy/bind.ts'
 import { type Decision, mayReadColumn } from '../../policy/decide.ts'
 import type { Comparator } from '../../policy/filter/tree.ts'
-import { coversColumn } from '../../policy/rule.ts'
+import { NO_COLUMNS } from '../../policy/table/column-history.ts'
 import { baseType, type Column } from '../../policy/table/columns.ts'
-import type { TableFacts } from '../../policy/table/tables.ts'
 import { jsonValue } from './json-value.ts'
 import { readLike } from './like.ts'
 
@@ -40,11 +40,10 @@ const LACKS_FIXED_VALUE = /"(type|element|key|value)":"(unknown|geometry|geograp
 /** Adds one reader's restrictions to those that the upstream itself sent. */
 export function toReadRestrictions(
   select: Decision,
-  table: TableFacts,
   user: string | undefined,
   upstream: IcebergRestrictions = {},
 ): IcebergRestrictions {
-  const { filters, masks, hidden } = bindDecision(select, table)
+  const { filters, masks, hidden } = bindDecision(select)
   const theirs = upstream['required-column-projections'] ?? []
   const actions = new Map(theirs.map(({ 'field-id': id, action }) => [Number(id), action]))
   const predicates = [
@@ -60,7 +59,7 @@ export function toReadRestrictions(
     if (action === FIXED && LACKS_FIXED_VALUE.test(JSON.stringify(column))) predicates.push(false)
     else actions.set(column.id, action)
   }
-  for (const id of guardedDroppedFields(select, table)) actions.set(id, NULL)
+  for (const id of guardedDroppedFields(select)) actions.set(id, NULL)
 
   const filter = join('and', predicates)
   const projections = [...actions].map(([id, action]) => ({ 'field-id': id, action }))
@@ -72,10 +71,10 @@ export function toReadRestrictions(
 }
 
 /** Time travel still reads a column that was dropped. */
-function guardedDroppedFields(select: Decision, { columns, formerColumns }: TableFacts): number[] {
+function guardedDroppedFields(select: Decision): number[] {
+  const { columns, formerColumns } = select.rules.table ?? NO_COLUMNS
   const current = new Set(columns.map(({ id }) => id))
-  const isGuarded = (name: string) =>
-    !mayReadColumn(select, name) || select.masks.some((rule) => coversColumn(rule, name))
+  const isGuarded = (name: string) => !mayReadColumn(select, name) || masksOn(select, name).length > 0
   return formerColumns.filter(({ id, name }) => !current.has(id) && isGuarded(name)).map(({ id }) => id)
 }
 

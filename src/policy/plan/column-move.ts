@@ -1,10 +1,14 @@
-import { fold, type Name, tableTarget } from '../names.ts'
+import { fold, type Name } from '../names.ts'
 import type { Policy } from '../policy.ts'
+import { resolve } from '../resolve.ts'
 import {
   type Allow,
   coversColumn,
+  dependsOnColumns,
   effectKey,
   isAllow,
+  isCarried,
+  isMirrored,
   isRestriction,
   lineageOf,
   type Restriction,
@@ -22,8 +26,6 @@ import { uncoveredPart } from './cover.ts'
 import { guardMove, standingOf } from './guard-move.ts'
 import {
   copyOf,
-  isCarried,
-  isMirrored,
   isSameCopy,
   type Refusal,
   refuseEscapes,
@@ -32,7 +34,6 @@ import {
 } from './move.ts'
 import { refuseBrokenFilters, refuseRegrouping, refuseSharedNames } from './refuse-column-change.ts'
 import {
-  dependsOnColumns,
   listsColumn,
   onColumn,
   type Rename,
@@ -58,7 +59,7 @@ export interface ColumnMovePlan {
 
 /** Whether any change to this table's schema could matter to a rule. */
 export const hasColumnRules = (policy: Policy, table: Name): boolean =>
-  policy.covering(tableTarget(table)).some(dependsOnColumns) ||
+  resolve({ policy }, table).all.some(dependsOnColumns) ||
   [...policy.guards.values()].some(({ areas }) => standingOf(areas, { table }) === 'covered')
 
 /** What taking a table's columns from `before` to `after` does to the rules that cover it. */
@@ -68,7 +69,7 @@ export function planColumnMove(
   before: ColumnHistory,
   after: ColumnHistory,
 ): ColumnMovePlan {
-  const covering = policy.covering(tableTarget(table))
+  const covering = resolve({ policy }, table).all
   const rules = covering.filter((rule) => rule.follow === 'table' && dependsOnColumns(rule))
   const renames = renamesBetween(before, after)
   const present = new Set(before.columns.map(({ id }) => id))

@@ -1,5 +1,5 @@
 import type { Policy } from '../policy.ts'
-import { type Rule, verbOf } from '../rule.ts'
+import { coversAction, type Rule, verbOf } from '../rule.ts'
 import type { Action } from '../rule-spec.ts'
 import { type Glob, globOf, includesGlob } from '../scope/glob.ts'
 
@@ -17,7 +17,9 @@ export function uncoveredPart(policy: Policy, rule: Rule, others: readonly Rule[
     for (const column of rule.columns ?? [undefined]) {
       for (const subject of rule.to) {
         const covers = (peer: Rule) =>
-          hasAction(peer, action) && hasColumn(peer, column) && hasSubject(policy, peer, subject)
+          (!action || coversAction(peer, action)) &&
+          hasColumn(peer, column) &&
+          hasSubject(policy, peer, subject)
         if (peers.some(covers)) continue
         if (action) missing.actions.add(action)
         if (column) missing.columns.add(column.pieces.join('*'))
@@ -39,11 +41,6 @@ function isComparable(rule: Rule, other: Rule): boolean {
     return false
   if (rule.kind === 'allow' && other.kind === 'allow') return other.via === 'any' || other.via === rule.via
   return rule.kind === 'deny' || verbOf(other) === verbOf(rule)
-}
-
-function hasAction(rule: Rule, action: Action | undefined): boolean {
-  if (!action || !('actions' in rule)) return true
-  return rule.actions.includes(action) || (rule.kind === 'allow' && action === 'describe')
 }
 
 function hasColumn(rule: Rule, column: Glob | undefined): boolean {

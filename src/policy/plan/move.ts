@@ -1,12 +1,16 @@
 import { createHash } from 'node:crypto'
 import type { OffendingRow, Reason } from '../../errors.ts'
-import { formatName, keyOf, type Name, sameName, tableTarget } from '../names.ts'
+import { formatName, keyOf, type Name, sameName } from '../names.ts'
 import type { Policy } from '../policy.ts'
+import { resolve } from '../resolve.ts'
 import {
   type Allow,
   describeRule,
+  describeRules,
   effectKey,
   isAllow,
+  isCarried,
+  isMirrored,
   isRestriction,
   lineageOf,
   maskKey,
@@ -18,7 +22,6 @@ import {
   specOf,
 } from '../rule.ts'
 import { type Glob, includesGlob, isLiteralGlob } from '../scope/glob.ts'
-import { isLiteral } from '../scope/scope.ts'
 import { uncoveredPart } from './cover.ts'
 
 export interface Refusal {
@@ -64,13 +67,13 @@ const NOTHING: MovePlan = {
  */
 export function planMove(policy: Policy, from: Name, to: Name, isReplacing = false): MovePlan {
   if (sameName(from, to)) return NOTHING
-  const plan = planCarry(policy, policy.covering(tableTarget(from)), to)
+  const plan = planCarry(policy, resolve({ policy }, from).all, to)
   return isReplacing ? { ...plan, merged: [], gained: plan.gained.filter((rule) => !isCarried(rule)) } : plan
 }
 
 /** The same for a table whose rules are given: a tombstone's are no longer all in the policy. */
 export function planCarry(policy: Policy, source: readonly Rule[], to: Name): MovePlan {
-  const destination = policy.covering(tableTarget(to))
+  const destination = resolve({ policy }, to).all
   const stays = new Set(destination)
   const leaving = source.filter((rule) => rule.follow === 'table' && !stays.has(rule))
   const covered = new Set(source)
@@ -120,12 +123,6 @@ export function planCarry(policy: Policy, source: readonly Rule[], to: Name): Mo
   }
 }
 
-/** Whether the rule belongs to the table at its name: it goes where the table goes. */
-export const isCarried = (rule: Rule): boolean =>
-  rule.follow === 'table' && isLiteral(rule.scope) && !isMirrored(rule)
-
-export const isMirrored = (rule: Rule): boolean => rule.stored.origin === 'ranger'
-
 const isSameMirrored = (a: Rule, b: Rule): boolean =>
   isMirrored(a) && isMirrored(b) && a.stored.source === b.stored.source && effectKey(a) === effectKey(b)
 
@@ -164,7 +161,7 @@ export function refuseEscapes(
     .map((rule) => ({ rule, missing: uncoveredPart(policy, rule, cover) }))
     .filter(({ missing }) => missing)
   if (escapes.length === 0) return undefined
-  const named = escapes.map(({ rule }) => `rule ${describeRule(rule)}`).join(' and ')
+  const named = describeRules(escapes.map(({ rule }) => rule))
   const needed = escapes.map(({ missing }) => missing).join('; ')
   return {
     reason: 'restriction_would_escape',

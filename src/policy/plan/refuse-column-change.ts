@@ -1,6 +1,15 @@
 // The changes of schema that no copy or rewrite of a rule can make safe.
 
-import { coversColumn, describeRule, isRestriction, type Rule, rowOf } from '../rule.ts'
+import {
+  coversColumn,
+  describeRule,
+  describeRules,
+  isCarried,
+  isMirrored,
+  isRestriction,
+  type Rule,
+  rowOf,
+} from '../rule.ts'
 import {
   type ColumnHistory,
   newlySharedNames,
@@ -10,7 +19,7 @@ import {
   sameColumn,
 } from '../table/column-history.ts'
 import { findColumn } from '../table/columns.ts'
-import { isCarried, isMirrored, type Refusal, refuseMirrored } from './move.ts'
+import { type Refusal, refuseMirrored } from './move.ts'
 import { columnsReadBy } from './rename-in-rule.ts'
 
 interface Change {
@@ -59,7 +68,7 @@ export function refuseSharedNames(rules: readonly Rule[], change: Change): Refus
   return {
     reason: first.rule.kind === 'mask' ? 'mask_conflict' : 'filter_column',
     rows: confused.map(({ rule }) => rowOf(rule)),
-    explanation: `two columns would have had the name ${first.name}, so time travel would apply ${nameRules(confused.map(({ rule }) => rule))} to the wrong data. Choose a name that this table has never used.`,
+    explanation: `two columns would have had the name ${first.name}, so time travel would apply ${describeRules(confused.map(({ rule }) => rule))} to the wrong data. Choose a name that this table has never used.`,
   }
 }
 
@@ -89,9 +98,6 @@ export function refuseRegrouping(rules: readonly Rule[], { before, after }: Chan
   return {
     reason: 'restriction_would_escape',
     rows: offenders.map((rule) => rowOf(rule)),
-    explanation: `a field of column ${columns[0]} would move into another column, where ${nameRules(offenders)} cannot follow it. Add a new field instead.`,
+    explanation: `a field of column ${columns[0]} would move into another column, where ${describeRules(offenders)} cannot follow it. Add a new field instead.`,
   }
 }
-
-const nameRules = (rules: readonly Rule[]): string =>
-  rules.map((rule) => `rule ${describeRule(rule)}`).join(' and ')

@@ -6,9 +6,6 @@ import { isLiteralGlob, matchesGlob } from '../scope/glob.ts'
 
 export type Rename = (column: string) => string
 
-/** Whether the rule's meaning depends on what a table's columns are called. */
-export const dependsOnColumns = (rule: Rule): boolean => rule.kind === 'filter' || rule.columns !== undefined
-
 /** Whether the rule lists this column by name, and not just by a pattern. */
 export const listsColumn = (rule: Rule, column: string): boolean =>
   rule.columns?.some((glob) => isLiteralGlob(glob) && matchesGlob(glob, column)) ?? false

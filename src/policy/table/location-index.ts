@@ -1,18 +1,22 @@
-import { fold, leafOf, parentOf } from '../names.ts'
-import { locationsOf, type NormalLocation, normalize } from './locations.ts'
-import type { Table } from './tables.ts'
+import { fold, leafOf, type Name, parentOf } from '../names.ts'
+import { type Located, locationsOf, type NormalLocation, normalize } from './locations.ts'
 
-interface Node {
-  // Nearly always one, and there is a node for every table: a Set would triple its size.
-  tables: Table[] | undefined
-  children: Map<string, Node> | undefined
+interface Stored extends Located {
+  readonly name: Name
+  readonly state: string
 }
 
-const emptyNode = (): Node => ({ tables: undefined, children: undefined })
+interface Node<Table> {
+  // Nearly always one, and there is a node for every table: a Set would triple its size.
+  tables: Table[] | undefined
+  children: Map<string, Node<Table>> | undefined
+}
+
+const emptyNode = <Table>(): Node<Table> => ({ tables: undefined, children: undefined })
 
 /** Every table's locations, tombstones included, in a tree of steps. */
-export class Locations {
-  private readonly root = emptyNode()
+export class Locations<Table extends Stored> {
+  private readonly root = emptyNode<Table>()
   private readonly strays = new Map<string, Set<Table>>()
 
   replace(old: Table | undefined, table: Table): void {
@@ -36,7 +40,7 @@ export class Locations {
   /** The tables that have a location at or above the place, the nearest first. `counts` may leave locations out. */
   around(place: NormalLocation, counts: (location: NormalLocation) => boolean = () => true): Table[] {
     let found: Table[] = []
-    let node: Node | undefined = this.root
+    let node: Node<Table> | undefined = this.root
     for (const [depth, step] of place.entries()) {
       node = node?.children?.get(step)
       if (node?.tables && counts(place.slice(0, depth + 1))) found = node.tables.concat(found)
@@ -51,7 +55,7 @@ export class Locations {
   ): Generator<Table> {
     yield* this.around(place, counts)
     if (!counts(place)) return
-    const start = place.reduce<Node | undefined>((node, step) => node?.children?.get(step), this.root)
+    const start = place.reduce<Node<Table> | undefined>((node, step) => node?.children?.get(step), this.root)
     const pending = [start?.children]
     while (pending.length > 0) {
       for (const child of pending.pop()?.values() ?? []) {
@@ -66,17 +70,17 @@ export class Locations {
     return this.strays.get(fold(folder)) ?? []
   }
 
-  private nodeAt(place: NormalLocation): Node {
+  private nodeAt(place: NormalLocation): Node<Table> {
     return place.reduce((parent, step) => {
       parent.children ??= new Map()
-      const child = parent.children.get(step) ?? emptyNode()
+      const child = parent.children.get(step) ?? emptyNode<Table>()
       parent.children.set(step, child)
       return child
     }, this.root)
   }
 }
 
-function strayFolders(table: Table): string[] {
+function strayFolders(table: Stored): string[] {
   const [namespace, name] = [fold(leafOf(parentOf(table.name))), fold(leafOf(table.name))]
   return locationsOf(table)
     .map(normalize)

@@ -90,7 +90,9 @@ export function refreshed(table: Table, facts: TableFacts): Table {
 
 /** Every table that Holdfast has seen, by id, name and uuid. */
 export class Tables {
-  readonly locations = new Locations()
+  readonly locations = new Locations<Table>()
+  /** The few records that have another's uuid, by id. */
+  readonly withPredecessors = new Map<string, Table>()
   private readonly byId = new Map<string, Table>()
   private readonly byName = new Multimap<Table>()
   private readonly byUuid = new Multimap<Table>()
@@ -102,6 +104,8 @@ export class Tables {
       this.byUuid.delete(fold(old.uuid), old)
     }
     this.byId.set(table.id, table)
+    if (table.predecessors.length > 0 && !table.tombstone) this.withPredecessors.set(table.id, table)
+    else this.withPredecessors.delete(table.id)
     this.locations.replace(old, table)
     if (table.state !== 'deleted') this.byName.add(keyOf(table.name), table)
     this.byUuid.add(fold(table.uuid), table)
@@ -116,7 +120,7 @@ export class Tables {
     return this.byId.values()
   }
 
-  /** The tables under any spelling of a name. There is more than one only while a twin is quarantined. */
+  /** The tables under any spelling of a name. There is more than one only while a case collision is quarantined. */
   named(name: Name): readonly Table[] {
     return this.byName.get(keyOf(name))
   }
@@ -136,3 +140,5 @@ export class Tables {
     return this.byUuid.get(fold(uuid)).filter(({ name }) => fold(catalogOf(name)) === fold(catalog))
   }
 }
+
+export const isGone = (table: Table): boolean => table.tombstone !== null || table.missingSince !== null

@@ -1,8 +1,10 @@
 // The tables that wait for an admin, and what each may turn out to be.
 
 import { catalogOf, formatName, keyOf, type Name } from '../names.ts'
-import { isGone, isWorthAdopting, type Known, withSameUuid } from './lineage.ts'
+import type { Known } from '../resolve.ts'
+import { isWorthAdopting, withSameUuid } from './lineage.ts'
 import type { Table } from './tables.ts'
+import { isGone } from './tables.ts'
 
 /** A suggestion: `action` on the table `id`, with `name` as its new name. Nothing is ever done on one alone. */
 export interface Match {
@@ -26,7 +28,7 @@ const MOST_LOOKALIKES = 3
 export const isUnreconciled = ({ state, predecessors }: Table): boolean =>
   state === 'quarantined' || state === 'missing' || (state === 'active' && predecessors.length > 0)
 
-export function unreconciled(known: Known): Unreconciled[] {
+export function unreconciled(known: Required<Known>): Unreconciled[] {
   const matchesOf = matcher(known)
   return [...known.tables.all()].filter(isUnreconciled).map((table) => ({ table, matches: matchesOf(table) }))
 }
@@ -38,7 +40,7 @@ export function whyUnreconciled({ name, state, note }: Table): string {
 }
 
 /** Gives a table's matches, the best first. Make one for many tables: it indexes the catalog on first need. */
-export function matcher(known: Known): (table: Table) => Match[] {
+export function matcher(known: Required<Known>): (table: Table) => Match[] {
   let lookalikes: Map<string, Table[]> | undefined
   return (table) => {
     if (table.tombstone?.successor) return []
@@ -61,7 +63,7 @@ export function matcher(known: Known): (table: Table) => Match[] {
 }
 
 /** One that is still at its own name was copied, not renamed, and cannot be adopted. */
-function originsOf(known: Known, table: Table): Match[] {
+function originsOf(known: Required<Known>, table: Table): Match[] {
   const origins = withSameUuid(known, table).filter((other) => table.predecessors.includes(other.id))
   const matches = origins.filter(isGone).map((origin) => adoption(origin, table, origin))
   return table.ruledColumns && matches.length === 0 ? [adoption(table, table, table)] : matches
@@ -80,7 +82,7 @@ function likenessesOf({ kind, name, location, columns }: Table): [Match['by'], s
   return location ? [likeness('location', location), shape] : [shape]
 }
 
-function indexLookalikes({ tables }: Known): Map<string, Table[]> {
+function indexLookalikes({ tables }: Required<Known>): Map<string, Table[]> {
   const index = new Map<string, Table[]>()
   for (const table of tables.all()) {
     if (isGone(table)) continue

@@ -1,9 +1,11 @@
 // Names that a table left and that are in use again.
+
 import { eq } from 'drizzle-orm'
 import type { Context } from '../../cluster/context.ts'
 import type { FindingDetail } from '../../policy/finding.ts'
-import { formatName, keyOf, type Name, tableTarget } from '../../policy/names.ts'
+import { formatName, keyOf, type Name } from '../../policy/names.ts'
 import { uncoveredPart } from '../../policy/plan/cover.ts'
+import { resolve } from '../../policy/resolve.ts'
 import { parseRule, type StoredRule } from '../../policy/rule.ts'
 import { parseTableName } from '../../policy/scope/scope.ts'
 import { changes } from '../../store/schema/changes.ts'
@@ -53,7 +55,7 @@ export async function lostGrants(
   const { policy, tables } = replica.current()
   return [...names.values()].flatMap(({ name, gone }) => {
     if (!isLive(tables.at(name))) return []
-    const present = policy.covering(tableTarget(name))
+    const present = resolve({ policy }, name).all
     const lost = [...gone.values()].filter((rule) => uncoveredPart(policy, parseRule(rule), present))
     if (lost.length === 0) return []
     const subject = formatName(name)

@@ -1,9 +1,9 @@
 import type { Context } from '../../cluster/context.ts'
+import { hidesData } from '../../policy/decide.ts'
 import type { FindingDetail } from '../../policy/finding.ts'
 import { formatName } from '../../policy/names.ts'
-import { coversColumn, type Rule } from '../../policy/rule.ts'
+import { resolve } from '../../policy/resolve.ts'
 import { allColumnNames } from '../../policy/table/column-history.ts'
-import { rulesOf } from '../../policy/table/lineage.ts'
 import { isInside, locationsOf, normalize } from '../../policy/table/locations.ts'
 import type { Table } from '../../policy/table/tables.ts'
 import { namedRules } from '../../wording.ts'
@@ -21,7 +21,7 @@ export function restrictedInSharedLocations({ config }: Context, { snapshot }: S
     }
   }
   return [...folders].flatMap(([table, folder]) => {
-    const rules = rulesOf(snapshot, table).filter((rule) => hidesData(rule, table))
+    const rules = resolve(snapshot, table).all.filter((rule) => hidesData(rule, allColumnNames(table)))
     if (rules.length === 0) return []
     const subject = formatName(table.name)
     return {
@@ -31,11 +31,4 @@ export function restrictedInSharedLocations({ config }: Context, { snapshot }: S
       samples: rules.map(({ stored }) => ruleText(stored)),
     }
   })
-}
-
-function hidesData(rule: Rule, table: Table): boolean {
-  if (rule.kind === 'allow') return false
-  if (rule.kind === 'deny' && !rule.actions.some((action) => action === 'select' || action === 'describe'))
-    return false
-  return !rule.columns || allColumnNames(table).some((column) => coversColumn(rule, column))
 }

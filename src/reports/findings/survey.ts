@@ -1,10 +1,11 @@
 // What several checks need, gathered once for a report.
+
 import { and, desc, inArray, max, ne } from 'drizzle-orm'
 import type { Context } from '../../cluster/context.ts'
 import type { Snapshot } from '../../cluster/snapshot.ts'
-import { keyOf, type Name, tableTarget } from '../../policy/names.ts'
-import { isCarried } from '../../policy/plan/move.ts'
-import { isRestriction, type Rule } from '../../policy/rule.ts'
+import { keyOf, type Name } from '../../policy/names.ts'
+import { resolve } from '../../policy/resolve.ts'
+import { dependsOnColumns, isCarried, type Rule } from '../../policy/rule.ts'
 import { literalName, parseTableName } from '../../policy/scope/scope.ts'
 import type { Table } from '../../policy/table/tables.ts'
 import { inBatches } from '../../store/bulk.ts'
@@ -54,7 +55,7 @@ async function readDepartures({ db, replica }: Context): Promise<Map<string, Dep
     .toSorted((a, b) => a.id - b.id)
     .map((rename) => {
       const from = parseTableName(rename.table ?? '')
-      const restrictions = policy.covering(tableTarget(from)).filter(isRestriction).filter(isCarried)
+      const restrictions = resolve({ policy }, from).restrictions.filter(isCarried)
       return { ...rename, from, restrictions }
     })
 
@@ -98,9 +99,7 @@ function absentNames({ policy, tables, holds }: Snapshot): Survey['absent'] {
 
 function guardedTables({ policy, tables }: Snapshot): Survey['guarded'] {
   return [...tables.all()].filter(isLive).flatMap((table) => {
-    const rules = policy
-      .covering(tableTarget(table.name))
-      .filter((rule) => rule.columns || rule.kind === 'filter')
+    const rules = resolve({ policy }, table.name).all.filter(dependsOnColumns)
     return rules.length > 0 ? { table, rules } : []
   })
 }

@@ -1,4 +1,4 @@
-import { coversColumn, type Deny, type Restriction } from '../../../policy/rule.ts'
+import { coversAction, coversColumn, type Deny, type Restriction } from '../../../policy/rule.ts'
 import { isLiteral } from '../../../policy/scope/scope.ts'
 import { accessTypesOf } from './dialect.ts'
 import type { Entry, Feed } from './feed.ts'
@@ -29,7 +29,7 @@ export function addDenies(feed: Feed, entry: Entry<Restriction>): void {
   if (rule.columns?.some((column) => hasText(column, WILDCARDS)))
     feed.note(rule, 'Ranger cannot escape * or ?, so it also covers columns that those match')
   if (rule.kind === 'deny') addOwnDeny(feed, { ...entry, rule }, place)
-  if (rule.kind === 'deny' && !rule.actions.includes('select') && !rule.actions.includes('describe')) return
+  if (!coversAction(rule, 'select')) return
 
   // Metadata tables show each file's lowest and highest values, whatever the masks and filters say.
   const tables = metadataOf(feed.dialect, place.tables ?? [])

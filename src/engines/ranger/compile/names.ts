@@ -1,8 +1,10 @@
 // Names that an engine's plugin cannot check properly. Renames to them and loads of them are refused.
+
 import type { RangerEngine } from '../../../config/engines.ts'
 import { fold, type Name, tableTarget } from '../../../policy/names.ts'
 import type { Policy } from '../../../policy/policy.ts'
-import { coversColumn, type Rule } from '../../../policy/rule.ts'
+import { resolve } from '../../../policy/resolve.ts'
+import { coversAction, coversColumn, type Rule } from '../../../policy/rule.ts'
 import { type Glob, globOf, isLiteralGlob, matchesFolded } from '../../../policy/scope/glob.ts'
 import { covers, type Scope } from '../../../policy/scope/scope.ts'
 import type { Table } from '../../../policy/table/tables.ts'
@@ -62,10 +64,10 @@ function whyViewEscapes(
   if (!skipsViews || view.kind !== 'view') return undefined
   const limitsReading = (rule: Rule) =>
     rule.kind !== 'allow' &&
-    (rule.kind !== 'deny' || rule.actions.includes('select') || rule.actions.includes('describe')) &&
+    coversAction(rule, 'select') &&
     rule.to.some((subject) => !subject.startsWith('engine:')) &&
     (!rule.columns || !view.columns || view.columns.some(({ name }) => coversColumn(rule, name)))
-  return policy.covering(tableTarget(view.name)).some(limitsReading)
+  return resolve({ policy }, view.name).all.some(limitsReading)
     ? `a rule restricts this view, and ${title}'s plugin does not check views`
     : undefined
 }

@@ -1,5 +1,6 @@
 import type { RangerEngine } from '../../../config/engines.ts'
 import { catalogOf, formatName, leafOf, type Name, tableTarget } from '../../../policy/names.ts'
+import { resolve } from '../../../policy/resolve.ts'
 import { describeRule } from '../../../policy/rule.ts'
 import { globOf, matchesGlob } from '../../../policy/scope/glob.ts'
 import { covers } from '../../../policy/scope/scope.ts'
@@ -34,7 +35,7 @@ export async function rulesMadeStricter(
   })
   const usable = new Set(entries.map(({ rule }) => rule))
   for (const { name, why } of refused.sort(byText(({ name }) => formatName(name)))) {
-    for (const rule of state.policy.covering(tableTarget(name))) {
+    for (const rule of resolve(state, name).all) {
       if (rule.kind === 'allow' && usable.has(rule))
         feed.note(rule, `${formatName(name)} is refused, since ${why}`)
     }

@@ -1,0 +1,97 @@
+// What each kind of request needs. The proxy, OPA and the previews all ask here, and word the answers themselves.
+import { type Decision, decideRawAccess, decidingRules, mayReadColumn } from '../policy/decide.ts'
+import { type Name, namespaceTarget, type Target, tableTarget } from '../policy/names.ts'
+import { coversAction, type Rule } from '../policy/rule.ts'
+import type { Action } from '../policy/rule-spec.ts'
+
+/** Someone whose access is in question. */
+export interface Decider {
+  decide(action: Action, target: Target): Decision
+}
+
+/** The answer to one question. A request goes ahead if all of its verdicts allow it. */
+export interface Verdict {
+  readonly allowed: boolean
+  readonly action: Action
+  readonly target: Target
+  /** The columns that were asked about, for the log. */
+  readonly columns?: readonly string[]
+  /** The rules that made it so. */
+  readonly rules: readonly Rule[]
+  /** What is missing, if it is refused. */
+  readonly lacks?: 'visibility' | 'allow' | 'first_name' | 'raw_access' | 'raw_access_to_widen' | 'contents'
+}
+
+/** Why a second name is refused, without the first, which the caller may not be allowed to know. */
+export const SECOND_NAME =
+  'it has the uuid of a table under another name, so it needs access under both, and no engine gets it. Use the other name, or have an admin release this one'
+
+export const firstRefusal = (verdicts: readonly Verdict[]): Verdict | undefined =>
+  verdicts.find(({ allowed }) => !allowed)
+
+export const authorize = (who: Decider, action: Action, target: Target): Verdict =>
+  verdictOf(who.decide(action, target), action)
+
+export function authorizeRead(who: Decider, name: Name, columns: readonly string[]): Verdict {
+  const select = who.decide('select', tableTarget(name))
+  const allowed = select.allowed && columns.every((column) => mayReadColumn(select, column))
+  return { ...verdictOf(select, 'select'), allowed, columns }
+}
+
+/** `columns` are as for `decideRawAccess`. */
+export function authorizeRawAccess(
+  who: Decider,
+  name: Name,
+  columns: readonly string[] | undefined,
+): Verdict {
+  const select = who.decide('select', tableTarget(name))
+  const verdict = verdictOf(select, 'select')
+  const { allowed, blockers } = decideRawAccess(select, columns)
+  return allowed || !select.allowed ? verdict : { ...verdict, allowed, rules: blockers, lacks: 'raw_access' }
+}
+
+/** A commit's answer holds the table's metadata, and a writer has its files. */
+export function authorizeCommit(
+  who: Decider,
+  actions: readonly Action[],
+  name: Name,
+  columns: readonly string[] | undefined,
+): Verdict[] {
+  return [
+    ...actions.map((action) => authorize(who, action, tableTarget(name))),
+    authorizeRawAccess(who, name, columns),
+  ]
+}
+
+/**
+ * `gained` are the allows that the table would come under. Without raw access, someone who may only rename a table
+ * could read it, by moving it under an allow of their own.
+ */
+export function authorizeRename(who: Decider, from: Name, to: Name, gained: readonly Rule[] = []): Verdict[] {
+  const describe = who.decide('describe', tableTarget(from))
+  const verdicts = [
+    verdictOf(describe, 'describe'),
+    authorize(who, 'create', tableTarget(to)),
+    authorize(who, 'alter', tableTarget(from)),
+  ]
+  const raw = gained.length > 0 && authorizeRawAccess(who, from, describe.rules.columnNames)
+  return !raw || raw.allowed
+    ? verdicts
+    : [...verdicts, { ...raw, rules: gained, lacks: 'raw_access_to_widen' }]
+}
+
+/** For a drop that takes tables which nobody has listed. `counts` may leave out denies that are checked apart. */
+export function authorizeDropOfAll(who: Decider, namespace: Name, counts = (_deny: Rule) => true): Verdict {
+  const decision = who.decide('drop', namespaceTarget(namespace))
+  const protects = (rule: Rule) =>
+    rule.kind === 'deny' && coversAction(rule, 'drop') && decision.audience.isUnder(rule) && counts(rule)
+  const deny = decision.allowed && decision.rules.findBelow(protects)
+  const verdict = verdictOf(decision, 'drop')
+  return deny ? { ...verdict, allowed: false, rules: [deny], lacks: 'contents' } : verdict
+}
+
+function verdictOf(decision: Decision, action: Action): Verdict {
+  const { allowed, visible, isRefusedElsewhere, rules } = decision
+  const lacks = allowed ? undefined : !visible ? 'visibility' : isRefusedElsewhere ? 'first_name' : 'allow'
+  return { allowed, action, target: rules.target, columns: undefined, rules: decidingRules(decision), lacks }
+}

@@ -1,0 +1,129 @@
+// Which rules bear on a table. Every door, feed and report starts here, so that a rule means the same in all.
+
+import { type Name, sameName, type Target, tableTarget } from './names.ts'
+import type { Policy } from './policy.ts'
+import {
+  coversColumn,
+  isAllow,
+  isCarried,
+  isRestriction,
+  parseRule,
+  type Restriction,
+  type Rule,
+} from './rule.ts'
+import {
+  allColumnNames,
+  type ColumnHistory,
+  everyName,
+  ruledNames,
+  sameColumn,
+} from './table/column-history.ts'
+import type { Column } from './table/columns.ts'
+import { isGone, type Table, type Tables } from './table/tables.ts'
+
+/** The rules and, where they are kept, the records of tables. A past policy has none. */
+export interface Known {
+  readonly policy: Policy
+  readonly tables?: Tables
+}
+
+const NONE: readonly never[] = []
+
+/** The rules on a table's name, on a namespace, or on one record, which may be a tombstone. */
+export function resolve(known: Known, subject: Name | Target | Table): TableRules {
+  if ('id' in subject)
+    return new TableRules(known, tableTarget(subject.name), ownRules(known, subject), subject)
+  const target = 'type' in subject ? subject : tableTarget(subject)
+  return new TableRules(known, target, known.policy.covering(target))
+}
+
+/** It reads the snapshot as it goes, so it must not outlive an `await`. */
+export class TableRules {
+  constructor(
+    readonly known: Known,
+    readonly target: Target,
+    readonly all: readonly Rule[],
+    private record?: Table,
+  ) {}
+
+  get restrictions(): Restriction[] {
+    return this.all.filter(isRestriction)
+  }
+
+  /** Found on first need: most decisions do not depend on it. */
+  get table(): Table | undefined {
+    if (this.target.type === 'table') this.record ??= this.known.tables?.at(this.target.name)
+    return this.record
+  }
+
+  /**
+   * A table may answer to a spelling that Holdfast does not know of, or be registered twice. Its uuid gives that
+   * away: while the uuid is live under a first name, this one needs access under both, until an admin releases it.
+   */
+  get firstNames(): readonly TableRules[] {
+    const { tables } = this.known
+    const table = tables?.withPredecessors.size ? this.table : undefined
+    if (!table || table.predecessors.length === 0) return NONE
+    return table.predecessors
+      .flatMap((id) => tables?.get(id) ?? [])
+      .filter((first) => !isGone(first) && first.uuid === table.uuid && !sameName(first.name, table.name))
+      .map((first) => resolve(this.known, first))
+  }
+
+  /** The names that rules must cover for the whole table, if its columns are known. */
+  get columnNames(): string[] | undefined {
+    return this.table && allColumnNames(this.table)
+  }
+
+  /**
+   * The names under which rules speak of whatever a query calls `name`, that one first. An engine checks a query
+   * of an old snapshot under that snapshot's column names, and does not say that it is one.
+   */
+  namesFor(name: string): string[] {
+    return [name, ...otherNamesOf(this.table, name)]
+  }
+
+  /** Whether a restriction is about what a query calls `name`. An allow has to cover all of `namesFor` instead. */
+  restricts(rule: Restriction, name: string): boolean {
+    return this.namesFor(name).some((each) => coversColumn(rule, each))
+  }
+
+  /** The column that has or had this name, under that name. A dropped one is not known. */
+  columnCalled(name: string): Column | undefined {
+    const { table } = this
+    if (!table) return undefined
+    const called = everyName(table).filter((column) => sameColumn(column.name, name))
+    const { id } = table.columns.find((column) => column.name === name) ?? called[0] ?? {}
+    const column = table.columns.find((each) => each.id === id)
+    return column && { ...column, name }
+  }
+
+  /** For a namespace: the first rule that passes `test` among those on something inside it. */
+  findBelow(test: (rule: Rule) => boolean): Rule | undefined {
+    return this.target.type === 'namespace' ? this.known.policy.findBelow(this.target.name, test) : undefined
+  }
+}
+
+/** Of two tables whose names differ only by case, the one that came first has the allows. */
+export const losesCaseCollision = ({ tables }: Known, { id, name }: Pick<Table, 'id' | 'name'>): boolean =>
+  tables?.named(name).some((other) => other.id !== id && other.state !== 'quarantined') ?? false
+
+/**
+ * A tombstone has its own allows, not those of whatever has its name now, and keeps a restriction that was deleted
+ * since: whoever deleted it took the table for gone.
+ */
+function ownRules(known: Known, table: Table): Rule[] {
+  const covering = known.policy.covering(tableTarget(table.name))
+  if (!table.tombstone && !losesCaseCollision(known, table)) return covering
+  const shared = covering.filter((rule) => !(isAllow(rule) && isCarried(rule)))
+  const remembered = (table.tombstone?.rules ?? []).map(parseRule)
+  return [...shared, ...remembered.filter((rule) => !shared.some(({ id }) => id === rule.id))]
+}
+
+/** The names that the columns which were once called `name` are ruled by now. */
+export function otherNamesOf(table: ColumnHistory | undefined, name: string): string[] {
+  const former = table?.formerColumns.filter((column) => sameColumn(column.name, name)) ?? NONE
+  if (!table || former.length === 0) return []
+  const ruled = ruledNames(table)
+  return former.flatMap(({ id }) => ruled.get(id) ?? []).filter((other) => !sameColumn(other, name))
+}
