@@ -13,14 +13,13 @@ import { Replica } from './cluster/replica.ts'
 import { repeat } from './cluster/wait.ts'
 import type { Config } from './config/config.ts'
 import { isRangerEngine } from './config/engines.ts'
-import { recoverHolds } from './holds/recover.ts'
 import { timeHolds } from './holds/timing.ts'
-import { Turns } from './holds/turns.ts'
 import type { Log } from './log.ts'
 import { Metrics } from './metrics.ts'
 import { mirrorJobs } from './mirror/jobs.ts'
 import { noticed } from './policy/change.ts'
 import { identityJobs } from './reconcile/jobs.ts'
+import { recoverHolds } from './reconcile/recover-holds.ts'
 import { type Address, listen } from './server/listen.ts'
 import { mainRoutes, monitoringRoutes } from './server/routes.ts'
 import { Shutdown } from './server/shutdown.ts'
@@ -87,7 +86,6 @@ async function openContext(config: Config, log: Log, shutdown: Shutdown): Promis
     await refreshFeeds('start')
     if (store.isShared) defer(() => refreshFeeds('stop'))
   }
-  const turns = new Turns(locks, ledger, replica, config.holds.queue)
   return {
     config,
     log,
@@ -95,7 +93,8 @@ async function openContext(config: Config, log: Log, shutdown: Shutdown): Promis
     ledger,
     replica,
     confirmations: new Confirmations(store.db),
-    turns,
+    locks,
+    drivenHolds: new Set(),
     upstreams,
     metrics,
     draining: shutdown.draining,

@@ -1,8 +1,10 @@
 // Turns the version log into jobs. A stored cursor says how far it has been read, so a write to the policy
 // does nothing extra, and no crash between the write and its jobs can lose them.
+
 import { createHash } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
 import { and, eq, gt, inArray, sql } from 'drizzle-orm'
+import { isEnforced } from '../access/enforcement.ts'
 import type { Context } from '../cluster/context.ts'
 import type { Snapshot } from '../cluster/snapshot.ts'
 import type { AclTarget } from '../config/acls.ts'
@@ -69,7 +71,7 @@ export function enqueue(
   reach: Reach,
   isDryRun = false,
 ): Promise<AclJob[]> {
-  const catalogs = context.config.catalogs.filter(({ mode }) => mode === 'enforce').map(({ name }) => name)
+  const catalogs = context.config.catalogs.filter(isEnforced).map(({ name }) => name)
   const digest = createHash('sha256')
     .update(JSON.stringify([target.root, target.principals, target.exclude, catalogs]))
     .digest('hex')

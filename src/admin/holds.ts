@@ -1,7 +1,7 @@
 import { z } from 'zod'
-import { resolveHold } from '../holds/recover.ts'
 import { describeIntent, type Hold, heldBy } from '../policy/hold.ts'
 import { formatName } from '../policy/names.ts'
+import { resolveHold } from '../reconcile/recover-holds.ts'
 import { mayUse, operation, READERS } from './operation.ts'
 import { pageOf, pageQuery, pageSchema } from './paging.ts'
 

@@ -1,6 +1,5 @@
 import type { Config } from '../config/config.ts'
 import { HoldfastError } from '../errors.ts'
-import type { Turns } from '../holds/turns.ts'
 import type { Log } from '../log.ts'
 import type { Metrics } from '../metrics.ts'
 import { catalogOf, fold, type Name } from '../policy/names.ts'
@@ -9,6 +8,7 @@ import type { Trace } from '../upstream/connection.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 import type { Confirmations } from './confirmations.ts'
 import type { Ledger } from './ledger.ts'
+import type { Locks } from './locks.ts'
 import type { Replica } from './replica.ts'
 
 /** The parts of a running replica. */
@@ -19,7 +19,9 @@ export interface Context {
   readonly ledger: Ledger
   readonly replica: Replica
   readonly confirmations: Confirmations
-  readonly turns: Turns
+  readonly locks: Locks
+  /** The ids of the holds that a request on this replica is still driving. */
+  readonly drivenHolds: Set<string>
   readonly upstreams: readonly Upstream[]
   readonly metrics: Metrics
   /** Aborts when the replica is told to stop. It still serves, but asks for no more traffic. */

@@ -1,4 +1,5 @@
 // The updates through which a commit could give a table another table's identity or files.
+import type { CatalogCall } from '../access/call.ts'
 import { HoldfastError } from '../errors.ts'
 import { assignedUuids, type Commit, filesIn, locationsSetBy } from '../iceberg/commit.ts'
 import { overlapRefusal, overlapsOf } from '../locations/overlaps.ts'
@@ -8,9 +9,8 @@ import { formatName, sameName } from '../policy/names.ts'
 import { lacksUuid } from '../policy/table/fingerprint.ts'
 import { hasParentStep, isInside, isRelative, normalize, resolvePath } from '../policy/table/locations.ts'
 import type { Table } from '../policy/table/tables.ts'
-import type { Call } from '../proxy/call.ts'
 
-export function refuseNewUuid(call: Call, table: Table, commit: Commit): void {
+export function refuseNewUuid(call: CatalogCall, table: Table, commit: Commit): void {
   const { requester } = call
   if (lacksUuid(table)) {
     refuseTakenUuid(call, table, commit)
@@ -22,7 +22,11 @@ export function refuseNewUuid(call: Call, table: Table, commit: Commit): void {
 }
 
 /** The client chooses the uuid of a staged create, and catalogs do not check that it is new. */
-export function refuseTakenUuid({ context, requester }: Call, { name }: NamedTable, commit: Commit): void {
+export function refuseTakenUuid(
+  { context, requester }: CatalogCall,
+  { name }: NamedTable,
+  commit: Commit,
+): void {
   const { tables } = context.replica.current()
   const taken = assignedUuids(commit).find((uuid) =>
     context.config.catalogs.some((catalog) =>
@@ -39,7 +43,7 @@ export function refuseTakenUuid({ context, requester }: Call, { name }: NamedTab
  * `claimed` are the locations that the commit sets, which are checked by themselves.
  */
 export function refuseBorrowedFiles(
-  call: Call,
+  call: CatalogCall,
   named: NamedTable,
   commit: Commit,
   claimed: readonly string[],
@@ -60,7 +64,7 @@ export function refuseBorrowedFiles(
 }
 
 /** After a `#` or a `?`, some file systems follow such a step and others do not. */
-function refuseClimbingPaths({ requester }: Call, commit: Commit): void {
+function refuseClimbingPaths({ requester }: CatalogCall, commit: Commit): void {
   const path = filesIn(commit).find(hasParentStep)
   if (!path) return
   const message = `The file ${JSON.stringify(path.slice(0, 500))} is refused: it has a ".." step.`
@@ -69,7 +73,7 @@ function refuseClimbingPaths({ requester }: Call, commit: Commit): void {
 
 /** A table may reuse the folder of a dropped one, whose files a new schema could read under other columns. */
 function requireRawAccessToPredecessors(
-  { context, requester }: Call,
+  { context, requester }: CatalogCall,
   named: NamedTable,
   files: readonly string[],
 ): void {

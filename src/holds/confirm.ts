@@ -1,6 +1,6 @@
 // Waiting for replicas and engines to have a rule.
 
-import type { Requester } from '../access/requester.ts'
+import type { CatalogCall } from '../access/call.ts'
 import type { Context } from '../cluster/context.ts'
 import { type Deadline, deadlineIn, pollUntil } from '../cluster/wait.ts'
 import { enginesOf, isRangerEngine, type RangerEngine } from '../config/engines.ts'
@@ -8,6 +8,7 @@ import { HoldfastError } from '../errors.ts'
 import { catalogOf, formatName, type Name } from '../policy/names.ts'
 import type { Refusal } from '../policy/plan/move.ts'
 import { resolve } from '../policy/resolve.ts'
+import { Refused } from './procedure.ts'
 
 // A responsive engine needs milliseconds. One that takes longer is behind only on what it may allow.
 const COURTESY_MS = 2000
@@ -15,12 +16,11 @@ const COURTESY_MS = 2000
 // An observed catalog refuses nothing, so a silent engine should not stall its renames for long either.
 const OBSERVED_DEADLINE_MS = 2000
 
-/** Throws unless a move may be forwarded. `errorOf` words the refusal. */
+/** Throws unless a move may be forwarded. `what` is as for `Refused`. */
 export async function requireConfirmed(
-  context: Context,
-  requester: Requester,
+  { context, requester }: CatalogCall,
   { from, to }: { from: Name; to: Name },
-  errorOf: (refusal: Refusal) => HoldfastError,
+  what: string,
 ): Promise<void> {
   const { deadline } = context.config.holds
   const wait = requester.enforcement.imposes(deadline, Math.min(deadline, OBSERVED_DEADLINE_MS))
@@ -33,7 +33,7 @@ export async function requireConfirmed(
   if (requester.signal.aborted) throw new HoldfastError('unavailable', 'The client hung up.')
   if (silence && context.closing.aborted)
     throw new HoldfastError('unavailable', 'This replica is shutting down. Try again.')
-  if (silence) requester.refuse(errorOf(silence))
+  if (silence) requester.refuse(new Refused(what, silence))
 }
 
 /** Waits until everything that decides has the restrictions on `to`. Returns why not, if time ran out. */
@@ -64,7 +64,9 @@ async function confirmRestrictions(
 /** Gives the engines that are polling a moment to learn of moved allows. */
 export async function letEnginesCatchUp(context: Context, name: Name): Promise<void> {
   const limit = deadlineIn(Math.min(COURTESY_MS, context.config.holds.deadline))
-  await awaitEngines(context, name, context.ledger.snapshot.version, limit, () => true)
+  await awaitEngines(context, name, context.ledger.snapshot.version, limit, () => true).catch((err) =>
+    context.log.warn({ err }, 'could not wait for engines'),
+  )
 }
 
 async function awaitEngines(

@@ -5,41 +5,29 @@ import type { Draft } from '../cluster/draft.ts'
 import { HoldfastError, messageOf } from '../errors.ts'
 import { type Answer, isRejection, isSuccess, NO_CONTENT } from '../iceberg/answer.ts'
 import { describeIntent, type Hold, type Intent } from '../policy/hold.ts'
-
-export type Edit = (draft: Draft) => void
-
-/** What one kind of hold needs in order to be finished by any replica. */
-export interface Procedure<Of extends Intent> {
-  /** Asks the upstream whether the change is there. If so, returns what must be written. */
-  look(context: Context, hold: Hold<Of>, rejection?: Answer): Promise<Edit | undefined>
-  /** The change certainly did not happen. */
-  undo?(draft: Draft, hold: Hold<Of>, why: string): void
-  /** The change has not happened yet, and will no longer be waited for. */
-  release?(draft: Draft, hold: Hold<Of>): void
-}
-
-export type Send = () => Promise<Answer<Buffer>>
+import type { Edit, Procedure } from './procedure.ts'
 
 /**
- * Sends the request, once, and closes the hold by what happened. `settlement` is what a success means.
+ * Closes the hold by what became of the request.
  * If nobody can tell, the hold stays open and `in_doubt`, since the request may still land.
  */
-export async function forward<Of extends Intent>(
+export async function finalize<Of extends Intent>(
   context: Context,
   hold: Hold<Of>,
   procedure: Procedure<Of>,
-  send: Send,
-  settlement: Edit,
+  sent: Promise<Answer<Buffer>>,
 ): Promise<Answer<Buffer>> {
   try {
-    const answer = await send().catch(
+    const answer = await sent.catch(
       (err) => void context.log.warn({ err, hold: hold.id }, 'no answer to a held change'),
     )
     const rejection = answer && isRejection(answer) ? answer : undefined
     const landed =
       answer && isSuccess(answer)
-        ? settlement
-        : await procedure.look(context, hold, rejection).catch((error) => unlessThrottled(rejection, error))
+        ? (draft: Draft) => procedure.apply(draft, hold)
+        : await procedure
+            .findOutcome(context, hold, rejection)
+            .catch((error) => unlessThrottled(rejection, error))
     if (landed) {
       await close(context, hold, landed)
       await context.replica.publish()
@@ -62,28 +50,10 @@ export async function forward<Of extends Intent>(
   }
 }
 
-/** A catalog that throttled the change, and now the look as well, has done nothing. */
+/** A catalog that throttled the change, and now the question about it as well, has done nothing. */
 function unlessThrottled(rejection: Answer | undefined, error: unknown): undefined {
   if (rejection?.status !== 429) throw error
   return undefined
-}
-
-/** The last step before sending. It fails if another replica took this one for dead and undid the hold. */
-export function markForwarded<Of extends Intent>(
-  context: Context,
-  hold: Hold<Of>,
-  check?: Edit,
-): Promise<Hold<Of>> {
-  return context.ledger.write(causeOf(hold), (draft) => {
-    if (stateOf(draft, hold) !== 'prepared') {
-      throw new HoldfastError(
-        'table_change_held',
-        `Holdfast was paused, and ${describeIntent(hold.intent)} was undone. Try again.`,
-      )
-    }
-    check?.(draft)
-    return draft.putHold({ ...hold, state: 'forwarded', since: draft.now })
-  })
 }
 
 export function markInDoubt(context: Context, hold: Hold): Promise<void> {
@@ -97,11 +67,18 @@ export async function undo<Of extends Intent>(
   context: Context,
   hold: Hold<Of>,
   procedure: Procedure<Of>,
-  why: string,
+  why: unknown,
 ) {
-  await close(context, hold, (draft) => procedure.undo?.(draft, hold, why))
+  await close(context, hold, undoing(hold, procedure, why))
   await context.replica.publish()
 }
+
+export const undoing =
+  <Of extends Intent>(hold: Hold<Of>, procedure: Procedure<Of>, why: unknown): Edit =>
+  (draft) => {
+    for (const id of hold.copies) draft.deleteRule(id)
+    procedure.undo?.(draft, hold, why)
+  }
 
 /** Closes the hold and writes `edit` in one transaction. False if someone else has closed it already. */
 export function close(context: Context, hold: Hold, edit: Edit, onlyIf?: Hold['state']): Promise<boolean> {
@@ -122,9 +99,10 @@ const TRIGGERS = {
   'drop-namespace': 'drop',
 }
 
-export const causeOf = ({ actor, intent }: Pick<Hold, 'actor' | 'intent'>) => ({
+export const causeOf = ({ actor, intent }: { actor: string; intent: Pick<Intent, 'op'> }) => ({
   actor,
   trigger: TRIGGERS[intent.op],
 })
 
-const stateOf = (draft: Draft, hold: Hold) => draft.snapshot.holds.find(({ id }) => id === hold.id)?.state
+export const stateOf = (draft: Draft, hold: Hold) =>
+  draft.snapshot.holds.find(({ id }) => id === hold.id)?.state

@@ -1,4 +1,5 @@
 // The locations that a create or a commit asks for, as they must be checked against other tables'.
+import type { CatalogCall } from '../access/call.ts'
 import { HoldfastError } from '../errors.ts'
 import { type Commit, locationsSetBy, propertiesAfter, writePathsSetBy } from '../iceberg/commit.ts'
 import { readMember } from '../iceberg/json-scan.ts'
@@ -14,13 +15,12 @@ import {
   writePathsIn,
 } from '../policy/table/locations.ts'
 import type { Table } from '../policy/table/tables.ts'
-import type { Call } from '../proxy/call.ts'
 import { inspect } from '../upstream/fetch.ts'
 
 const DATA_PATH = 'write.data.path'
 
 export function locationsOfCreate(
-  call: Call,
+  call: CatalogCall,
   location: string | null | undefined,
   properties: Record<string, unknown> | null | undefined,
 ): string[] {
@@ -31,7 +31,7 @@ export function locationsOfCreate(
 
 /** `updates` are to be appended to the commit. `table` is absent for one that creates it. */
 export async function locationsOfCommit(
-  call: Call,
+  call: CatalogCall,
   commit: Commit,
   table?: Table,
 ): Promise<{ locations: string[]; updates: object[] }> {
@@ -48,7 +48,11 @@ export async function locationsOfCommit(
 const outside = (paths: readonly string[]): string[] =>
   paths.filter((path) => !isRelative(path) || hasParentStep(path))
 
-async function hasRelativePaths(call: Call, { updates }: Commit, table: Table | undefined): Promise<boolean> {
+async function hasRelativePaths(
+  call: CatalogCall,
+  { updates }: Commit,
+  table: Table | undefined,
+): Promise<boolean> {
   const isRecent = (version: unknown) => Number(version) >= FIRST_WITH_RELATIVE_PATHS
   const upgrades = updates.filter(({ action }) => action === 'upgrade-format-version')
   if (upgrades.some((update) => isRecent(update['format-version']))) return true
@@ -60,7 +64,11 @@ async function hasRelativePaths(call: Call, { updates }: Commit, table: Table | 
  * Clients commit the data path that Nessie showed them, which it shows again by itself. Once stored, it would get
  * credentials for the whole warehouse as soon as the layout was turned off, so it is taken out.
  */
-function echoesRoot({ dialect: { objectStorageRoot: root } }: Call, commit: Commit, table?: Table): boolean {
+function echoesRoot(
+  { dialect: { objectStorageRoot: root } }: CatalogCall,
+  commit: Commit,
+  table?: Table,
+): boolean {
   if (!root) return false
   const set = propertiesAfter(commit, {})
   const isSpread =
@@ -70,7 +78,7 @@ function echoesRoot({ dialect: { objectStorageRoot: root } }: Call, commit: Comm
   return Boolean(isSpread) && set[DATA_PATH] === root && roots.length === 1
 }
 
-function refuseRoot({ dialect, requester }: Call, locations: string[]): string[] {
+function refuseRoot({ dialect, requester }: CatalogCall, locations: string[]): string[] {
   if (!dialect.objectStorageRoot) return locations
   const root = normalize(dialect.objectStorageRoot)
   const taken = locations.find((location) => {

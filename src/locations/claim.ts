@@ -1,9 +1,6 @@
-import type { Requester } from '../access/requester.ts'
+import type { CatalogCall } from '../access/call.ts'
 import { type Context, findUpstream } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
-import { HoldfastError } from '../errors.ts'
-import type { Send } from '../holds/finalize.ts'
-import { type Answer, isRejection } from '../iceberg/answer.ts'
 import type { Cause } from '../policy/change.ts'
 import { formatName } from '../policy/names.ts'
 import { locationsOf } from '../policy/table/locations.ts'
@@ -12,21 +9,18 @@ import { fetchFacts } from '../upstream/fetch.ts'
 import { overlapRefusal, overlapsOf, requireUnoccupied } from './overlaps.ts'
 
 /**
- * Sends a commit that gives tables new locations. They are recorded first, so that two commits cannot take
- * one place, and forgotten only if the catalog says no and does not have them.
+ * Records the locations that a commit gives to tables, before it is sent, so that two commits cannot take one place.
+ * Call the result if the commit is certain to have failed: it forgets those that the catalog does not have.
  */
-export async function withLocations(
-  context: Context,
-  requester: Requester,
+export async function claimLocations(
+  { context, requester }: CatalogCall,
   wanted: readonly { table: Table; locations: readonly string[] }[],
-  send: Send,
-): Promise<Answer<Buffer>> {
+): Promise<() => Promise<void>> {
   const cause = { actor: requester.caller.actor, trigger: 'commit' }
   const claimed: { table: Table; locations: string[] }[] = []
   const giveBack = async () => {
     for (const { table, locations } of claimed) await release(context, cause, table, locations)
   }
-  let answer: Answer<Buffer>
   try {
     for (const { table, locations: given } of wanted) {
       const locations = given.filter((location) => !locationsOf(table).includes(location))
@@ -41,13 +35,11 @@ export async function withLocations(
       claimed.push({ table, locations })
     }
     if (claimed.length > 0) await context.replica.publish()
-    answer = await send()
+    return giveBack
   } catch (error) {
-    if (error instanceof HoldfastError && error.reason !== 'outcome_unknown') await giveBack()
+    await giveBack()
     throw error
   }
-  if (isRejection(answer)) await giveBack()
-  return answer
 }
 
 /** A location that stays claimed does no harm beyond being taken, so a failure here is only logged. */

@@ -1,14 +1,15 @@
 // Catalogs that put a table in warehouse/namespace/name leave it there when it is renamed or dropped, and would put
 // the next table of that name among its files. Only a create makes a catalog say where, so this goes by convention.
+
 import { randomBytes } from 'node:crypto'
+import type { CatalogCall } from '../access/call.ts'
 import { fold, leafOf, parentOf } from '../policy/names.ts'
 import { locationsOf, normalize } from '../policy/table/locations.ts'
-import type { Call } from '../proxy/call.ts'
 import { fetchNamespace } from '../upstream/fetch.ts'
 import { type Claimant, findOverlap, overlapRefusal } from './overlaps.ts'
 
 /** For a create that names no location: a free one, if the catalog's own choice would be taken. */
-export async function insteadOfDefault(call: Call, claimant: Claimant): Promise<string | undefined> {
+export async function insteadOfDefault(call: CatalogCall, claimant: Claimant): Promise<string | undefined> {
   const { context, requester } = call
   const { name } = claimant
   const folder = (await fetchNamespace(call.upstream, parentOf(name)))?.location
@@ -23,7 +24,7 @@ export async function insteadOfDefault(call: Call, claimant: Claimant): Promise<
 
 /** A free location next to one that the catalog made of the table's name. */
 export async function freeSibling(
-  call: Call,
+  call: CatalogCall,
   claimant: Claimant,
   taken: string,
 ): Promise<string | undefined> {
@@ -37,7 +38,7 @@ export async function freeSibling(
  * Where a misplaced table cannot be taken back, any folder that looks like its default is a reason to refuse it.
  * A client may have chosen that folder, so no table is ever sent next to it.
  */
-function suspects({ context, dialect }: Call, { name }: Claimant): string[] {
+function suspects({ context, dialect }: CatalogCall, { name }: Claimant): string[] {
   if (dialect.dropKeepsFiles) return []
   const ending = [leafOf(parentOf(name)), leafOf(name)].map(fold).join('/')
   return [...context.replica.current().tables.locations.strayedInto(leafOf(name))]

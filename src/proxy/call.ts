@@ -1,25 +1,17 @@
 import type { IncomingHttpHeaders } from 'node:http'
-import type { Requester } from '../access/requester.ts'
-import type { Context } from '../cluster/context.ts'
-import { HoldfastError } from '../errors.ts'
-import { type Answer, errorAnswer } from '../iceberg/answer.ts'
+import type { CatalogCall } from '../access/call.ts'
+import type { Answer } from '../iceberg/answer.ts'
 import { checkLevel, type Identifier } from '../iceberg/names.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import type { Name } from '../policy/names.ts'
 import type { TableKind } from '../policy/table/tables.ts'
 import { checkSpelling } from '../tables/spelling.ts'
 import type { Identity } from '../upstream/connection.ts'
-import type { Dialect } from '../upstream/dialect.ts'
-import { pathOf } from '../upstream/fetch.ts'
-import type { Upstream, UpstreamRequest } from '../upstream/upstream.ts'
+import type { UpstreamRequest } from '../upstream/upstream.ts'
 import type { Signers } from './signer-cache.ts'
 
 /** One request to a catalog's routes, decoded and authenticated. */
-export interface Call {
-  readonly context: Context
-  readonly requester: Requester
-  readonly upstream: Upstream
-  readonly dialect: Dialect
+export interface Call extends CatalogCall {
   readonly signers: Signers
   readonly method: UpstreamRequest['method']
   /** The namespace in the path, or just the catalog on routes that have none. */
@@ -81,27 +73,16 @@ export function relayedQuery({ query, upstream }: Call, identity: Identity = 'ma
   return Object.fromEntries([...query].filter(([name]) => isRelayed(name)))
 }
 
-/** Sends the call upstream, with its path rebuilt from the names that were checked. */
-export async function relay(call: Call, changes: Partial<UpstreamRequest> = {}): Promise<Answer<Buffer>> {
-  try {
-    return await call.upstream.send({
-      method: call.method,
-      namespace: call.namespace.length > 1 ? call.namespace : undefined,
-      segments: call.segments,
-      query: relayedQuery(call, changes.identity),
-      body: call.method === 'POST' ? call.body : undefined,
-      ...onBehalfOf(call.headers),
-      ...changes,
-    })
-  } catch (error) {
-    // The token endpoint was throttled, so nothing was sent. Thrown, that would leave a write in doubt.
-    if (error instanceof HoldfastError && error.reason === 'too_many_requests') return errorAnswer(error)
-    throw error
-  }
-}
+/** The call as it goes upstream, with its path rebuilt from the names that were checked. */
+export const requestOf = (call: Call, changes: Partial<UpstreamRequest> = {}): UpstreamRequest => ({
+  method: call.method,
+  namespace: call.namespace.length > 1 ? call.namespace : undefined,
+  segments: call.segments,
+  query: relayedQuery(call, changes.identity),
+  body: call.method === 'POST' ? call.body : undefined,
+  ...onBehalfOf(call.headers),
+  ...changes,
+})
 
-/** Drops the table that this call has just made. Lakekeeper purges unless it is told not to. */
-export function takeBack(call: Call, table: NamedTable): Promise<Answer<Buffer>> {
-  const query: Record<string, string> = table.kind === 'table' ? { purgeRequested: 'false' } : {}
-  return relay(call, { method: 'DELETE', ...pathOf(table), query, body: undefined })
-}
+export const relay = (call: Call, changes?: Partial<UpstreamRequest>): Promise<Answer<Buffer>> =>
+  call.upstream.relay(requestOf(call, changes))

@@ -1,6 +1,7 @@
 // The routes that give a new table or view its name.
+
 import { z } from 'zod'
-import { hasForgedOwner, refuseForgedOwner } from '../commits/view-owner.ts'
+import { hasForgedOwner, refuseForgedOwner } from '../access/view-owner.ts'
 import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import { encodeJson, joinObject, splitObject } from '../iceberg/json-scan.ts'
 import { type LoadResult, parseLoadResult, propertiesOf } from '../iceberg/load-result.ts'
@@ -16,7 +17,7 @@ import type { TableKind } from '../policy/table/tables.ts'
 import { recordOf } from '../tables/bind.ts'
 import { createTable, stageTable } from '../tables/create.ts'
 import { type Creation, Misplaced } from '../tables/finalize-create.ts'
-import { type Call, nameOf, relay, takeBack } from './call.ts'
+import { type Call, nameOf, requestOf } from './call.ts'
 import { requireCreate } from './existing.ts'
 import { mayWrite, present } from './present.ts'
 import { signerIn } from './signers.ts'
@@ -46,19 +47,19 @@ export async function create(call: Call, kind: TableKind): Promise<Answer> {
       requester.require('create', named)
       if (kind === 'view') refuseForgedOwner(call, named, properties)
     },
-    takeBack: () => takeBack(call, named),
     signerOf: ({ members }: LoadResult) => signerIn(call, named, members),
   }
   const claimant = { name: named.name, isCreated: true, columns: columnNamesIn(schema) }
+  const place = async (beside?: string) => {
+    await requireUnoccupied(context, requester, claimant, locationsOfCreate(call, location, properties))
+    const instead = location ? undefined : (beside ?? (await insteadOfDefault(call, claimant)))
+    if (!instead) return call.body
+    // It is made of a namespace's property, which a client may have set.
+    await requireUnoccupied(context, requester, claimant, locationsOfCreate(call, instead, null))
+    return withLocation(call.body, instead)
+  }
   const attempt = (beside?: string) =>
-    (isStaged ? stageTable : createTable)(context, requester, creation, async () => {
-      await requireUnoccupied(context, requester, claimant, locationsOfCreate(call, location, properties))
-      const instead = location ? undefined : (beside ?? (await insteadOfDefault(call, claimant)))
-      // It is made of a namespace's property, which a client may have set.
-      if (instead)
-        await requireUnoccupied(context, requester, claimant, locationsOfCreate(call, instead, null))
-      return relay(call, { body: instead ? withLocation(call.body, instead) : call.body })
-    })
+    (isStaged ? stageTable : createTable)(call, { ...creation, place: () => place(beside) }, requestOf(call))
   const answer = await attempt().catch(async (error) => {
     // The catalog did not follow the convention, and has now shown where it puts this name.
     const beside =
@@ -82,7 +83,7 @@ export async function register(call: Call, kind: TableKind): Promise<Answer> {
     suspect: (made) =>
       kind === 'view' && hasForgedOwner(call, propertiesOf(made)) ? FORGED_OWNER : undefined,
   }
-  return presentNew(call, named, await createTable(call.context, call.requester, creation, () => relay(call)))
+  return presentNew(call, named, await createTable(call, creation, requestOf(call)))
 }
 
 async function newName(call: Call, kind: TableKind, name: string): Promise<NamedTable> {

@@ -1,4 +1,5 @@
 // The routes that change a table's or a view's name, or take it away.
+
 import { z } from 'zod'
 import type { Answer } from '../iceberg/answer.ts'
 import { encodeJson, splitObject } from '../iceberg/json-scan.ts'
@@ -7,7 +8,7 @@ import { parseBody } from '../iceberg/request-body.ts'
 import type { Table, TableKind } from '../policy/table/tables.ts'
 import { renameTable } from '../renames/rename-table.ts'
 import { dropTable } from '../tables/drop.ts'
-import { type Call, nameOf, relay, tableOf } from './call.ts'
+import { type Call, nameOf, requestOf, tableOf } from './call.ts'
 import { present } from './present.ts'
 
 const renameSchema = z.object({ source: identifierSchema, destination: identifierSchema })
@@ -16,11 +17,11 @@ export async function rename(call: Call, kind: TableKind): Promise<Answer> {
   const { source, destination } = parseBody(renameSchema, call.body)
   const move = { kind, from: await nameOf(call, kind, source), to: await nameOf(call, kind, destination) }
   const body = encodeJson({ source: identifierOf(move.from), destination: identifierOf(move.to) })
-  return renameTable(call.context, call.requester, move, () => relay(call, { body }))
+  return renameTable(call, move, requestOf(call, { body }))
 }
 
 export function drop(call: Call): Promise<Answer> {
-  return dropTable(call.context, call.requester, tableOf(call), () => relay(call))
+  return dropTable(call, tableOf(call), requestOf(call))
 }
 
 /** A drop whose answer is the table's metadata. */
@@ -30,6 +31,6 @@ export async function unregister(call: Call): Promise<Answer> {
     call.requester.requireRawAccess(named, table)
     call.requester.requireUnquarantined(table)
   }
-  const answer = await dropTable(call.context, call.requester, { ...named, alsoRequire }, () => relay(call))
+  const answer = await dropTable(call, { ...named, alsoRequire }, requestOf(call))
   return answer.status === 200 ? present(call, named, answer, splitObject(answer.body), false) : answer
 }

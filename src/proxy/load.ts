@@ -2,10 +2,11 @@ import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import { parseLoadResult } from '../iceberg/load-result.ts'
 import { parseJson } from '../iceberg/request-body.ts'
 import { bind } from '../tables/bind.ts'
+import { boundTable, whenNotMoving } from '../tables/current.ts'
 import { type Call, relay, tableOf } from './call.ts'
 import { addReadRestrictions } from './plan-engine.ts'
 import { identityFor, mayHaveCredentials, present } from './present.ts'
-import { admitEngine, boundTable, requireReadable, whenNotMoving } from './read.ts'
+import { admitEngine, requireReadable } from './read.ts'
 import { refuseMetadataProbe } from './unchecked-names.ts'
 
 /** A load hands out file locations and often credentials, so it is raw access. */

@@ -1,13 +1,11 @@
 import { z } from 'zod'
-import type { Resource } from '../access/requester.ts'
 import { HoldfastError } from '../errors.ts'
 import type { Answer } from '../iceberg/answer.ts'
 import { parseBody, parseJson } from '../iceberg/request-body.ts'
 import { authorizeForcedDrop, dropOneByOne, dropRecursively } from '../tables/drop-namespace.ts'
 import { checkSpelling } from '../tables/spelling.ts'
 import { refuseNamespaceCollision } from '../tables/vacancy.ts'
-import { pathOf } from '../upstream/fetch.ts'
-import { type Call, namespaceOf, relay, relayedQuery } from './call.ts'
+import { type Call, namespaceOf, relay, relayedQuery, requestOf } from './call.ts'
 import { requireCreate } from './existing.ts'
 
 const createSchema = z.object({ namespace: z.array(z.string()) })
@@ -38,17 +36,13 @@ export async function dropNamespace(call: Call): Promise<Answer> {
     else requester.require('drop', { kind: 'namespace', name: namespace })
     return relay(call)
   }
-  if (call.upstream.config.recursiveDrop === 'upstream') {
-    return dropRecursively(context, requester, namespace, () =>
-      relay(call, { query: { ...relayedQuery(call), recursive: 'true' } }),
+  if (call.upstream.config.recursiveDrop === 'upstream')
+    return dropRecursively(
+      call,
+      namespace,
+      requestOf(call, { query: { ...relayedQuery(call), recursive: 'true' } }),
     )
-  }
-  const purgeRequested = String(flag(call, 'purge') || flag(call, 'purgeRequested'))
-  const sendDrop = (resource: Resource) =>
-    resource.kind === 'namespace'
-      ? relay(call, { namespace: resource.name, query: {} })
-      : relay(call, { ...pathOf(resource), query: resource.kind === 'table' ? { purgeRequested } : {} })
-  return dropOneByOne(context, requester, namespace, sendDrop)
+  return dropOneByOne(call, namespace, requestOf(call), flag(call, 'purge') || flag(call, 'purgeRequested'))
 }
 
 /** PyIceberg capitalises its booleans. */

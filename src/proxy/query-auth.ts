@@ -6,8 +6,9 @@ import { parseBody } from '../iceberg/request-body.ts'
 import { bindDecision, type ReadRestrictions } from '../policy/bind.ts'
 import { mayReadColumn } from '../policy/decide.ts'
 import { formatName, tableTarget } from '../policy/names.ts'
+import { freshTable, requireUnmoved, whenNotMoving } from '../tables/current.ts'
 import { type Call, tableOf } from './call.ts'
-import { admitEngine, freshTable, requireUnmoved, whenNotMoving } from './read.ts'
+import { admitEngine } from './read.ts'
 
 const requestSchema = z.object({ select: z.array(z.string()).nullish() })
 const NONE: ReadRestrictions = { filters: [], masks: new Map(), hidden: [] }

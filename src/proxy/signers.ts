@@ -8,10 +8,10 @@ import { noSuch } from '../iceberg/names.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { formatName } from '../policy/names.ts'
 import { bind } from '../tables/bind.ts'
+import { boundTable } from '../tables/current.ts'
 import type { Identity } from '../upstream/connection.ts'
 import { pathOf } from '../upstream/fetch.ts'
 import { type Call, onBehalfOf, relay } from './call.ts'
-import { boundTable } from './read.ts'
 import type { Signer } from './signer-cache.ts'
 
 /** The route of Iceberg's first signer specification, which names no table. */

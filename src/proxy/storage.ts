@@ -7,9 +7,10 @@ import { ownClaims, requireSharedStagings } from '../locations/staging.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { formatName } from '../policy/names.ts'
 import { observeTable } from '../tables/bind.ts'
+import { boundTable, freshTable, whenNotMoving } from '../tables/current.ts'
 import { type Call, relay, tableOf } from './call.ts'
 import { identityFor, mayHaveCredentials, present } from './present.ts'
-import { admitEngine, boundTable, freshTable, requireReadable, whenNotMoving } from './read.ts'
+import { admitEngine, requireReadable } from './read.ts'
 
 export async function loadCredentials(call: Call): Promise<Answer> {
   const named = tableOf(call)

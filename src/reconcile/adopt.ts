@@ -6,7 +6,7 @@ import type { Draft } from '../cluster/draft.ts'
 import { HoldfastError } from '../errors.ts'
 import type { Cause } from '../policy/change.ts'
 import { catalogOf, formatName, type Name, sameName } from '../policy/names.ts'
-import { planCarry } from '../policy/plan/move.ts'
+import { opensDestination, planCarry } from '../policy/plan/move.ts'
 import { resolve } from '../policy/resolve.ts'
 import { type Allow, isCarried } from '../policy/rule.ts'
 import { inherentReason, reasonToQuarantine, withSameUuid } from '../policy/table/lineage.ts'
@@ -102,8 +102,7 @@ function carryOver(
     const message = `Cannot adopt ${formatName(source.name)} as ${formatName(to)}: ${refusal.explanation}`
     throw new HoldfastError(refusal.reason, message, { rows: refusal.rows })
   }
-  const opens = plan.outdated.length > 0 || plan.moves.some(({ via }) => via !== 'catalog')
-  requireCooledDown(context, draft, (name) => opens && sameName(name, to))
+  requireCooledDown(context, draft, (name) => opensDestination(plan) && sameName(name, to))
 
   for (const copy of plan.copies) draft.putRule(copy)
   const moves = source.tombstone ? plan.moves.map((rule) => revived(draft, rule) as Allow) : plan.moves

@@ -1,89 +1,96 @@
-import type { Requester } from '../access/requester.ts'
+import type { CatalogCall } from '../access/call.ts'
 import { type Context, upstreamOf } from '../cluster/context.ts'
 import { deadlineIn } from '../cluster/wait.ts'
 import { HoldfastError, messageOf } from '../errors.ts'
-import { causeOf, type Send } from '../holds/finalize.ts'
+import { runHold } from '../holds/driver.ts'
+import type { HeldChange } from '../holds/procedure.ts'
 import { type Answer, isRejection, isSuccess } from '../iceberg/answer.ts'
 import { readMember } from '../iceberg/json-scan.ts'
 import { type LoadResult, parseLoadResult } from '../iceberg/load-result.ts'
 import { findOverlap } from '../locations/overlaps.ts'
 import { claimStaged } from '../locations/staging.ts'
-import type { NamedTable } from '../policy/hold.ts'
+import type { CreateIntent, Hold, NamedTable } from '../policy/hold.ts'
 import { formatName, tableTarget } from '../policy/names.ts'
 import { allColumnNames } from '../policy/table/column-history.ts'
 import { isSameTable } from '../policy/table/fingerprint.ts'
 import { locationsOf } from '../policy/table/locations.ts'
 import type { StagedSigner } from '../store/schema/tables.ts'
 import { inspect } from '../upstream/fetch.ts'
+import type { UpstreamRequest } from '../upstream/upstream.ts'
 import { isCurrent, observeTable, recordOf } from './bind.ts'
-import { type Creation, finalizeCreate, Misplaced, type Outcome } from './finalize-create.ts'
+import { dropRequest } from './drop.ts'
+import { type Creation, createProcedure, finalizeCreate, Misplaced, type Outcome } from './finalize-create.ts'
 import { refuseCaseCollision } from './vacancy.ts'
 
 /**
  * Puts a new table or view at a name: a create, a register, or the commit of a staged create. The hold keeps
  * it from taking a name whose allows have yet to move away, and lets a crash before the binding be repaired.
  */
-export async function createTable(
-  context: Context,
-  requester: Requester,
+export function createTable(
+  call: CatalogCall,
   creation: Creation,
-  send: Send,
+  request: UpstreamRequest,
+  send = ({ upstream }: CatalogCall, placed: UpstreamRequest) => upstream.relay(placed),
 ): Promise<Answer<Buffer>> {
+  const { context, requester } = call
   const { kind, name, isRegistered } = creation
-  const intent = { op: 'create', kind, name, isRegistered } as const
-  const { actor } = requester.caller
-  creation.authorize()
-  return context.turns.take([tableTarget(name)], requester.signal, async (turn) => {
-    const { hold, wasFree } = await turn.whenFree(async () => {
-      const isListed = await refuseCaseCollision(context, requester, name)
-      const wasFree = (await isVacant(context, creation)) && !isListed
-      return context.ledger.write(causeOf({ actor, intent }), (draft) => {
-        creation.authorize()
-        return { wasFree, hold: turn.open(draft, { intent, state: 'forwarded', actor, copies: [] }) }
-      })
-    })
-    // A create is never in doubt: one that lands later brings no rules, and is bound when it is first loaded.
-    const settle = async (answer?: Answer<Buffer>) => {
-      try {
-        await finalizeCreate(
-          context,
-          requester,
-          hold,
-          creation,
-          await outcomeOf(context, creation, answer, wasFree),
-        )
-      } catch (err) {
-        if (err instanceof Misplaced || (err instanceof HoldfastError && err.reason === 'outcome_unknown'))
-          throw err
-        context.log.warn({ err, hold: hold.id }, 'left a create to recovery')
-        if (creation.isStaged && answer && isSuccess(answer)) throw uncheckedStaging(creation, err)
-      }
-    }
-    let answer: Answer<Buffer> | undefined
+  let { body } = request
+  let wasFree = false
+  // A registered table brings files of its own, so it is never dropped again.
+  const takeBack = isRegistered ? undefined : dropRequest(request, creation, false)
+  const bindAnswer = async (hold: Hold<CreateIntent>, answer?: Answer<Buffer>) => {
     try {
+      await finalizeCreate(
+        call,
+        hold,
+        creation,
+        await outcomeOf(context, creation, answer, wasFree),
+        takeBack,
+      )
+    } catch (err) {
+      if (err instanceof Misplaced || (err instanceof HoldfastError && err.reason === 'outcome_unknown'))
+        throw err
+      context.log.warn({ err, hold: hold.id }, 'left a create to recovery')
+      if (creation.isStaged && answer && isSuccess(answer)) throw uncheckedStaging(creation, err)
+    }
+  }
+  const change: HeldChange<CreateIntent> = {
+    procedure: createProcedure,
+    targets: [tableTarget(name)],
+    authorize: creation.authorize,
+    async prepare() {
+      const isListed = await refuseCaseCollision(context, requester, name)
+      wasFree = (await isVacant(context, creation)) && !isListed
+      return () => ({ intent: { op: 'create', kind, name, isRegistered } })
+    },
+    async confirm(intent) {
       // A replica that is behind may still have the allows of the last table at this name.
       const behind = await context.replica.awaitOthers(
         deadlineIn(context.config.holds.deadline, requester.signal),
       )
       if (behind.length > 0)
         throw new HoldfastError('unavailable', `Replica ${behind.join(', ')} is behind. Try again.`)
-      answer = await send()
-      return answer
-    } finally {
-      await settle(answer)
-    }
-  })
+      body = (await creation.place?.()) ?? body
+      return intent
+    },
+    // A create is never in doubt: one that lands later brings no rules, and is bound when it is first loaded.
+    async finalize(hold, sent) {
+      await bindAnswer(hold, await sent.catch(() => undefined))
+      return sent
+    },
+  }
+  return runHold(call, change, () => send(call, { ...request, body }))
 }
 
 /** A staged create is held too, since some catalogs make the table at once. Otherwise it claims its location. */
 export async function stageTable(
-  context: Context,
-  requester: Requester,
+  call: CatalogCall,
   creation: Creation & { signerOf(staged: LoadResult): StagedSigner },
-  send: Send,
+  request: UpstreamRequest,
 ): Promise<Answer<Buffer>> {
+  const { context, requester } = call
   const { kind, name } = creation
-  const answer = await createTable(context, requester, { ...creation, isStaged: true }, send)
+  const answer = await createTable(call, { ...creation, isStaged: true }, request)
   if (!isSuccess(answer)) return answer
   await context.ledger.catchUp()
   const staged = parseLoadResult(kind, answer.body)

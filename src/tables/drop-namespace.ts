@@ -1,51 +1,43 @@
 // Recursive drops. However far one gets, the rules end up matching the tables that are left.
 
 import { authorizeDropOfAll } from '../access/authorize.ts'
-import { type Requester, type Resource, targetOf } from '../access/requester.ts'
+import type { CatalogCall } from '../access/call.ts'
+import { type Requester, targetOf } from '../access/requester.ts'
 import { type Context, upstreamOf } from '../cluster/context.ts'
-import { HoldfastError, messageOf } from '../errors.ts'
-import { causeOf, forward, markForwarded, type Procedure, type Send, undo } from '../holds/finalize.ts'
+import { HoldfastError } from '../errors.ts'
+import { runHold } from '../holds/driver.ts'
+import { causeOf } from '../holds/finalize.ts'
+import type { HeldChange, Procedure } from '../holds/procedure.ts'
 import { type Answer, isSuccess, jsonAnswer, NO_CONTENT } from '../iceberg/answer.ts'
 import { noSuch } from '../iceberg/names.ts'
-import type { DropNamespaceIntent, Hold, NamedTable } from '../policy/hold.ts'
+import type { DropNamespaceIntent, NamedTable } from '../policy/hold.ts'
 import { formatName, type Name, namespaceTarget, parentOf } from '../policy/names.ts'
 import { isNamespaceGone, isUnlisted } from '../upstream/absence.ts'
 import { namespaceExists } from '../upstream/fetch.ts'
 import { listContents } from '../upstream/list.ts'
-import { dropTable, recordDrop } from './drop.ts'
+import type { UpstreamRequest } from '../upstream/upstream.ts'
+import { dropRequest, dropTable, recordDrop } from './drop.ts'
 import { requireListedNamespace } from './spelling.ts'
 
 /** Lets the upstream drop everything in one call. The namespace is held, so what was checked is what goes. */
-export async function dropRecursively(
-  context: Context,
-  requester: Requester,
+export function dropRecursively(
+  call: CatalogCall,
   name: Name,
-  send: Send,
+  request: UpstreamRequest,
 ): Promise<Answer<Buffer>> {
-  const { actor } = requester.caller
-  requester.require('drop', { kind: 'namespace', name })
-  return context.turns.take([namespaceTarget(name)], requester.signal, async (turn) => {
-    const intent: DropNamespaceIntent = { op: 'drop-namespace', name, contents: [] }
-    const prepared = await turn.whenFree(() =>
-      context.ledger.write(causeOf({ actor, intent }), (draft) =>
-        turn.open(draft, { intent, state: 'prepared', actor, copies: [] }),
-      ),
-    )
-    let hold: Hold<DropNamespaceIntent>
-    try {
+  const { context, requester } = call
+  const change: HeldChange<DropNamespaceIntent> = {
+    procedure: dropNamespaceProcedure,
+    targets: [namespaceTarget(name)],
+    authorize: (isHeld) =>
+      isHeld ? requireDropOfAll(requester, name) : requester.require('drop', { kind: 'namespace', name }),
+    prepare: async () => () => ({ intent: { op: 'drop-namespace', name, contents: [] } }),
+    async confirm(intent) {
       await requireListedNamespace(context, requester, name)
-      const { tables } = await authorizeContents(context, requester, name)
-      const forwarded = { ...prepared, intent: { ...intent, contents: tables } }
-      hold = await markForwarded(context, forwarded, () => requireDropOfAll(requester, name))
-    } catch (error) {
-      await undo(context, prepared, dropNamespaceProcedure, messageOf(error))
-      throw error
-    }
-    const sendAndCheck = async () => unlessIgnored(context, name, await send())
-    return forward(context, hold, dropNamespaceProcedure, sendAndCheck, (draft) => {
-      for (const table of hold.intent.contents) recordDrop(draft, table)
-    })
-  })
+      return { ...intent, contents: (await authorizeContents(call, name)).tables }
+    },
+  }
+  return runHold(call, change, async () => unlessIgnored(context, name, await call.upstream.relay(request)))
 }
 
 /** For `force` without `recursive`, which takes only what no list shows. */
@@ -78,22 +70,22 @@ async function tablesLeft(context: Context, name: Name): Promise<NamedTable[] | 
 
 /** For an upstream without `?recursive=true`: drops each table under its own hold, then the namespaces. */
 export async function dropOneByOne(
-  context: Context,
-  requester: Requester,
+  call: CatalogCall,
   name: Name,
-  sendDrop: (resource: Resource) => Promise<Answer<Buffer>>,
+  request: UpstreamRequest,
+  purge: boolean,
 ): Promise<Answer<Buffer>> {
-  requester.require('drop', { kind: 'namespace', name })
-  const { tables, namespaces } = await authorizeContents(context, requester, name)
+  call.requester.require('drop', { kind: 'namespace', name })
+  const { tables, namespaces } = await authorizeContents(call, name)
   for (const table of tables) {
-    const answer = await dropTable(context, requester, table, () => sendDrop(table)).catch((error) => {
+    const answer = await dropTable(call, table, dropRequest(request, table, purge)).catch((error) => {
       if (error instanceof HoldfastError && error.status === 404) return NO_CONTENT
       throw error
     })
     if (!isSuccess(answer)) return answer
   }
   for (const namespace of namespaces) {
-    const answer = await sendDrop({ kind: 'namespace', name: namespace })
+    const answer = await call.upstream.relay({ ...request, namespace, query: {} })
     // In some catalogs, a namespace that was never created vanishes with its last table.
     if (!isSuccess(answer) && answer.status !== 404) return answer
   }
@@ -101,7 +93,11 @@ export async function dropOneByOne(
 }
 
 export const dropNamespaceProcedure: Procedure<DropNamespaceIntent> = {
-  async look(context, hold, rejection) {
+  op: 'drop-namespace',
+  apply(draft, { intent }) {
+    for (const table of intent.contents) recordDrop(draft, table)
+  },
+  async findOutcome(context, hold, rejection) {
     if (rejection?.status === 404) return undefined
     const { name, contents } = hold.intent
     const upstream = upstreamOf(context, name)
@@ -127,8 +123,7 @@ export const dropNamespaceProcedure: Procedure<DropNamespaceIntent> = {
   },
 }
 
-async function authorizeContents(context: Context, requester: Requester, name: Name) {
-  const upstream = upstreamOf(context, name)
+async function authorizeContents({ requester, upstream }: CatalogCall, name: Name) {
   if (!(await namespaceExists(upstream, name))) throw noSuch('namespace', name)
   const contents = await listContents(upstream, name)
   const resources = [

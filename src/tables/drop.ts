@@ -1,17 +1,19 @@
-import type { Requester } from '../access/requester.ts'
+import type { CatalogCall } from '../access/call.ts'
 import { type Context, upstreamOf } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
 import { HoldfastError } from '../errors.ts'
 import { Busy } from '../holds/busy.ts'
-import { causeOf, forward, type Procedure, type Send } from '../holds/finalize.ts'
+import { runHold } from '../holds/driver.ts'
+import type { HeldChange, Procedure } from '../holds/procedure.ts'
 import type { Answer } from '../iceberg/answer.ts'
 import { noSuch } from '../iceberg/names.ts'
 import type { DropIntent, NamedTable } from '../policy/hold.ts'
 import { formatName, parentOf, sameName, sameSpelling, tableTarget } from '../policy/names.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { isUnlisted } from '../upstream/absence.ts'
-import { fetchFacts } from '../upstream/fetch.ts'
+import { fetchFacts, pathOf } from '../upstream/fetch.ts'
 import { listOfKind } from '../upstream/list.ts'
+import type { UpstreamRequest } from '../upstream/upstream.ts'
 import { observeTable } from './bind.ts'
 import { retire } from './carry.ts'
 
@@ -23,32 +25,28 @@ export interface Drop extends NamedTable {
   alsoRequire?(table: Table): void
 }
 
-export async function dropTable(
-  context: Context,
-  requester: Requester,
-  drop: Drop,
-  send: Send,
-): Promise<Answer<Buffer>> {
+export function dropTable(call: CatalogCall, drop: Drop, request: UpstreamRequest): Promise<Answer<Buffer>> {
   const { kind, name } = drop
-  const { actor } = requester.caller
-  requester.require('drop', drop)
-  return context.turns.take([tableTarget(name)], requester.signal, async (turn) => {
-    const hold = await turn.whenFree(async () => {
-      const table = await findToDrop(context, drop)
-      const intent = { op: 'drop', kind, name: table?.name ?? name, uuid: table?.uuid ?? UNREADABLE } as const
-      return context.ledger.write(causeOf({ actor, intent }), (draft) => {
+  const change: HeldChange<DropIntent> = {
+    procedure: dropProcedure,
+    targets: [tableTarget(name)],
+    authorize: () => call.requester.require('drop', drop),
+    async prepare() {
+      const table = await findToDrop(call.context, drop)
+      return (draft) => {
         if (draft.snapshot.tables.at(name)?.id !== table?.id) throw Busy.overtaken(name)
-        requester.require('drop', drop)
         if (table) drop.alsoRequire?.(table)
-        return turn.open(draft, { intent, state: 'forwarded', actor, copies: [] })
-      })
-    })
-    return forward(context, hold, dropProcedure, send, (draft) => recordDrop(draft, hold.intent))
-  })
+        return { intent: { op: 'drop', kind, name: table?.name ?? name, uuid: table?.uuid ?? UNREADABLE } }
+      }
+    },
+  }
+  return runHold(call, change, () => call.upstream.relay(request))
 }
 
 export const dropProcedure: Procedure<DropIntent> = {
-  async look(context, { intent }, rejection) {
+  op: 'drop',
+  apply: (draft, { intent }) => recordDrop(draft, intent),
+  async findOutcome(context, { intent }, rejection) {
     // The catalog dropped nothing. Whether the table is gone, or only out of sight, is for reconciliation to find.
     if (rejection?.status === 404) return undefined
     const upstream = upstreamOf(context, intent.name)
@@ -90,4 +88,10 @@ export function recordDrop(draft: Draft, { kind, name }: NamedTable): void {
   const bound = draft.snapshot.tables.named(name)
   const table = bound.find((candidate) => sameSpelling(candidate.name, name)) ?? bound[0]
   retire(draft, name, table, { kind: 'table:drop', sentence: `Dropped ${kind} ${formatName(name)}.` })
+}
+
+/** A drop of the table by the sender of `request`. Lakekeeper purges unless it is told not to. */
+export function dropRequest(request: UpstreamRequest, table: NamedTable, purge: boolean): UpstreamRequest {
+  const query: Record<string, string> = table.kind === 'table' ? { purgeRequested: String(purge) } : {}
+  return { ...request, method: 'DELETE', ...pathOf(table), query, body: undefined }
 }

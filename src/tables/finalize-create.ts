@@ -1,11 +1,14 @@
 // Where the catalog chose a new table's location, or two creates raced for one, an overlap shows only once the table
 // exists. It is then dropped again or, where that is not safe, quarantined.
 
+import type { CatalogCall } from '../access/call.ts'
 import type { Requester } from '../access/requester.ts'
 import { type Context, upstreamOf } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
 import { HoldfastError } from '../errors.ts'
-import { causeOf, close, type Edit, forward, type Procedure, type Send } from '../holds/finalize.ts'
+import type { Send } from '../holds/driver.ts'
+import { causeOf, close, finalize, stateOf } from '../holds/finalize.ts'
+import type { Edit, Procedure } from '../holds/procedure.ts'
 import { isSuccess } from '../iceberg/answer.ts'
 import type { LoadResult } from '../iceberg/load-result.ts'
 import { findVanished, type Overlap, overlapRefusal, overlapsOf } from '../locations/overlaps.ts'
@@ -18,20 +21,21 @@ import { OVERLAPPING } from '../policy/table/lineage.ts'
 import { locationsOf, normalize } from '../policy/table/locations.ts'
 import type { TableFacts } from '../policy/table/tables.ts'
 import { fetchFacts } from '../upstream/fetch.ts'
+import type { UpstreamRequest } from '../upstream/upstream.ts'
 import { hasLeftItsName, identify, recordOf, retireOtherCases, retireReplaced } from './bind.ts'
 import { quarantine } from './carry.ts'
 
 const NOTHING: Edit = () => {}
 
 export interface Creation extends NamedTable {
-  /** Throws unless the caller may do this. It is asked again once the name is free. */
+  /** Throws unless the caller may do this. */
   authorize(): void
   readonly isRegistered?: boolean
   readonly isStaged?: boolean
   /** A reason to quarantine what the catalog made, where that cannot be known beforehand. */
   suspect?(made: LoadResult): string | undefined
-  /** Drops what was made, and leaves every file. Absent where the table brings files of its own. */
-  readonly takeBack?: Send
+  /** Checks its locations while its name is held, and returns the body to send. */
+  place?(): Promise<Buffer>
 }
 
 /** The catalog put a table at `location`, among another's files. The table is not there any more. */
@@ -54,7 +58,10 @@ export interface Outcome {
 }
 
 export const createProcedure: Procedure<CreateIntent> = {
-  async look(context, { intent }) {
+  op: 'create',
+  // Only the drop of a misplaced table ends this way.
+  apply: NOTHING,
+  async findOutcome(context, { intent }) {
     if (intent.misplaced)
       return (await hasLeftItsName(context, { ...intent, ...intent.misplaced })) ? NOTHING : undefined
     const facts = await fetchFacts(upstreamOf(context, intent.name), intent)
@@ -64,29 +71,28 @@ export const createProcedure: Procedure<CreateIntent> = {
   release: keepMisplaced,
 }
 
-/** Binds what the create made, and closes its hold. */
+/** Binds what the create made, and closes its hold. `takeBack` would drop it again, and leave every file. */
 export async function finalizeCreate(
-  context: Context,
-  requester: Requester,
+  { context, requester, upstream, dialect }: CatalogCall,
   hold: Hold<CreateIntent>,
   creation: Creation,
   { made, isNew }: Outcome,
+  takeBack: UpstreamRequest | undefined,
 ): Promise<void> {
   const finish = async (edit: Edit) => {
     await close(context, hold, edit)
     await context.replica.publish()
   }
   if (!made) return finish(NOTHING)
-  const { name, takeBack } = creation
+  const { name } = creation
   const { facts } = made
   if (isNew && !creation.isRegistered) await retireLookalike(context, hold, facts)
   const rivals = await rivalClaims(context, requester, name, locationsOf(facts))
   const isStagedThere = rivals.some((claim) => !sameName(claim.name, name))
   const isAtRoot = sharingFor(context, name).isRoot(normalize(facts.location))
   const suspicion = isStagedThere || isAtRoot ? OVERLAPPING : creation.suspect?.(made)
-  const { dropKeepsFiles } = await upstreamOf(context, name).dialect()
   const refuse = (overlap?: Overlap) => {
-    if (takeBack && isNew && dropKeepsFiles)
+    if (takeBack && isNew && dialect.dropKeepsFiles)
       requester.refuse(new Misplaced(requester, name, facts.location, overlap))
   }
   try {
@@ -94,7 +100,7 @@ export async function finalizeCreate(
     await finish(await bindingOf(context, creation, facts, suspicion, refuse))
   } catch (error) {
     if (!(error instanceof Misplaced && takeBack)) throw error
-    if (await dropMisplaced(context, hold, facts, takeBack)) throw error
+    if (await dropMisplaced(context, hold, facts, () => upstream.relay(takeBack))) throw error
   }
   await releaseStaged(context, name, facts)
 }
@@ -104,7 +110,7 @@ async function retireLookalike(context: Context, hold: Hold<CreateIntent>, facts
   const observation = { ...hold.intent, facts }
   if (!recordOf(context.ledger.snapshot, observation)) return
   await context.ledger.write(causeOf(hold), (draft) => {
-    const old = isOpen(draft, hold) && recordOf(draft.snapshot, observation)
+    const old = stateOf(draft, hold) !== undefined && recordOf(draft.snapshot, observation)
     if (old) retireReplaced(draft, old)
   })
 }
@@ -118,17 +124,16 @@ async function dropMisplaced(
 ): Promise<boolean> {
   const dropping = await context.ledger.write(
     causeOf(hold),
-    (draft) => isOpen(draft, hold) && draft.putHold({ ...hold, intent: { ...hold.intent, misplaced } }),
+    (draft) =>
+      stateOf(draft, hold) !== undefined && draft.putHold({ ...hold, intent: { ...hold.intent, misplaced } }),
   )
-  return dropping && isSuccess(await forward(context, dropping, createProcedure, takeBack, NOTHING))
+  return dropping && isSuccess(await finalize(context, dropping, createProcedure, takeBack()))
 }
 
 function keepMisplaced(draft: Draft, { intent: { kind, name, misplaced } }: Hold<CreateIntent>): void {
   const table = misplaced && identify(draft, { kind, name, facts: misplaced })
   if (table && table.state !== 'quarantined') quarantine(draft, table, OVERLAPPING)
 }
-
-const isOpen = (draft: Draft, hold: Hold): boolean => draft.snapshot.holds.some(({ id }) => id === hold.id)
 
 /** `onOverlap` may throw, and so keep the table from being bound. */
 async function bindingOf(

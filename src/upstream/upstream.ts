@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache'
 import type { z } from 'zod'
 import type { CatalogConfig } from '../config/catalogs.ts'
 import { HoldfastError } from '../errors.ts'
-import { type Answer, isSuccess } from '../iceberg/answer.ts'
+import { type Answer, errorAnswer, isSuccess } from '../iceberg/answer.ts'
 import { KnownMetadata } from '../iceberg/known-metadata.ts'
 import { checkLevel, checkNamespace, unsupportedName, whyTableReference } from '../iceberg/names.ts'
 import type { Name } from '../policy/names.ts'
@@ -79,6 +79,17 @@ export class Upstream {
     return isRead && current.prefix !== dialect.prefix
       ? this.sendTo(pathIn(current, request), request)
       : answer
+  }
+
+  /** Sends a client's request. */
+  async relay(request: UpstreamRequest): Promise<Answer<Buffer>> {
+    try {
+      return await this.send(request)
+    } catch (error) {
+      // The token endpoint was throttled, so nothing was sent. Thrown, that would leave a write in doubt.
+      if (error instanceof HoldfastError && error.reason === 'too_many_requests') return errorAnswer(error)
+      throw error
+    }
   }
 
   /** `path` is below the base of the catalog's routes, and already encoded. */
@@ -163,7 +174,7 @@ export class Upstream {
 
   private async readDialect(): Promise<Dialect> {
     this.learned.askedAt = performance.now()
-    // Requests share this read, so it must not take on the patience of a background job.
+    // Requests share this read, so it must not take on the long backoff of a background job.
     const answer = await this.withBackoff(IN_REQUEST).fetchConfig({ identity: 'service' })
     const given = this.parse(upstreamConfigSchema, answer, 'its configuration')
     this.learned.dialect = dialectOf(this.config, given)

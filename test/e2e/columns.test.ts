@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest'
-import { recoverHolds } from '../../src/holds/recover.ts'
+import { keyOf } from '../../src/policy/names.ts'
+import { recoverHolds } from '../../src/reconcile/recover-holds.ts'
 import { COLUMNS, identifier, ok } from '../support/client.ts'
 import { SteppedEngine, TRINO } from '../support/engine.ts'
 import { startLab, useLab } from '../support/lab.ts'
@@ -290,10 +291,9 @@ describe('no lock, hold or pin is taken by', () => {
     const commit = lab.etl.commit(name, updates, body.requirements)
     await pause.reached
     expect(lab.context.ledger.snapshot.revision).toBe(revision)
-    const target = { type: 'table', name: ['lake', ...name.split('.')] }
-    expect(await lab.context.turns.take([target], new AbortController().signal, async () => 'free')).toBe(
-      'free',
-    )
+    const unlock = await lab.context.locks.tryLock(keyOf(['lake', ...name.split('.')]))
+    expect(unlock).toBeDefined()
+    await unlock()
     pause.release()
     await ok(commit)
     expect(JSON.parse(lab.relay.seen(COMMIT)[0].body)).toEqual(body)

@@ -2,7 +2,7 @@
 // the store or the catalog. They share no locks, as if Redis were lost: the journal alone must keep the promises.
 import { AsyncLocalStorage } from 'node:async_hooks'
 import { subscribe } from 'node:diagnostics_channel'
-import { recoverHolds } from '../../src/holds/recover.ts'
+import { recoverHolds } from '../../src/reconcile/recover-holds.ts'
 import { SteppedEngine, TRINO } from '../support/engine.ts'
 
 const PATIENT_MS = 60_000

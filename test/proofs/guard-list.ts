@@ -21,7 +21,7 @@ export const GUARDS = {
   },
   'no-widening': {
     file: 'renames/rename-table.ts',
-    edit: ['refuseWidening(requester, move, plan, table)', ''],
+    edit: ['refuseWidening(requester, move, plan)', 'undefined'],
     test: [RENAME, 'the caller could not read the table, and would at the new name'],
   },
   'replicas-confirm': {
@@ -40,7 +40,7 @@ export const GUARDS = {
     test: [LAGGING, 'a rename does not answer until a lagging replica has the moved allow'],
   },
   'destination-waits': {
-    file: 'proxy/read.ts',
+    file: 'tables/current.ts',
     edit: ['throw Busy.behind(hold)', '{}'],
     test: [HOLD, 'a load of the destination waits for its allow'],
   },
@@ -55,13 +55,13 @@ export const GUARDS = {
     test: [CONFIRMATION, 'a vacated name cools down'],
   },
   'compare-and-set': {
-    file: 'holds/finalize.ts',
+    file: 'holds/driver.ts',
     edit: ["stateOf(draft, hold) !== 'prepared'", 'false'],
     test: [REPLICAS, 'it does not forward the rename when it wakes'],
   },
   'look-before-undo': {
     file: 'holds/finalize.ts',
-    edit: ['await procedure.look(', 'rejection ? undefined : $&'],
+    edit: ['await procedure.findOutcome(', 'rejection ? undefined : $&'],
     test: [HOLD, 'commits the rename and then answers 409'],
   },
   'in-doubt': {

@@ -205,3 +205,7 @@ function mayOverlap(a: Glob, b: Glob): boolean {
 export function refusalMessage(from: Name, to: Name, refusal: Refusal): string {
   return `Cannot rename ${formatName(from)} to ${formatName(to)}: ${refusal.explanation}`
 }
+
+/** Whether an engine's user could read more under the new name once the plan is carried out. */
+export const opensDestination = ({ outdated, moves }: MovePlan): boolean =>
+  outdated.length > 0 || moves.some(({ via }) => via !== 'catalog')

@@ -1,5 +1,6 @@
 // Trino runs a view as the user that one of its properties names. Whoever could set it, or change the
 // query beneath it, could read anything as anyone.
+
 import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
 import { HoldfastError } from '../errors.ts'
@@ -8,8 +9,8 @@ import { readMember } from '../iceberg/json-scan.ts'
 import { type LoadResult, metadataOf, propertiesOf } from '../iceberg/load-result.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { formatName } from '../policy/names.ts'
-import type { Call } from '../proxy/call.ts'
 import { inspect } from '../upstream/fetch.ts'
+import type { CatalogCall } from './call.ts'
 
 const RUN_AS_OWNER = 'trino.run-as-owner'
 
@@ -23,15 +24,15 @@ const versionSchema = z.object({
 })
 
 /** Trino sets it to its own user. Other engines pass on whatever properties their users give them. */
-function mayNameOwner({ requester }: Call): boolean {
+function mayNameOwner({ requester }: CatalogCall): boolean {
   const { engine } = requester.caller
   return engine !== undefined && engine.kind !== 'plan' && engine.dialect === 'trino'
 }
 
-export const hasForgedOwner = (call: Call, properties: unknown): boolean =>
+export const hasForgedOwner = (call: CatalogCall, properties: unknown): boolean =>
   !mayNameOwner(call) && Object.hasOwn(properties ?? {}, RUN_AS_OWNER)
 
-export function refuseForgedOwner(call: Call, { name }: NamedTable, properties: unknown): void {
+export function refuseForgedOwner(call: CatalogCall, { name }: NamedTable, properties: unknown): void {
   if (!hasForgedOwner(call, properties)) return
   call.requester.refuse(
     new HoldfastError(
@@ -42,7 +43,7 @@ export function refuseForgedOwner(call: Call, { name }: NamedTable, properties: 
 }
 
 /** Returns updates to append: a view commit cannot require that no engine has set an owner since this look. */
-export async function guardViewOwner(call: Call, view: NamedTable, commit: Commit): Promise<object[]> {
+export async function guardViewOwner(call: CatalogCall, view: NamedTable, commit: Commit): Promise<object[]> {
   if (mayNameOwner(call)) return restateOwner(call, view, commit)
   const seen = await inspect(call.upstream, view)
   refuseForgedOwner(call, view, propertiesAfter(commit, seen && propertiesOf(seen)))
@@ -53,7 +54,7 @@ export async function guardViewOwner(call: Call, view: NamedTable, commit: Commi
  * Trino replaces a view as SECURITY INVOKER by naming no owner, and the catalog then keeps the old one. Only a
  * commit that leaves the query as it is, such as a comment on a column, may keep the owner of that query.
  */
-async function restateOwner(call: Call, view: NamedTable, commit: Commit): Promise<object[]> {
+async function restateOwner(call: CatalogCall, view: NamedTable, commit: Commit): Promise<object[]> {
   const setsVersion = commit.updates.some(({ action }) => action.endsWith('-view-version'))
   if (!setsVersion || RUN_AS_OWNER in propertiesAfter(commit, {})) return []
   const seen = await inspect(call.upstream, view)
