@@ -3,8 +3,9 @@ import type { Change } from '../policy/change.ts'
 import type { Guard } from '../policy/guard.ts'
 import type { Hold } from '../policy/hold.ts'
 import { formatName, keyOf, type Name } from '../policy/names.ts'
+import { Policy } from '../policy/policy.ts'
 import { resolve } from '../policy/resolve.ts'
-import { dependsOnColumns, effectKey, type Rule } from '../policy/rule.ts'
+import { dependsOnColumns, hasSameEffect, type Rule } from '../policy/rule.ts'
 import type { Scope } from '../policy/scope/scope.ts'
 import type { Table } from '../policy/table/tables.ts'
 import type { Delta, PolicyEdit } from '../store/delta.ts'
@@ -14,7 +15,7 @@ const EVERY_NAME = { type: 'namespace', text: '*' } as const
 /** The parts of a table's record that decisions and feeds read. */
 const DECIDING_FIELDS = ['name', 'state', 'columns', 'formerColumns'] as const
 
-/** One write in the making. Nothing here shows in `snapshot`, which stays as the write found it. */
+/** One write in the making. `snapshot` stays as the write found it; `policy` and `table` show its edits too. */
 export class Draft {
   readonly changes: Change[] = []
   /** Never below the clock, so that a store restored from a backup reuses no number. */
@@ -24,6 +25,9 @@ export class Draft {
   private readonly tables = new Map<string, Table>()
   private holds: readonly Hold[]
   private isNewVersion = false
+  private edited: Policy | undefined
+  /** Edits that `edited` lacks. Most writes never read them back, and so never index them. */
+  private readonly unread: ((policy: Policy) => void)[] = []
 
   constructor(
     readonly snapshot: Snapshot,
@@ -33,6 +37,15 @@ export class Draft {
   ) {
     this.revision = Math.max(snapshot.revision + 1, now, above + 1)
     this.holds = snapshot.holds
+  }
+
+  /** The policy as this write has left it so far. */
+  get policy(): Policy {
+    for (const edit of this.unread.splice(0)) {
+      this.edited ??= new Policy(this.snapshot.policy)
+      edit(this.edited)
+    }
+    return this.edited ?? this.snapshot.policy
   }
 
   putRule(rule: Rule): void {
@@ -46,12 +59,14 @@ export class Draft {
   /** Sets a role's members, or deletes it. */
   putRole(name: string, members: readonly string[] | null): void {
     this.edits.push({ kind: 'role', key: name, before: this.snapshot.policy.roles.get(name), after: members })
+    this.unread.push((policy) => (members ? policy.putRole(name, members) : policy.deleteRole(name)))
     this.tighten(EVERY_NAME)
   }
 
   /** Sets a guard, or deletes it. */
   putGuard(id: string, guard: Guard | null): void {
     this.edits.push({ kind: 'guard', key: id, after: guard })
+    this.unread.push(({ guards }) => (guard ? guards.set(id, guard) : guards.delete(id)))
   }
 
   suspend(engine: string, isSuspended: boolean): void {
@@ -110,6 +125,7 @@ export class Draft {
   private editRule(id: string, after: Rule | undefined): void {
     const before = this.snapshot.policy.rules.get(id)
     this.edits.push({ kind: 'rule', key: id, before: before?.stored, after: after?.stored ?? null })
+    this.unread.push((policy) => (after ? policy.putRule(after) : policy.deleteRule(id)))
     if (before && after && hasSameEffect(before, after)) return
     if (after && after.kind !== 'allow') this.tighten(after.scope)
     if (before?.kind === 'allow' && before.via !== 'catalog') this.tighten(before.scope)
@@ -120,6 +136,3 @@ export class Draft {
     this.tightened.set(key, { kind: 'tighten', key, after: { type, text } })
   }
 }
-
-export const hasSameEffect = (a: Rule, b: Rule): boolean =>
-  a.scope.type === b.scope.type && a.scope.text === b.scope.text && effectKey(a) === effectKey(b)

@@ -48,7 +48,7 @@ const collatedScope = (scope: Scope): Scope => ({
 /** All rules and roles, indexed by name and changed in place, one edit at a time. */
 export class Policy {
   /** Mirrored Ranger policies, by id. They bear on renames alone: `decide` never reads them. */
-  readonly guards = new Map<string, Guard>()
+  readonly guards: Map<string, Guard>
   private readonly rulesById = new Map<string, Rule>()
   private readonly index = new ScopeIndex<Rule>()
   /** The restrictions whose scopes are not ASCII, by what those are under a collation. */
@@ -57,8 +57,23 @@ export class Policy {
   private readonly rolesByMember = new Map<string, Set<string>>()
   private expanded = new WeakMap<Principal, ReadonlySet<string>>()
 
+  /** The rules of `base` that are replaced or deleted here. */
+  private readonly overridden = new Set<string>()
+
+  /** With a `base`, it starts as that policy, at no cost for each rule, and its edits leave the base alone. */
+  constructor(private readonly base?: Policy) {
+    this.guards = new Map(base?.guards)
+    for (const [name, members] of base?.roles ?? []) this.putRole(name, members)
+  }
+
+  /** With a base, this copies them all: `rule` finds one. */
   get rules(): ReadonlyMap<string, Rule> {
-    return this.rulesById
+    if (!this.base) return this.rulesById
+    return new Map([...[...this.base.rules].filter(([id]) => !this.overridden.has(id)), ...this.rulesById])
+  }
+
+  rule(id: string): Rule | undefined {
+    return this.rulesById.get(id) ?? (this.overridden.has(id) ? undefined : this.base?.rule(id))
   }
 
   get roles(): Roles {
@@ -77,6 +92,7 @@ export class Policy {
     if (rule) this.index.delete(rule.scope, rule)
     if (rule && needsCollating(rule)) this.collated.delete(collatedScope(rule.scope), rule)
     this.rulesById.delete(id)
+    if (this.base) this.overridden.add(id)
   }
 
   putRole(name: string, members: readonly string[]): void {
@@ -93,12 +109,19 @@ export class Policy {
     this.expanded = new WeakMap()
   }
 
+  /** Only `resolve` asks this. */
   covering(target: Target): Rule[] {
-    return this.index.covering(target)
+    const own = this.index.covering(target)
+    return this.base
+      ? [...this.base.covering(target).filter(({ id }) => !this.overridden.has(id)), ...own]
+      : own
   }
 
   findBelow(namespace: Name, test: (rule: Rule) => boolean): Rule | undefined {
-    return this.index.findBelow(namespace, test)
+    return (
+      this.index.findBelow(namespace, test) ??
+      this.base?.findBelow(namespace, (rule) => !this.overridden.has(rule.id) && test(rule))
+    )
   }
 
   /** Whether a restriction that misses this spelling would reach it, or something in it, under a collation. */
@@ -122,6 +145,14 @@ export class Policy {
     }
     this.expanded.set(principal, subjects)
     return subjects
+  }
+
+  /** The rules that would restrict fewer people, or allow more, if the role had no members. */
+  rulesRelyingOn(role: string): Rule[] {
+    const holders = this.subjectsOf({ subjects: [`role:${role}`], via: 'catalog' })
+    const relies = (rule: Rule) =>
+      (rule.kind === 'allow' ? rule.except : rule.to).some((each) => holders.has(each))
+    return [...this.rules.values()].filter(relies)
   }
 
   membersOf(subjects: readonly string[]): string[] {

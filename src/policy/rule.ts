@@ -153,3 +153,6 @@ export const isMirrored = (rule: Rule): boolean => rule.stored.origin === 'range
 
 /** Whether the rule's meaning depends on what a table's columns are called. */
 export const dependsOnColumns = (rule: Rule): boolean => rule.kind === 'filter' || rule.columns !== undefined
+
+export const hasSameEffect = (a: Rule, b: Rule): boolean =>
+  a.scope.type === b.scope.type && a.scope.text === b.scope.text && effectKey(a) === effectKey(b)

@@ -2,21 +2,19 @@
 
 import { z } from 'zod'
 import type { Context } from '../cluster/context.ts'
-import { hasSameEffect } from '../cluster/draft.ts'
 import type { Config } from '../config/config.ts'
 import { HoldfastError } from '../errors.ts'
 import { decide, decideRawAccess } from '../policy/decide.ts'
 import { formatName, keyOf, type Name, tableTarget } from '../policy/names.ts'
 import type { PlannedEntry } from '../policy/plan/apply.ts'
-import { Policy } from '../policy/policy.ts'
+import type { Policy } from '../policy/policy.ts'
 import { resolve } from '../policy/resolve.ts'
-import { isRestriction, parseRule, type Rule } from '../policy/rule.ts'
+import { hasSameEffect, isRestriction, type Rule } from '../policy/rule.ts'
 import { ruleFields } from '../policy/rule-spec.ts'
 import { literalName } from '../policy/scope/scope.ts'
 import { ScopeIndex } from '../policy/scope/scope-index.ts'
-import { allColumnNames } from '../policy/table/column-history.ts'
 import type { Tables } from '../policy/table/tables.ts'
-import { isWrite, obstaclesTo } from '../rules/apply.ts'
+import { isWrite, obstaclesTo, policyAfter } from '../rules/apply.ts'
 import { checkMaskInputs } from '../rules/check-mask-inputs.ts'
 import { checkRule } from '../rules/check-rule.ts'
 import { principalOf, type Someone, subjectsNamedBy } from './subjects.ts'
@@ -46,22 +44,19 @@ export function impactOf({ config, replica }: Context, entries: readonly Planned
   const snapshot = replica.current()
   const { policy, tables } = snapshot
   const writes = entries.filter(isWrite)
-  const written = writes.flatMap((entry) =>
-    entry.kind === 'rule' && entry.written ? parseRule({ ...entry.written, origin: 'file' }) : [],
-  )
+  const after = policyAfter(policy, entries)
+  const written = writes.flatMap(({ kind, id }) => (kind === 'rule' && after.rule(id)) || [])
   const problems = obstaclesTo(policy, entries).map(({ entry: { kind, id }, why }) => ({
     kind,
     id,
     message: `${kind} ${id}: ${why}.`,
   }))
-  const edited = new Set(writes.filter(({ kind }) => kind === 'rule').map(({ id }) => id))
   for (const rule of written) {
     try {
       const before = policy.rules.get(rule.id)
       if (before && hasSameEffect(before, rule)) continue
       checkRule(config, snapshot, rule)
-      // A copy stays one, whichever file has it.
-      if (!before?.stored.copiedFrom) checkMaskInputs(snapshot, rule, { edited, written })
+      checkMaskInputs({ policy: after, tables }, rule)
     } catch (error) {
       if (!(error instanceof HoldfastError)) throw error
       problems.push({ kind: 'rule', id: rule.id, message: error.message })
@@ -74,13 +69,14 @@ export function impactOf({ config, replica }: Context, entries: readonly Planned
     .filter(
       ({ id, copiedFrom }) => copiedFrom && (ours.has(copiedFrom) || ours.has(id)) && !ours.get(id)?.written,
     )
-  const losesRawAccess = writes.length > 0 ? lossesOf(config, policy, tables, writes, written) : []
+  const losesRawAccess = writes.length > 0 ? lossesOf(config, policy, after, tables, writes, written) : []
   return { problems, losesRawAccess, copies }
 }
 
 function lossesOf(
   config: Config,
   before: Policy,
+  after: Policy,
   tables: Tables,
   writes: readonly PlannedEntry[],
   written: readonly Rule[],
@@ -89,11 +85,7 @@ function lossesOf(
   const changed = new ScopeIndex<Rule>()
   for (const rule of [...replaced, ...written]) changed.add(rule.scope, rule)
   const roles = writes.filter((entry) => entry.kind === 'role')
-  const [isReplaced, isWritten] = [new Set(replaced), new Set(written)]
-
-  const after = new Policy()
-  for (const [name, members] of before.roles) after.putRole(name, members)
-  for (const { id, written: members } of roles) after.putRole(id, members ?? [])
+  const isWritten = new Set(written)
 
   const losses = new Map<string, Loss>()
   for (const name of namesAtStake(tables, [...replaced, ...written])) {
@@ -104,15 +96,13 @@ function lossesOf(
       resolve({ policy: before }, name).all,
       touching.filter((rule) => isWritten.has(rule)),
     ]
-    // Only the rules on names at stake are ever asked for, so only those are indexed.
-    for (const rule of [...old.filter((each) => !isReplaced.has(each)), ...added]) {
-      if (!after.rules.has(rule.id)) after.putRule(rule)
-    }
-    const table = tables.at(name)
-    const columns = table && allColumnNames(table)
     const rawAccess = (policy: Policy, someone: Someone) => {
-      const select = decide(resolve({ policy }, name), principalOf(config, someone, 'catalog'), 'select')
-      return { ...decideRawAccess(select, columns), select }
+      const select = decide(
+        resolve({ policy, tables }, name),
+        principalOf(config, someone, 'catalog'),
+        'select',
+      )
+      return { ...decideRawAccess(select, select.rules.columnNames), select }
     }
     const loses = (someone: Someone): boolean => {
       const was = rawAccess(before, someone)

@@ -3,8 +3,8 @@ import { and, gt, inArray } from 'drizzle-orm'
 import type { Context } from '../cluster/context.ts'
 import { HoldfastError, type Reason } from '../errors.ts'
 import { type Entry, type PlannedEntry, type Step, stepFor } from '../policy/plan/apply.ts'
-import { type Policy, withInnerRoles } from '../policy/policy.ts'
-import { type StoredRule, specOf } from '../policy/rule.ts'
+import { Policy, withInnerRoles } from '../policy/policy.ts'
+import { parseRule, type StoredRule, specOf } from '../policy/rule.ts'
 import type { PolicyDocument, RuleSpec } from '../policy/rule-spec.ts'
 import { type Applied, readApplied, rememberApplied } from '../store/applied.ts'
 import { policyEdits } from '../store/schema/policy.ts'
@@ -90,20 +90,25 @@ export function obstaclesTo(policy: Policy, entries: readonly PlannedEntry[]): O
   ]
 }
 
-/** Deleting a role frees its members from every restriction on it. */
 function rolesStillNeeded(policy: Policy, entries: readonly PlannedEntry[]): Obstacle[] {
   const deleted = entries.filter(({ kind, step }) => kind === 'role' && step === 'delete')
-  if (deleted.length === 0) return []
-  const after = new Map<string, RuleSpec | undefined>(
-    [...policy.rules].map(([id, { stored }]) => [id, stored]),
-  )
-  for (const entry of entries) if (entry.kind === 'rule' && isWrite(entry)) after.set(entry.id, entry.written)
-  const restrictions = [...after.values()].flatMap((rule) => (rule && !rule.allow ? rule : []))
+  const after = deleted.length > 0 ? policyAfter(policy, entries) : policy
   return deleted.flatMap((entry) => {
-    const lifted = restrictions.filter(({ to }) => to.includes(`role:${entry.id}`))
+    const lifted = after.rulesRelyingOn(entry.id)
     const why = `deleting it would free its members from ${namedRules(lifted)}. Keep the role, or change those first`
     return lifted.length > 0 ? { entry, reason: 'conflict' as const, why } : []
   })
+}
+
+/** The policy as applying the entries would leave it. */
+export function policyAfter(policy: Policy, entries: readonly PlannedEntry[]): Policy {
+  const after = new Policy(policy)
+  for (const entry of entries.filter(isWrite)) {
+    if (entry.kind === 'role') after.putRole(entry.id, entry.written ?? [])
+    else if (entry.written) after.putRule(parseRule(storedAs(policy, entry.written, '')))
+    else after.deleteRule(entry.id)
+  }
+  return after
 }
 
 function refuse(obstacles: readonly Obstacle[]): void {

@@ -2,14 +2,22 @@
 import { createHash } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
 import type { Context } from '../cluster/context.ts'
-import { type Draft, hasSameEffect } from '../cluster/draft.ts'
+import type { Draft } from '../cluster/draft.ts'
 import { deadlineIn } from '../cluster/wait.ts'
 import { HoldfastError } from '../errors.ts'
 import { Busy, whenFree } from '../holds/busy.ts'
 import type { Cause } from '../policy/change.ts'
 import { type Hold, heldBy } from '../policy/hold.ts'
 import { tableTarget } from '../policy/names.ts'
-import { describeRule, isRestriction, parseRule, type Rule, rowOf, type StoredRule } from '../policy/rule.ts'
+import {
+  describeRule,
+  hasSameEffect,
+  isRestriction,
+  parseRule,
+  type Rule,
+  rowOf,
+  type StoredRule,
+} from '../policy/rule.ts'
 import type { RuleSpec } from '../policy/rule-spec.ts'
 import { covers, literalName, touches } from '../policy/scope/scope.ts'
 import type { Database } from '../store/store.ts'
@@ -93,11 +101,8 @@ export function saveRole(
 
 export function deleteRole(context: Context, actor: string, name: string): Promise<void> {
   return editPolicy(context, { actor, trigger: 'api' }, (draft) => {
-    const { roles, rules } = draft.snapshot.policy
-    if (!roles.has(name)) throw new HoldfastError('not_found', `There is no role ${name}.`)
-    const lifted = [...rules.values()].filter(
-      (rule) => isRestriction(rule) && rule.to.includes(`role:${name}`),
-    )
+    if (!draft.policy.roles.has(name)) throw new HoldfastError('not_found', `There is no role ${name}.`)
+    const lifted = draft.policy.rulesRelyingOn(name)
     if (lifted.length > 0) {
       const message = `Deleting role ${name} would free its members from ${lifted.map(describeRule).join(' and ')}. Change those rules first.`
       throw new HoldfastError('conflict', message, { rows: lifted.map((rule) => rowOf(rule)) })

@@ -22,7 +22,7 @@ import { hasLeft } from '../upstream/absence.ts'
 import { fetchFacts, findFacts } from '../upstream/fetch.ts'
 import { isListedName } from '../upstream/list.ts'
 import { markMissing, quarantine, retire } from './carry.ts'
-import { disinherit, disinherited } from './disinherit.ts'
+import { disinherit } from './disinherit.ts'
 import { followColumns, hasColumnMoved } from './follow-columns.ts'
 
 /** What the upstream showed at a name. */
@@ -45,7 +45,7 @@ export async function observeTable(
   return facts && bind(context, { kind: named.kind, name: named.name, facts, since }, cause)
 }
 
-/** The record of a sighted table. If it is as remembered, the store is not touched. */
+/** The record of an observed table. If it is as remembered, the store is not touched. */
 export async function bind(context: Context, observation: Observation, cause = ON_LOAD): Promise<Table> {
   const { ledger } = context
   const known = recordOf(ledger.snapshot, observation)
@@ -54,14 +54,6 @@ export async function bind(context: Context, observation: Observation, cause = O
   if (!known) await checkNewcomer(context, observation, cause)
   const departed = known?.missingSince === null ? [] : await departedWithSameUuid(context, observation)
   const aliases = known ? [] : await aliasesOf(context, observation, departed)
-  if (known && disinherited(ledger.snapshot, known, observation.facts).length > 0) {
-    // By itself, so that the rest of the change is planned without those allows.
-    await ledger.write(cause, (draft) => {
-      requireUntouched(draft.snapshot, known)
-      if (isOvertaken(draft.snapshot, observation)) throw Busy.overtaken(observation.name)
-      disinherit(draft, known, observation.facts)
-    })
-  }
 
   const table = await ledger.write(cause, (draft) => {
     const record = recordOf(draft.snapshot, observation)
@@ -77,7 +69,7 @@ export async function bind(context: Context, observation: Observation, cause = O
   return table
 }
 
-/** Writes what a observation means. The caller has made sure that nothing newer is known. */
+/** Writes what an observation means. The caller has made sure that nothing newer is known. */
 export function identify(
   draft: Draft,
   observation: Omit<Observation, 'since'>,
@@ -103,6 +95,7 @@ export function identify(
 }
 
 function revisit(draft: Draft, known: Table, facts: TableFacts): Table {
+  disinherit(draft, known, facts)
   const table = followColumns(draft, known, refreshed(known, facts))
   if (known.missingSince === null || table.state === 'quarantined') return table
   // While it was away it may have been seen under another name, and been restricted there.
@@ -124,7 +117,7 @@ async function checkNewcomer(context: Context, observation: Observation, cause: 
     throw Busy.overtaken(name)
   }
   await retireOtherCases(context, name, cause)
-  // The store knows nothing of changes behind the proxy, so only a second look shows that an answer is stale.
+  // The store knows nothing of changes behind the proxy, so only asking again shows that an answer is stale.
   const wouldReplace = snapshot.tables.named(name).some((table) => sameSpelling(table.name, name))
   if (wouldReplace && !(await isAtItsName(context, { kind, name, uuid: facts.uuid })))
     throw Busy.overtaken(name)

@@ -10,7 +10,6 @@ import { reasonToQuarantine, withSameUuid } from '../policy/table/lineage.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { quarantine } from './carry.ts'
 import { carryColumns, recordColumnCopies } from './carry-columns.ts'
-import { disinherit } from './disinherit.ts'
 
 /** False if columns were only added under fresh names, retyped or reordered, which no rule needs to follow. */
 export function hasColumnMoved(before: ColumnHistory, after: ColumnHistory): boolean {
@@ -32,7 +31,7 @@ export function followColumns(draft: Draft, before: Table, after: Table): Table 
   const { snapshot } = draft
   if (after.kind === 'view') return draft.putTable({ ...after, columnTags: tagsByName(before, after) })
   if (before.ruledColumns) return draft.putTable(after)
-  const plan = planColumnMove(snapshot.policy, after.name, before, after)
+  const plan = planColumnMove(draft.policy, after.name, before, after)
   const held = { ...after, ruledColumns: { columns: before.columns, formerColumns: before.formerColumns } }
   if (before.state === 'quarantined' && losesCaseCollision(snapshot, before))
     return draft.putTable(hasColumnMoved(before, after) ? held : after)
@@ -41,7 +40,6 @@ export function followColumns(draft: Draft, before: Table, after: Table): Table 
     return draft.putTable(after)
   }
   // Whatever the admin decides, what can be made stricter is.
-  disinherit(draft, before, after)
   for (const copy of plan.copies) draft.putRule(copy)
   recordColumnCopies(draft, after.name, plan.copies)
   const rules = plan.refusal.rows.map(({ id }) => `rule ${id}`).join(' and ')

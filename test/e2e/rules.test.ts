@@ -77,7 +77,7 @@ describe('the rules API', () => {
   })
 })
 
-test('a role reaches its members, through other roles too, and is not deleted from under a restriction', async () => {
+test('a role reaches its members, through other roles too', async () => {
   const ns = await lab.namespace('t')
   const [outer, inner] = [unique('outer'), unique('inner')]
   await lab.rule({ allow: 'select', table: `lake.${ns}.t`, to: `role:${outer}` })
@@ -85,10 +85,44 @@ test('a role reaches its members, through other roles too, and is not deleted fr
   await ok(lab.admin.api('PUT', `/roles/${inner}`, { members: ['group:analysts', `role:${outer}`] }))
   expect([(await lab.ada.load(`${ns}.t`)).status, (await lab.eve.load(`${ns}.t`)).status]).toEqual([200, 404])
 
-  await lab.rule({ deny: 'write', table: `lake.${ns}.t`, to: `role:${outer}` })
-  expect((await lab.admin.api('DELETE', `/roles/${outer}`)).status).toBe(409)
   await ok(lab.admin.api('DELETE', `/roles/${inner}`))
   expect((await lab.ada.load(`${ns}.t`)).status).toBe(404)
+})
+
+describe.each([
+  ['a deny', (role) => ({ deny: 'select', to: role })],
+  ["an allow's exception", (role) => ({ allow: 'select', to: 'user:ada', except: role })],
+])('a role inside one that %s names', (_, ruleFor) => {
+  async function nested() {
+    const ns = await lab.namespace('t')
+    const [outer, inner] = [unique('outer'), unique('inner')]
+    const rule = { id: unique('rule'), table: `lake.${ns}.t`, ...ruleFor(`role:${outer}`) }
+    const rules = [
+      rule,
+      ...(rule.deny ? [{ id: unique('read'), allow: 'select', table: rule.table, to: 'user:ada' }] : []),
+    ]
+    const apply = (roles) => lab.admin.api('POST', `/policy/apply?source=${ns}`, { roles, rules })
+    await ok(apply({ [outer]: [`role:${inner}`], [inner]: ['user:ada'] }))
+    return { outer, inner, rule, apply, mayLoad: async () => (await lab.ada.load(`${ns}.t`)).status === 200 }
+  }
+
+  test('is not deleted, by the API or by apply, and neither is the outer one', async () => {
+    const { outer, inner, rule, apply, mayLoad } = await nested()
+    for (const answer of [
+      await lab.admin.api('DELETE', `/roles/${inner}`),
+      await lab.admin.api('DELETE', `/roles/${outer}`),
+      await apply({ [outer]: [`role:${inner}`] }),
+    ]) {
+      expect([answer.status, answer.body.error.message]).toEqual([409, expect.stringContaining(rule.id)])
+    }
+    expect(await mayLoad()).toBe(false)
+  })
+
+  test('is deleted by an apply that also takes it out of the outer one', async () => {
+    const { outer, apply, mayLoad } = await nested()
+    await ok(apply({ [outer]: [] }))
+    expect(await mayLoad()).toBe(true)
+  })
 })
 
 describe('policy apply', () => {

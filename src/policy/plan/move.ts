@@ -137,7 +137,7 @@ export function copyOf(policy: Policy, rule: Restriction, to: Name): Restriction
   for (let attempt = 0; ; attempt++) {
     const seed = [copiedFrom, keyOf(to), effectKey(rule), attempt].join('\n')
     const id = `${[...copiedFrom].slice(0, 180).join('')}~${createHash('sha256').update(seed).digest('hex').slice(0, 8)}`
-    if (policy.rules.has(id)) continue
+    if (policy.rule(id)) continue
     return parseRule(rescoped({ ...specOf(rule.stored), id, origin: 'copy', copiedFrom }, to)) as Restriction
   }
 }
