@@ -40,8 +40,6 @@ export function parseColumn(text: string): Glob {
   return globOf(quoted === undefined ? text.split('*') : [quoted.replaceAll('""', '"')])
 }
 
-export const scopeOfTable = (name: Name): Scope => parseScope('table', formatName(name))
-
 /** The one table that the scope names. Every other scope is a pattern. */
 export function literalName(scope: Scope): Name | undefined {
   return isLiteral(scope) ? scope.levels.map((level) => level.pieces[0] ?? '') : undefined
