@@ -87,7 +87,7 @@ export function commitCreate(
   { named, commit, body }: TableCommit,
   request: UpstreamRequest,
 ): Promise<Answer<Buffer>> {
-  const { context, requester } = call
+  const { requester } = call
   const creation: Creation = {
     ...named,
     authorize() {
@@ -100,7 +100,7 @@ export function commitCreate(
     async place() {
       const columns = columnNamesIn(commit.updates.findLast(({ action }) => action === 'add-schema')?.schema)
       const { locations, updates } = await locationsOfCommit(call, commit)
-      await requireUnoccupied(context, requester, { name: named.name, isCreated: true, columns }, locations)
+      await requireUnoccupied(call, { name: named.name, isCreated: true, columns }, locations)
       refuseBorrowedFiles(call, named, commit, locations)
       return withAdded(body, 'updates', updates)
     },

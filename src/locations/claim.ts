@@ -13,9 +13,10 @@ import { overlapRefusal, overlapsOf, requireUnoccupied } from './overlaps.ts'
  * Call the result if the commit is certain to have failed: it forgets those that the catalog does not have.
  */
 export async function claimLocations(
-  { context, requester }: CatalogCall,
+  call: CatalogCall,
   wanted: readonly { table: Table; locations: readonly string[] }[],
 ): Promise<() => Promise<void>> {
+  const { context, requester } = call
   const cause = { actor: requester.caller.actor, trigger: 'commit' }
   const claimed: { table: Table; locations: string[] }[] = []
   const giveBack = async () => {
@@ -26,7 +27,7 @@ export async function claimLocations(
       const locations = given.filter((location) => !locationsOf(table).includes(location))
       if (locations.length === 0) continue
       const claimant = { name: table.name, table }
-      const vanished = await requireUnoccupied(context, requester, claimant, locations)
+      const vanished = await requireUnoccupied(call, claimant, locations)
       await context.ledger.write(cause, (draft) => {
         const [overlap] = overlapsOf(context, claimant, locations, vanished)
         if (overlap) requester.refuse(overlapRefusal(requester, table.name, overlap))

@@ -1,3 +1,4 @@
+import type { CatalogCall } from '../access/call.ts'
 import type { Requester } from '../access/requester.ts'
 import { type Context, findUpstream } from '../cluster/context.ts'
 import type { Snapshot } from '../cluster/snapshot.ts'
@@ -123,11 +124,11 @@ export async function findOverlap(context: Context, claimant: Claimant, location
 
 /** For locations that a client chose. Returns the tables that were found to have vanished from them. */
 export async function requireUnoccupied(
-  context: Context,
-  requester: Requester,
+  call: CatalogCall,
   claimant: Claimant,
   locations: readonly string[],
 ): Promise<ReadonlySet<string>> {
+  const { context, requester } = call
   const vanished = await findVanished(context, claimant, locations)
   const [overlap] = overlapsOf(context, claimant, locations, vanished)
   if (overlap) requester.refuse(overlapRefusal(requester, claimant.name, overlap))
@@ -138,7 +139,7 @@ export async function requireUnoccupied(
         new HoldfastError('bad_request', `The location ${quote(location)} is refused: it ${why}.`),
       )
   }
-  await requireUnstaged(context, requester, claimant.name, locations)
+  await requireUnstaged(call, claimant.name, locations)
   return vanished
 }
 

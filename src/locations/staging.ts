@@ -2,6 +2,7 @@
 
 import { and, desc, eq, gt, inArray, lt, or, sql } from 'drizzle-orm'
 import { authorizeCommit, firstRefusal } from '../access/authorize.ts'
+import type { CatalogCall } from '../access/call.ts'
 import type { Requester } from '../access/requester.ts'
 import type { Context } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
@@ -24,12 +25,12 @@ const keyOfPlace = (location: string): string =>
     .join('')
 
 export async function claimStaged(
-  context: Context,
-  requester: Requester,
+  call: CatalogCall,
   name: Name,
   facts: TableFacts,
   signer: StagedSigner,
 ): Promise<void> {
+  const { context, requester } = call
   const { db } = context
   const locations = ownLocations(sharingFor(context, name), facts)
   const places = locations.map(keyOfPlace)
@@ -52,7 +53,7 @@ export async function claimStaged(
     staged.id,
     rows.map(({ id }) => id),
   )
-  if ((await rivalClaims(context, requester, name, locations)).length > 0) {
+  if ((await rivalClaims(call, name, locations)).length > 0) {
     await db.delete(staged).where(isNew)
     return requester.refuse(stagedRefusal(name))
   }
@@ -78,11 +79,7 @@ export async function ownClaims(context: Context, { caller }: Requester, name: N
 }
 
 /** Refuses a caller who may not have the files of every table that is staged under this name, their own included. */
-export async function requireSharedStagings(
-  context: Context,
-  requester: Requester,
-  name: Name,
-): Promise<void> {
+export async function requireSharedStagings({ context, requester }: CatalogCall, name: Name): Promise<void> {
   const claims = await claimsUnder(context, name)
   if (claims.every((claim) => mayHaveFiles(requester, claim))) return
   const message = `${requester.caller.actor} may not have the files of the table that is staged as ${formatName(name)}: a rule restricts its columns.`
@@ -98,19 +95,16 @@ export async function releaseStaged({ db }: Context, name: Name, facts: TableFac
 }
 
 export async function requireUnstaged(
-  context: Context,
-  requester: Requester,
+  call: CatalogCall,
   name: Name,
   locations: readonly string[],
 ): Promise<void> {
-  if ((await rivalClaims(context, requester, name, locations)).length > 0)
-    requester.refuse(stagedRefusal(name))
+  if ((await rivalClaims(call, name, locations)).length > 0) call.requester.refuse(stagedRefusal(name))
 }
 
 /** The claims that keep the caller from using these locations for a table of this name. */
 export async function rivalClaims(
-  context: Context,
-  requester: Requester,
+  { context, requester }: CatalogCall,
   name: Name,
   locations: readonly string[],
 ): Promise<Claim[]> {

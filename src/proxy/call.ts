@@ -55,7 +55,7 @@ export function namespaceOf(
 export async function nameOf(call: Call, kind: TableKind, identifier: Identifier): Promise<Name> {
   checkLevel(identifier.name)
   const name = [...namespaceOf(call, identifier.namespace), identifier.name]
-  await checkSpelling(call.context, call.requester, { kind, name })
+  await checkSpelling(call, { kind, name })
   return name
 }
 

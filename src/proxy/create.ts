@@ -36,7 +36,7 @@ const registerSchema = z.object({
 })
 
 export async function create(call: Call, kind: TableKind): Promise<Answer> {
-  const { context, requester } = call
+  const { requester } = call
   const { name, location, schema, properties, ...request } = parseBody(createSchema, call.body)
   const isStaged = kind === 'table' && request['stage-create'] === true
   const named = await newName(call, kind, name)
@@ -51,11 +51,11 @@ export async function create(call: Call, kind: TableKind): Promise<Answer> {
   }
   const claimant = { name: named.name, isCreated: true, columns: columnNamesIn(schema) }
   const place = async (beside?: string) => {
-    await requireUnoccupied(context, requester, claimant, locationsOfCreate(call, location, properties))
+    await requireUnoccupied(call, claimant, locationsOfCreate(call, location, properties))
     const instead = location ? undefined : (beside ?? (await insteadOfDefault(call, claimant)))
     if (!instead) return call.body
     // It is made of a namespace's property, which a client may have set.
-    await requireUnoccupied(context, requester, claimant, locationsOfCreate(call, instead, null))
+    await requireUnoccupied(call, claimant, locationsOfCreate(call, instead, null))
     return withLocation(call.body, instead)
   }
   const attempt = (beside?: string) =>

@@ -84,7 +84,7 @@ export class Dispatcher {
     try {
       const call = await this.decode(incoming, route, upstream, requester)
       const resource = resourceOf(call)
-      if (resource && !isSpelledPlainly(context, resource)) await checkSpelling(context, requester, resource)
+      if (resource && !isSpelledPlainly(context, resource)) await checkSpelling(call, resource)
       return await route.handle(call)
     } catch (error) {
       const presumed = error instanceof Denied ? error.presumed : undefined

@@ -19,7 +19,7 @@ export async function listNamespaces(call: Call): Promise<Answer> {
     // PyIceberg escapes this twice. No accepted name contains an escape, so decoding again confuses none.
     const parent = /%[\da-f]{2}/i.test(given) ? decodeSegment(given.replaceAll('+', '%2B')) : given
     const name = namespaceOf(call, splitNamespace(parent, call.dialect))
-    await checkSpelling(call.context, call.requester, { kind: 'namespace', name })
+    await checkSpelling(call, { kind: 'namespace', name })
     call.requester.require('describe', { kind: 'namespace', name })
     query.parent = name.slice(1).join(call.dialect.separator)
   }

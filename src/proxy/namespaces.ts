@@ -12,9 +12,9 @@ const createSchema = z.object({ namespace: z.array(z.string()) })
 
 export async function createNamespace(call: Call): Promise<Answer> {
   const name = namespaceOf(call, parseBody(createSchema, call.body).namespace)
-  await checkSpelling(call.context, call.requester, { kind: 'namespace', name })
+  await checkSpelling(call, { kind: 'namespace', name })
   await requireCreate(call, { kind: 'namespace', name })
-  await refuseNamespaceCollision(call.context, call.requester, name)
+  await refuseNamespaceCollision(call, name)
   return relay(call)
 }
 
@@ -30,9 +30,9 @@ export function updateProperties(call: Call): Promise<Answer> {
 }
 
 export async function dropNamespace(call: Call): Promise<Answer> {
-  const { context, requester, namespace } = call
+  const { requester, namespace } = call
   if (!flag(call, 'recursive')) {
-    if (flag(call, 'force')) await authorizeForcedDrop(context, requester, namespace)
+    if (flag(call, 'force')) await authorizeForcedDrop(call, namespace)
     else requester.require('drop', { kind: 'namespace', name: namespace })
     return relay(call)
   }

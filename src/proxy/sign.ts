@@ -90,7 +90,7 @@ async function signForStaging(call: Call, named: NamedTable, request: SignReques
     requireWithin(call, { name: named.name, isRawFor }, request, locations)
   }
   authorize()
-  await requireUnstaged(context, requester, named.name, locations)
+  await requireUnstaged(call, named.name, locations)
   const answer = await sendToSigner(call, claim?.signer ?? usualSigner(named), 'main', request.members)
   authorize()
   return answer

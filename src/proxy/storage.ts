@@ -36,7 +36,7 @@ async function credentialsForStaging(call: Call, named: NamedTable): Promise<Ans
   // The catalog answers for whoever staged the name last.
   const authorize = async () => {
     requireStagingRights(call, named)
-    await requireSharedStagings(context, requester, named.name)
+    await requireSharedStagings(call, named.name)
   }
   await authorize()
   const answer = await relay(call)

@@ -107,7 +107,7 @@ async function planRename(call: CatalogCall, move: Move, table: Table): Promise<
     const message = `Cannot rename ${upstreamSpelling(from)} to ${upstreamSpelling(to)}. ${titleOf(occupant.kind)} already exists`
     throw new HoldfastError('already_exists', message)
   }
-  await refuseCaseCollision(context, requester, to, table.name)
+  await refuseCaseCollision(call, to, table.name)
   const replaces = (await formerOccupants(context, to, table.name)).map(({ id }) => id)
   const occupants = context.ledger.snapshot.tables.named(to).map(({ id }) => id)
 

@@ -59,7 +59,7 @@ export function createTable(
     targets: [tableTarget(name)],
     authorize: creation.authorize,
     async prepare() {
-      const isListed = await refuseCaseCollision(context, requester, name)
+      const isListed = await refuseCaseCollision(call, name)
       wasFree = (await isVacant(context, creation)) && !isListed
       return () => ({ intent: { op: 'create', kind, name, isRegistered } })
     },
@@ -100,7 +100,7 @@ export async function stageTable(
   const overlap = await findOverlap(context, { name, columns: allColumnNames(facts) }, locationsOf(facts))
   if (overlap) requester.refuse(new Misplaced(requester, name, facts.location, overlap))
   creation.authorize()
-  if (!overlap) await claimStaged(context, requester, name, facts, creation.signerOf(staged))
+  if (!overlap) await claimStaged(call, name, facts, creation.signerOf(staged))
   return answer
 }
 

@@ -33,7 +33,7 @@ export function dropRecursively(
       isHeld ? requireDropOfAll(requester, name) : requester.require('drop', { kind: 'namespace', name }),
     prepare: async () => () => ({ intent: { op: 'drop-namespace', name, contents: [] } }),
     async confirm(intent) {
-      await requireListedNamespace(context, requester, name)
+      await requireListedNamespace(call, name)
       return { ...intent, contents: (await authorizeContents(call, name)).tables }
     },
   }
@@ -41,9 +41,10 @@ export function dropRecursively(
 }
 
 /** For `force` without `recursive`, which takes only what no list shows. */
-export async function authorizeForcedDrop(context: Context, requester: Requester, name: Name): Promise<void> {
+export async function authorizeForcedDrop(call: CatalogCall, name: Name): Promise<void> {
+  const { requester } = call
   requester.require('drop', { kind: 'namespace', name })
-  await requireListedNamespace(context, requester, name)
+  await requireListedNamespace(call, name)
   requireDropOfAll(requester, name)
 }
 

@@ -73,12 +73,13 @@ export const createProcedure: Procedure<CreateIntent> = {
 
 /** Binds what the create made, and closes its hold. `takeBack` would drop it again, and leave every file. */
 export async function finalizeCreate(
-  { context, requester, upstream, dialect }: CatalogCall,
+  call: CatalogCall,
   hold: Hold<CreateIntent>,
   creation: Creation,
   { made, isNew }: Outcome,
   takeBack: UpstreamRequest | undefined,
 ): Promise<void> {
+  const { context, requester, upstream, dialect } = call
   const finish = async (edit: Edit) => {
     await close(context, hold, edit)
     await context.replica.publish()
@@ -87,7 +88,7 @@ export async function finalizeCreate(
   const { name } = creation
   const { facts } = made
   if (isNew && !creation.isRegistered) await retireLookalike(context, hold, facts)
-  const rivals = await rivalClaims(context, requester, name, locationsOf(facts))
+  const rivals = await rivalClaims(call, name, locationsOf(facts))
   const isStagedThere = rivals.some((claim) => !sameName(claim.name, name))
   const isAtRoot = sharingFor(context, name).isRoot(normalize(facts.location))
   const suspicion = isStagedThere || isAtRoot ? OVERLAPPING : creation.suspect?.(made)

@@ -1,6 +1,7 @@
 // The rules asked must be those of the table that the catalog will serve, however a client spells its name.
 
-import { type Requester, type Resource, targetOf } from '../access/requester.ts'
+import type { CatalogCall } from '../access/call.ts'
+import { type Resource, targetOf } from '../access/requester.ts'
 import { type Context, upstreamOf } from '../cluster/context.ts'
 import { isPlain, unsupportedName, whyTableReference } from '../iceberg/names.ts'
 import { collatesAlike } from '../policy/collation.ts'
@@ -21,28 +22,21 @@ const IS_ALIAS = `is read by the catalog as another name. ${AS_LISTED}`
 export const isSpelledPlainly = ({ ledger }: Context, resource: Resource): boolean =>
   resource.name.every(isPlain) && !ledger.snapshot.policy.hasCollationMatch(targetOf(resource))
 
-/** Refuses a name that the catalog reads as another. What this misses is caught by the uuid: see `second-names.ts`. */
-export async function checkSpelling(
-  context: Context,
-  requester: Requester,
-  resource: Resource,
-): Promise<void> {
+/** Refuses a name that the catalog reads as another. What this misses is caught by the uuid: see `firstNames` in `resolve.ts`. */
+export async function checkSpelling(call: CatalogCall, resource: Resource): Promise<void> {
+  const { context, requester } = call
   if (isSpelledPlainly(context, resource)) return
-  const why = await whyMisspelled(context, requester, resource)
+  const why = await whyMisspelled(call, resource)
   if (why) requester.refuse(unsupportedName(formatName(resource.name), why))
 }
 
 /** For a request that takes a namespace's tables without naming them, so that no uuid can give the spelling away. */
-export async function requireListedNamespace(
-  context: Context,
-  requester: Requester,
-  name: Name,
-): Promise<void> {
+export async function requireListedNamespace({ context, requester }: CatalogCall, name: Name): Promise<void> {
   if (await isNamespaceAlias(upstreamOf(context, name), name, () => true))
     requester.refuse(unsupportedName(formatName(name), IS_ALIAS))
 }
 
-async function whyMisspelled(context: Context, requester: Requester, resource: Resource) {
+async function whyMisspelled({ context, requester }: CatalogCall, resource: Resource) {
   const upstream = upstreamOf(context, resource.name)
   const isTable = resource.kind !== 'namespace'
   const { hasTableReferences } = await upstream.dialect()

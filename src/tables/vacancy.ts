@@ -1,6 +1,7 @@
 // Whether a name can be given to a table.
 
-import type { Requester, Resource } from '../access/requester.ts'
+import type { CatalogCall } from '../access/call.ts'
+import type { Resource } from '../access/requester.ts'
 import { type Context, upstreamOf } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
 import { enginesOf } from '../config/engines.ts'
@@ -28,8 +29,7 @@ export async function formerOccupants(context: Context, name: Name, own?: Name):
  * concludes nothing about the tables that had the name: the catalog has yet to show that it is free.
  */
 export async function refuseCaseCollision(
-  context: Context,
-  requester: Requester,
+  { context, requester }: CatalogCall,
   name: Name,
   own?: Name,
 ): Promise<boolean> {
@@ -45,8 +45,7 @@ export async function refuseCaseCollision(
 }
 
 export async function refuseNamespaceCollision(
-  context: Context,
-  requester: Requester,
+  { context, requester }: CatalogCall,
   name: Name,
 ): Promise<void> {
   for (let depth = 2; depth <= name.length; depth++) {

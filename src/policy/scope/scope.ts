@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache'
 import { HoldfastError } from '../../errors.ts'
 import { LIMITS } from '../../limits.ts'
-import { formatName, type Name, type Target } from '../names.ts'
+import type { Name, Target } from '../names.ts'
 import { type Glob, globOf, isLiteralGlob, matchesGlob } from './glob.ts'
 
 /** The names that a rule is about: matching tables, or matching namespaces with everything below them. */
