@@ -42,7 +42,7 @@ export function refuseForgedOwner(call: CatalogCall, { name }: NamedTable, prope
   )
 }
 
-/** Returns updates to append: a view commit cannot require that no engine has set an owner since this look. */
+/** Returns updates to append: a view commit cannot require that no engine has set an owner since it was loaded. */
 export async function guardViewOwner(call: CatalogCall, view: NamedTable, commit: Commit): Promise<object[]> {
   if (mayNameOwner(call)) return restateOwner(call, view, commit)
   const seen = await inspect(call.upstream, view)

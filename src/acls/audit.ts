@@ -31,10 +31,10 @@ export async function audit(context: Context, target: AclTarget, repair: boolean
   const drifted: AclJob[] = []
   let paths = 0
   for (const job of jobs) {
-    const { drift, looked, strays } = await inspect(context, target, job)
+    const { drift, checked, strays } = await inspect(context, target, job)
     if (context.closing.aborted)
       throw new HoldfastError('unavailable', 'This replica is shutting down. Try again.')
-    paths += looked
+    paths += checked
     if (drift === null && job.drift === null) continue
     const written = [...new Set([...job.written, ...strays])]
     const [stored] = await withQueue(context, target, async (tx, now) => {
@@ -76,11 +76,11 @@ async function inspect(context: Context, target: AclTarget, job: AclJob) {
   const change = { ...own, remove: [...own.remove, ...mapped.filter((key) => !job.wanted[key])] }
   const mindsOthers = own.isRecursive && (target.type === 'adls' || target.others === 'close')
   const strays = new Set<string>()
-  let [looked, differing] = [0, 0]
+  let [checked, differing] = [0, 0]
   let example: string | undefined
   try {
     for await (const found of (await openStorage(target)).read(job.path, change.isRecursive)) {
-      const isExposed = looked === 0 && mindsOthers && isOpenToOthers(found.acl)
+      const isExposed = checked === 0 && mindsOthers && isOpenToOthers(found.acl)
       const difference =
         differenceOf(found, change) ?? (isExposed ? 'it is open to all other users' : undefined)
       if (difference) {
@@ -90,12 +90,12 @@ async function inspect(context: Context, target: AclTarget, job: AclJob) {
         for (const [tag, held] of found.acl)
           if (trimmed.get(tag) !== held) strays.add(tag.replace(/^default:/, ''))
       }
-      if (++looked >= target.auditPaths || context.closing.aborted) break
+      if (++checked >= target.auditPaths || context.closing.aborted) break
     }
   } catch (error) {
-    return { drift: `it could not be read: ${messageOf(error)}`, looked, strays }
+    return { drift: `it could not be read: ${messageOf(error)}`, checked, strays }
   }
-  const isLost = looked === 0 && Object.keys(job.wanted).length > 0
-  const summary = example ? `${differing} of ${looked} paths differ, such as ${example}` : null
-  return { drift: isLost ? 'the folder does not exist' : summary, looked, strays }
+  const isLost = checked === 0 && Object.keys(job.wanted).length > 0
+  const summary = example ? `${differing} of ${checked} paths differ, such as ${example}` : null
+  return { drift: isLost ? 'the folder does not exist' : summary, checked, strays }
 }

@@ -44,7 +44,7 @@ export async function claimStaged(
     signer,
     until: fromNow(CLAIM_MS),
   }
-  // Made before the look, so that of two at once neither goes unseen.
+  // Made before rivals are read, so that of two at once neither goes unseen.
   const rows = await db
     .insert(staged)
     .values(places.map((place) => ({ ...claim, place })))

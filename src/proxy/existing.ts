@@ -13,9 +13,9 @@ export async function requireCreate({ requester, upstream }: Call, resource: Res
     requester.require('create', resource)
   } catch (error) {
     if (!requester.may('describe', targetOf(resource))) throw error
-    const look =
+    const load =
       resource.kind === 'namespace' ? namespaceExists(upstream, resource.name) : findFacts(upstream, resource)
-    if (!(await look.catch(() => false))) throw error
+    if (!(await load.catch(() => false))) throw error
     throw new HoldfastError(
       'already_exists',
       `${titleOf(resource.kind)} already exists: ${upstreamSpelling(resource.name)}`,

@@ -13,7 +13,7 @@ export interface Signer {
 
 export type Signers = LRUCache<string, Promise<Signer>>
 
-/** A client signs once for each file, so its table is looked at only this often. */
+/** A client signs once for each file, so its table is loaded only this often. */
 const RECHECK_MS = 30_000
 
 export const createSigners = (): Signers => new LRUCache({ max: 10_000, ttl: RECHECK_MS })

@@ -51,7 +51,7 @@ export function planScan(call: Call): Promise<Answer> {
   return relayRead(call)
 }
 
-/** These answers carry no uuid, so the table is looked at first and must still be there afterwards. */
+/** These answers carry no uuid, so the table is loaded first and must still be there afterwards. */
 function relayRead(call: Call): Promise<Answer> {
   const named = tableOf(call)
   return whenNotMoving(call, named, async () => {

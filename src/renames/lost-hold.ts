@@ -30,7 +30,7 @@ export async function requireRulesMoved(
   )
 }
 
-/** While this replica was paused, another may have settled the move, and the table gone on to a third name. */
+/** While this replica was paused, another may have finalized the move, and the table gone on to a third name. */
 async function wasRecorded({ db }: Context, { intent, since }: Hold<MoveIntent>): Promise<boolean> {
   const isThisMove = and(
     eq(changes.kind, 'table:rename'),

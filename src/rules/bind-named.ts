@@ -24,8 +24,8 @@ export async function bindNamed(context: Context, rules: readonly RuleSpec[]): P
 
   const limit = pLimit(CONCURRENT_FETCHES)
   let stalled: NodeJS.Timeout | undefined
-  const attempt: Attempt = (name, look) =>
-    limit(look).then(
+  const attempt: Attempt = (name, load) =>
+    limit(load).then(
       () => void stalled?.refresh(),
       (err) =>
         context.log.debug({ err, table: formatName(name) }, 'could not bind a table that a rule names'),
@@ -38,26 +38,26 @@ export async function bindNamed(context: Context, rules: readonly RuleSpec[]): P
   limit.clearQueue()
 }
 
-type Attempt = (name: Name, look: () => Promise<unknown>) => Promise<void>
+type Attempt = (name: Name, load: () => Promise<unknown>) => Promise<void>
 
 async function bindEach(context: Context, names: readonly Name[], attempt: Attempt): Promise<void> {
-  const look = async (name: Name) =>
+  const load = async (name: Name) =>
     (await observeTable(context, { kind: 'table', name })) ?? observeTable(context, { kind: 'view', name })
-  await Promise.all(names.map((name) => attempt(name, () => look(name))))
+  await Promise.all(names.map((name) => attempt(name, () => load(name))))
 }
 
-/** One listing of each namespace saves a look at every name that is bound already or does not exist. */
+/** One listing of each namespace saves a load of every name that is bound already or does not exist. */
 async function bindListed(context: Context, names: readonly Name[], attempt: Attempt): Promise<void> {
   // Another table may have a missing one's name, and would lose its new allows on replacing it.
   const unbound = names.filter((name) => context.ledger.snapshot.tables.at(name)?.missingSince !== null)
   const wanted = new Set(unbound.map(keyOf))
   const namespaces = new Map(unbound.map((name) => [keyOf(parentOf(name)), parentOf(name)]))
-  const looks: Promise<void>[] = []
+  const loads: Promise<void>[] = []
   const list = async (namespace: Name) => {
     for (const table of await listTables(upstreamOf(context, namespace), namespace)) {
-      if (wanted.has(keyOf(table.name))) looks.push(attempt(table.name, () => observeTable(context, table)))
+      if (wanted.has(keyOf(table.name))) loads.push(attempt(table.name, () => observeTable(context, table)))
     }
   }
   await Promise.all([...namespaces.values()].map((namespace) => attempt(namespace, () => list(namespace))))
-  await Promise.all(looks)
+  await Promise.all(loads)
 }

@@ -37,10 +37,10 @@ export async function refuseCaseCollision(
     collidesByCase(other.name, name) && !(own && sameSpelling(other.name, own))
   const former = await formerOccupants(context, name, own)
   const bound = context.ledger.snapshot.tables.named(name).filter((table) => !former.includes(table))
-  // One page bounds the cost. A twin beyond it that was never bound is quarantined when it is first loaded.
+  // One page bounds the cost. A collision beyond it that was never bound is quarantined when it is first loaded.
   const listed = await listTables(upstreamOf(context, name), parentOf(name), 1)
-  const twin = [...bound, ...listed].find(isOthers)
-  if (twin) requester.refuse(collisionRefusal(twin, name))
+  const rival = [...bound, ...listed].find(isOthers)
+  if (rival) requester.refuse(collisionRefusal(rival, name))
   return listed.some((other) => sameName(other.name, name))
 }
 
@@ -52,8 +52,8 @@ export async function refuseNamespaceCollision(
     const wanted = name.slice(0, depth)
     const siblings = await listNamespaces(upstreamOf(context, name), parentOf(wanted))
     if (siblings.some((other) => sameSpelling(other, wanted))) continue
-    const twin = siblings.find((other) => collidesByCase(other, wanted))
-    return twin && requester.refuse(collisionRefusal({ kind: 'namespace', name: twin }, name))
+    const rival = siblings.find((other) => collidesByCase(other, wanted))
+    return rival && requester.refuse(collisionRefusal({ kind: 'namespace', name: rival }, name))
   }
 }
 
@@ -75,9 +75,9 @@ export function requireCooledDown({ config }: Context, draft: Draft, loosens: (n
 
 const collidesByCase = (a: Name, b: Name): boolean => sameName(a, b) && !sameSpelling(a, b)
 
-function collisionRefusal(twin: Resource, name: Name): HoldfastError {
+function collisionRefusal(rival: Resource, name: Name): HoldfastError {
   return new HoldfastError(
     'already_exists',
-    `${titleOf(twin.kind)} already exists: ${upstreamSpelling(twin.name)}. ${upstreamSpelling(name)} differs only by case, which rules and engines ignore.`,
+    `${titleOf(rival.kind)} already exists: ${upstreamSpelling(rival.name)}. ${upstreamSpelling(name)} differs only by case, which rules and engines ignore.`,
   )
 }

@@ -145,7 +145,7 @@ describe('a column rename', () => {
     expect((await lab.changesIn(name.split('.')[0])).at(-1).sentence).toContain('user:ada gained access')
   })
 
-  test('waits for a Ranger engine to confirm the copies, and is undone if it does not', async () => {
+  test('waits for a Ranger engine to confirm the copies, and is undone if it does not or its caller is denied meanwhile', async () => {
     const polled = await startLab({
       engines: [{ ...TRINO, pollHold: '50ms', liveFor: '5m' }],
       holds: { deadline: '5s' },
@@ -155,6 +155,14 @@ describe('a column rename', () => {
     await engine.catchUp()
     expect((await polled.etl.commit(name, RENAME)).error.reason).toBe('engine_silent')
     expect([await rulesOf(name, polled), polled.relay.seen(COMMIT)]).toEqual([BEFORE, []])
+
+    const refused = polled.etl.commit(name, RENAME)
+    await expect.poll(polled.holds).toMatchObject([{ state: 'prepared' }])
+    const deny = await polled.rule({ deny: 'alter', table: `lake.${name}`, to: 'user:etl' })
+    await engine.catchUp()
+    expect([(await refused).status, polled.relay.seen(COMMIT)]).toEqual([403, []])
+    await ok(polled.admin.api('DELETE', `/rules/${deny.id}`))
+    await engine.catchUp()
 
     const commit = polled.etl.commit(name, RENAME)
     await expect.poll(polled.holds).toMatchObject([{ state: 'prepared' }])

@@ -49,6 +49,28 @@ describe('a restricted rename', () => {
     ])
   })
 
+  test('is undone if its caller loses the right while the engine is confirming', async () => {
+    const { ns, from, to } = await restrictedTable(lab)
+    await lab.rule({ deny: 'alter', table: `lake.${from}`, to: `role:${ns}` })
+    await engines.first.catchUp()
+    const before = (await lab.policy()).rules
+    const { renaming } = await heldRename(from, to)
+
+    await ok(lab.admin.api('PUT', `/roles/${ns}`, { members: ['user:etl'] }))
+    await engines.first.catchUp()
+
+    expect((await renaming).status).toBe(403)
+    expect([lab.relay.seen(/rename/), (await lab.policy()).rules]).toEqual([[], before])
+  })
+
+  test('is not stopped by the deny of create that it carries', async () => {
+    const { from, to } = await restrictedTable(lab)
+    await lab.rule({ deny: 'create', table: `lake.${from}`, to: 'user:etl' })
+    const { renaming } = await heldRename(from, to)
+    await engines.first.catchUp()
+    expect((await renaming).status).toBe(204)
+  })
+
   test('waits for a cover that an admin wrote, though it copies nothing itself', async () => {
     const ns = await lab.namespace('orders')
     await lab.rule({ deny: 'select', table: `lake.${ns}.order*`, to: 'user:eve' })

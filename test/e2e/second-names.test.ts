@@ -1,10 +1,12 @@
 // What becomes of a second name of a table, beyond the requests that it is refused.
 import { expect, test } from 'vitest'
 import { namespacePath, ok, tablePath } from '../support/client.ts'
+import { TRINO } from '../support/engine.ts'
 import { loads, outside, recordAt } from '../support/identity.ts'
 import { useLab } from '../support/lab.ts'
+import { opaClient, tableAt } from '../support/opa.ts'
 
-const lab = useLab()
+const lab = useLab({ engines: [{ ...TRINO, kind: 'opa' }] })
 
 /** `orders` is not bound yet, and ada may do everything. The catalog reads `alias` as `orders`. */
 async function withAlias(alias) {
@@ -118,4 +120,15 @@ test('explain says of a second name what the proxy does', async () => {
     sentence: expect.stringContaining('another name'),
   })
   expect(await explain('etl')).toMatchObject({ allowed: true, rawAccess: true })
+})
+
+test('OPA and lists treat a second name as loads do', async () => {
+  const { orders, copy } = await copied()
+  const [ns] = orders.split('.')
+  const opa = opaClient(lab)
+  const selects = (name) => opa.may('ada', 'SelectFromColumns', tableAt(name, { columns: ['id'] }))
+  expect([await selects(orders), await selects(copy)]).toEqual([true, false])
+
+  await lab.rule({ deny: 'describe', table: `lake.${orders}`, to: 'user:ada' })
+  expect((await ok(lab.ada.get(`${namespacePath(ns)}/tables`))).body.identifiers).toEqual([])
 })

@@ -59,6 +59,11 @@ export const GUARDS = {
     edit: ["stateOf(draft, hold) !== 'prepared'", 'false'],
     test: [REPLICAS, 'it does not forward the rename when it wakes'],
   },
+  'authorize-again': {
+    file: 'holds/driver.ts',
+    edit: ['change.authorize(true)', ''],
+    test: [CONFIRMATION, 'is undone if its caller loses the right'],
+  },
   'look-before-undo': {
     file: 'holds/finalize.ts',
     edit: ['await procedure.findOutcome(', 'rejection ? undefined : $&'],

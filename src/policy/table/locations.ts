@@ -35,7 +35,7 @@ export interface Located {
 export const locationsOf = ({ location, otherLocations = [] }: Located): string[] =>
   [location, ...otherLocations].filter(Boolean)
 
-/** The `otherLocations` of a record once `seen` has been sighted. No place is ever forgotten. */
+/** The `otherLocations` of a record once `seen` has been observed. No place is ever forgotten. */
 export function otherLocationsAfter(known: Located, seen: Located): string[] {
   const all = new Set([...locationsOf(known), ...locationsOf(seen)])
   return [...all].filter((location) => location !== seen.location)

@@ -68,24 +68,24 @@ class ScratchTable {
       return limit(
         `The catalog answers ${described(answer)}, so CREATE TABLE AS fails in clients that stage it.`,
       )
-    if (!(await this.look(this.name))) return ok('The table does not exist until it is committed.')
+    if (!(await this.load(this.name))) return ok('The table does not exist until it is committed.')
     return limit('The catalog ignores stage-create, and makes the table at once.')
   }
 
   async create(): Promise<Verdict> {
-    const answer = (await this.look(this.name)) ? undefined : await this.sendCreate(false)
+    const answer = (await this.load(this.name)) ? undefined : await this.sendCreate(false)
     if (answer && !isSuccess(answer))
       return failed(`The catalog answers ${described(answer)}. Let auth create tables there.`)
-    const facts = await this.look(this.name)
+    const facts = await this.load(this.name)
     return facts
       ? ok(`The table was put at ${facts.location}.`)
       : failed('serviceAuth cannot load the table that was created.')
   }
 
   async createAgain(): Promise<Verdict> {
-    const before = await this.look(this.name)
+    const before = await this.load(this.name)
     const answer = await this.sendCreate(false)
-    if ((await this.look(this.name))?.uuid !== before?.uuid)
+    if ((await this.load(this.name))?.uuid !== before?.uuid)
       return failed('A create replaces the table at its name, so anyone who may create could drop it.')
     return isSuccess(answer)
       ? limit('The catalog answers as if it had made the table. Holdfast checks, and keeps its rules.')
@@ -93,7 +93,7 @@ class ScratchTable {
   }
 
   async commit(): Promise<Verdict> {
-    const facts = await this.look(this.name)
+    const facts = await this.load(this.name)
     if (!facts || lacksUuid(facts)) return unknown('The table has no uuid for a commit to require.')
     const requiring = (uuid: string) =>
       this.post(pathOf({ kind: 'table', name: this.name }), {
@@ -114,12 +114,12 @@ class ScratchTable {
   }
 
   async rename(): Promise<Verdict> {
-    const before = await this.look(this.name)
+    const before = await this.load(this.name)
     const body = { source: identifierOf(this.name), destination: identifierOf(this.renamed) }
     const answer = await this.taking(this.renamed, this.post({ segments: ['tables', 'rename'] }, body))
     if (!isSuccess(answer))
       return limit(`The catalog answers ${described(answer)}. Holdfast relays that, and changes no rule.`)
-    if ((await this.look(this.renamed))?.uuid === before?.uuid) {
+    if ((await this.load(this.renamed))?.uuid === before?.uuid) {
       this.used.delete(this.name)
       return ok('The table keeps its uuid, so its rules follow it.')
     }
@@ -147,7 +147,7 @@ class ScratchTable {
     return dropped > 0 ? ok('The scratch table is gone.') : unknown('There was no scratch table to drop.')
   }
 
-  private look(name: Name) {
+  private load(name: Name) {
     return fetchFacts(this.upstream, { kind: 'table', name })
   }
 
