@@ -1,9 +1,12 @@
 import { defineConfig } from 'vitest/config'
 
-const patient = {
+const common = {
   testTimeout: 120_000,
   hookTimeout: 900_000,
   expect: { poll: { timeout: 30_000, interval: 25 } },
+  // A fresh process for each file would spend longer on loading modules than most files do on their tests.
+  isolate: false,
+  setupFiles: 'test/support/restore-environment.ts',
 }
 
 const onStore = (name: string, folders: string, store: string, options = {}) => ({
@@ -12,7 +15,7 @@ const onStore = (name: string, folders: string, store: string, options = {}) => 
     include: [`test/${folders}/**/*.test.ts`],
     provide: { store },
     globalSetup: 'test/support/services.ts',
-    ...patient,
+    ...common,
     ...options,
   },
 })
@@ -24,14 +27,34 @@ const alone = (groupOrder: number) => ({
   sequence: { groupOrder },
 })
 
+// These files are about what goes over the wire, which no store or lock changes. They run on Postgres only.
+const SAME_ON_EVERY_STORE = [
+  'catalog-check',
+  'catalogs',
+  'client-habits',
+  'engine-names',
+  'engines-command',
+  'login',
+  'opa',
+  'outbound-proxy',
+  'proxy',
+  'query-auth',
+  'tokens',
+  'upstream-sign-in',
+].map((name) => `test/e2e/${name}.test.ts`)
+
 export default defineConfig({
   test: {
     maxWorkers: 2,
     projects: [
-      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], ...patient } },
-      // test/e2e is one suite that runs on each store, with its locks.
+      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], ...common } },
+      // test/e2e and test/root run on each store, with its locks.
       onStore('postgres', '{e2e,cluster,clients}', 'postgres'),
-      onStore('embedded', 'e2e', 'embedded'),
+      onStore('embedded', 'e2e', 'embedded', { exclude: SAME_ON_EVERY_STORE }),
+      onStore('root', 'root', 'postgres'),
+      // That file needs a second replica.
+      onStore('root-embedded', 'root', 'embedded', { exclude: ['test/root/storage-acls.test.ts'] }),
+      onStore('browser', 'browser', 'postgres'),
       onStore('engines', 'engines', 'postgres', alone(1)),
       onStore('kyuubi', 'kyuubi', 'postgres', alone(2)),
       onStore('catalogs', 'catalogs', 'postgres', alone(3)),

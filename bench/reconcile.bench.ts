@@ -1,7 +1,7 @@
 // Reconciles 1,000 and then 10,000 tables, while a client loads one table again and again.
 import { setTimeout as sleep } from 'node:timers/promises'
 import pLimit from 'p-limit'
-import { startReferenceCatalog } from '../peers/reference-catalog.ts'
+import { startOptimizedCatalog } from '../peers/reference-catalog.ts'
 import { BENCH_COLUMNS, median, onStage, type Send, type Stage, sender, timed } from './stage.ts'
 
 const SIZES = [1000, 10_000]
@@ -50,7 +50,7 @@ async function measure({ send }: Stage, label: string, expected: Result): Promis
 }
 
 // Its metadata files are in memory, or writing them would take most of the run.
-const catalog = await startReferenceCatalog({ 'io-impl': 'org.apache.iceberg.inmemory.InMemoryFileIO' })
+const catalog = await startOptimizedCatalog({ 'io-impl': 'org.apache.iceberg.inmemory.InMemoryFileIO' })
 try {
   for (const [index, listed] of SIZES.entries()) {
     await populate(sender(catalog.url), SIZES[index - 1] ?? 0, listed)

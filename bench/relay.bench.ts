@@ -16,7 +16,7 @@ const WARM_UP_ROUNDS = 5
 const SIZES = { small: 21, large: 10_000 }
 type Size = keyof typeof SIZES
 
-const wrk = await ensureProgram({ name: 'wrk', conda: 'wrk', debian: 'wrk' })
+const wrk = await ensureProgram({ name: 'wrk', conda: ['wrk'] })
 const keys = await generateKeyPair('RS256')
 const files = scratchFolder('origin')
 chmodSync(files, 0o755)

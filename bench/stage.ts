@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { startPostgres } from '../peers/postgres.ts'
 import { Child, scratchFolder } from '../peers/process.ts'
 import { startRedis } from '../peers/redis.ts'
-import { startReferenceCatalog } from '../peers/reference-catalog.ts'
+import { startOptimizedCatalog } from '../peers/reference-catalog.ts'
 
 const PROGRAM = join(import.meta.dirname, '../dist/cli/main.js')
 
@@ -46,7 +46,7 @@ export async function onStage<Result>(
   measure: (stage: Stage) => Promise<Result>,
 ): Promise<Result> {
   const [catalog, postgres, redis] = [
-    await startReferenceCatalog(),
+    await startOptimizedCatalog(),
     await startPostgres([]),
     await startRedis(),
   ]

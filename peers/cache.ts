@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { existsSync, mkdirSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 
 export const CACHE =
@@ -12,9 +12,10 @@ export async function cached(
   name: string,
   recipe: unknown,
   fill: (folder: string) => Promise<unknown>,
+  cache = CACHE,
 ): Promise<string> {
   const folder = join(
-    CACHE,
+    cache,
     `${name}-${createHash('sha256').update(JSON.stringify(recipe)).digest('hex').slice(0, 10)}`,
   )
   const marker = join(folder, '.complete')
@@ -37,7 +38,7 @@ export async function cached(
 /** The lock is a link to its holder's process id, since a link gets its name and its content in one step. */
 async function lock(path: string): Promise<() => void> {
   const unlock = () => rmSync(path, { force: true })
-  mkdirSync(CACHE, { recursive: true })
+  mkdirSync(dirname(path), { recursive: true })
   for (; ; await sleep(250)) {
     try {
       symlinkSync(String(process.pid), path)

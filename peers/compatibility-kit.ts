@@ -1,6 +1,7 @@
 import { readFileSync, rmSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
-import { java, mavenClassPath, mavenFile } from './maven.ts'
+import { java, SHORT_LIVED } from './jdk.ts'
+import { mavenClassPath, mavenFile } from './maven.ts'
 import { NO_CLOUD } from './minio.ts'
 import { Child, scratchFolder } from './process.ts'
 import { awsBundle, type IcebergRelease, icebergClassPath } from './reference-catalog.ts'
@@ -42,15 +43,10 @@ export async function runCompatibilityKit(
     'org.slf4j.simpleLogger.defaultLogLevel': 'off',
   }
   const kit = new Child(
-    java(),
+    await java(),
     [
-      ...[
-        '-XX:+UseSerialGC',
-        '-XX:TieredStopAtLevel=1',
-        `-Djava.io.tmpdir=${folder}`,
-        '-cp',
-        classPath.join(delimiter),
-      ],
+      ...SHORT_LIVED,
+      ...[`-Djava.io.tmpdir=${folder}`, '-cp', classPath.join(delimiter)],
       ...Object.entries(properties).map(([key, value]) => `-D${key}=${value}`),
       ...[
         'org.junit.platform.console.ConsoleLauncher',

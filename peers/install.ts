@@ -4,36 +4,41 @@ import { findProgram, requireProgram, run } from './process.ts'
 
 export interface Program {
   readonly name: string
-  readonly conda?: string
-  readonly debian?: string
-  /** Where the Debian package puts it, if that is not on the PATH. */
-  readonly folders?: () => string[]
+  /** What to call it when asking someone to install it. */
+  readonly title?: string
+  /** The conda-forge packages that provide it. */
+  readonly conda: readonly string[]
+  /** Where a system package puts it, if that is not on the PATH. */
+  readonly folders?: readonly string[]
+  /** Arguments that make a copy fail if it is too old or incomplete. */
+  readonly check?: readonly string[]
+  readonly cache?: string
 }
 
 /** The `bin` folder of conda-forge packages, installed into the cache. */
-export async function condaBin(name: string, packages: readonly string[]): Promise<string> {
-  const folder = await cached(name, packages, (into) =>
+export async function condaBin(name: string, packages: readonly string[], cache?: string): Promise<string> {
+  const install = (into: string) =>
     run(requireProgram('micromamba', `To install ${name}, micromamba`), [
       ...['create', '--yes', '--quiet', '--prefix', join(into, 'env')],
       ...['--override-channels', '--channel', 'conda-forge', ...packages],
-    ]),
-  )
-  return join(folder, 'env', 'bin')
+    ])
+  return join(await cached(name, packages, install, cache), 'env', 'bin')
 }
 
-/** Finds a program, or installs it: from Debian as root, otherwise from conda-forge. */
-export async function ensureProgram({ name, conda, debian, folders }: Program): Promise<string> {
-  const find = () => findProgram(name, folders?.())
-  const present = find()
-  if (present) return present
-  if (debian && process.getuid?.() === 0 && findProgram('apt-get')) {
-    const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' }
-    await run('apt-get', ['update', '-qq'], { env })
-    // Another test file may be installing something too.
-    const patiently = ['-o', 'DPkg::Lock::Timeout=600']
-    await run('apt-get', ['install', '-y', '-qq', '--no-install-recommends', ...patiently, debian], { env })
-  }
-  const installed = find() ?? (conda && join(await condaBin(name, [conda]), name))
-  if (!installed) throw new Error(`${name} is needed. Install it and try again.`)
-  return installed
+/** The machine's own copy of a program if that will do, and otherwise conda-forge's. */
+export async function ensureProgram(program: Program): Promise<string> {
+  const { name, title = name, conda, folders, check, cache } = program
+  const own = findProgram(name, folders)
+  if (own && (!check || (await succeeds(own, check)))) return own
+  if (!findProgram('micromamba'))
+    throw new Error(
+      `${title} is needed. Install it, or put micromamba on the PATH to have it installed into the cache.`,
+    )
+  return join(await condaBin(name, conda, cache), name)
 }
+
+const succeeds = (command: string, args: readonly string[]) =>
+  run(command, args).then(
+    () => true,
+    () => false,
+  )

@@ -2,7 +2,8 @@ import { rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { cached } from './cache.ts'
-import { java, mavenFile } from './maven.ts'
+import { java, SHORT_LIVED, withJava } from './jdk.ts'
+import { mavenFile } from './maven.ts'
 import { Child, freePort, run, scratchFolder } from './process.ts'
 
 export const KEYCLOAK_VERSION = '26.7.3'
@@ -10,13 +11,7 @@ export const KEYCLOAK_VERSION = '26.7.3'
 const ADMIN = { username: 'admin', password: 'holdfast-test-secret' }
 // With health and metrics off, there is no management port.
 const BUILD_OPTIONS = ['--db=dev-mem', '--health-enabled=false', '--metrics-enabled=false']
-// Tuned for a short life on a small machine.
-const JVM_OPTIONS = [
-  '-Xmx1g',
-  '-XX:+UseSerialGC',
-  '-XX:TieredStopAtLevel=1',
-  '-Djava.net.preferIPv4Stack=true',
-]
+const JVM_OPTIONS = ['-Xmx1g', ...SHORT_LIVED, '-Djava.net.preferIPv4Stack=true']
 // What `kc.sh` passes. That script is not used to start the server, since killing it would leave Java running.
 const LAUNCHER_OPTIONS = [
   ...['util', 'util.concurrent', 'security', 'lang'].map(
@@ -45,7 +40,7 @@ export async function startKeycloak(): Promise<Keycloak> {
     KC_BOOTSTRAP_ADMIN_PASSWORD: ADMIN.password,
   }
   const child = new Child(
-    java(),
+    await java(),
     [
       ...JVM_OPTIONS,
       ...LAUNCHER_OPTIONS,
@@ -74,7 +69,7 @@ function installKeycloak(): Promise<string> {
     const archive = await mavenFile(`org.keycloak:keycloak-quarkus-dist:${KEYCLOAK_VERSION}:tar.gz`)
     await run('tar', ['--extract', '--gzip', '--strip-components=1', '--file', archive, '--directory', into])
     await run(join(into, 'bin', 'kc.sh'), ['build', ...BUILD_OPTIONS], {
-      env: { ...process.env, JAVA_OPTS: JVM_OPTIONS.join(' ') },
+      env: { ...(await withJava()), JAVA_OPTS: JVM_OPTIONS.join(' ') },
     })
   })
 }

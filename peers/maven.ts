@@ -2,14 +2,17 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { cached } from './cache.ts'
-import { requireProgram, run } from './process.ts'
+import { ensureProgram } from './install.ts'
+import { javaHome, SHORT_LIVED, withJava } from './jdk.ts'
+import { run } from './process.ts'
 
 const DEPENDENCY_PLUGIN = 'org.apache.maven.plugins:maven-dependency-plugin:3.8.1'
 
-export const java = (): string => requireProgram('java', 'Java 17 or newer (a JDK)')
-
-const maven = (args: readonly string[]) =>
-  run(requireProgram('mvn', 'Apache Maven'), ['--batch-mode', '--quiet', ...args])
+async function maven(args: readonly string[]): Promise<string> {
+  const env = { ...(await withJava()), MAVEN_OPTS: [...SHORT_LIVED, process.env.MAVEN_OPTS].join(' ') }
+  const mvn = await ensureProgram({ name: 'mvn', title: 'Apache Maven', conda: ['maven=3.9', 'openjdk=17'] })
+  return run(mvn, ['--batch-mode', '--quiet', ...args], { env })
+}
 
 /** One file from Maven Central, without its dependencies: `group:artifact:version[:type[:classifier]]`. */
 export async function mavenFile(artifact: string): Promise<string> {
@@ -43,8 +46,7 @@ export async function mavenClassPath(name: string, artifacts: readonly string[])
 /** Compiles one of the launchers in `peers/java`, and returns its class path entry. */
 export function compileJava(file: string, classPath: string): Promise<string> {
   const source = fileURLToPath(new URL(`java/${file}`, import.meta.url))
-  const javac = requireProgram('javac', 'Java 17 or newer (a JDK)')
-  return cached(basename(file, '.java'), [readFileSync(source, 'utf8'), classPath], (into) =>
-    run(javac, ['-proc:none', '-cp', classPath, '-d', into, source]),
+  return cached(basename(file, '.java'), [readFileSync(source, 'utf8'), classPath], async (into) =>
+    run(join(await javaHome(), 'bin', 'javac'), ['-proc:none', '-cp', classPath, '-d', into, source]),
   )
 }

@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { condaBin } from './install.ts'
+import { SHORT_LIVED } from './jdk.ts'
 import { mavenFile } from './maven.ts'
 import { type Minio, NO_CLOUD, REGION, startMinio } from './minio.ts'
 import { Child, freePorts, scratchFolder } from './process.ts'
@@ -47,7 +48,7 @@ export async function startNessie({ storage }: NessieOptions): Promise<Nessie> {
   const child = new Child(
     join(jdk, 'java'),
     [
-      ...['-Xmx1g', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', `-Djava.io.tmpdir=${folder}`],
+      ...['-Xmx1g', ...SHORT_LIVED, `-Djava.io.tmpdir=${folder}`],
       ...Object.entries(properties).map(([key, value]) => `-D${key}=${value}`),
       ...['-jar', jar],
     ],

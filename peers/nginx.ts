@@ -7,12 +7,7 @@ const TEMPORARY = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi']
 
 /** One worker on loopback. `server` and `http` are directives for those blocks. */
 export async function startNginx(server: string, http = ''): Promise<{ url: string; stop(): Promise<void> }> {
-  const nginx = await ensureProgram({
-    name: 'nginx',
-    conda: 'nginx',
-    debian: 'nginx-light',
-    folders: () => ['/usr/sbin'],
-  })
+  const nginx = await ensureProgram({ name: 'nginx', conda: ['nginx'], folders: ['/usr/sbin'] })
   const folder = scratchFolder('nginx')
   chmodSync(folder, 0o755)
   const port = await freePort()

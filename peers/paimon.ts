@@ -1,6 +1,7 @@
 // Paimon's released clients. They cannot read Iceberg tables, but they define the wire format of `/auth`.
 import { delimiter, join } from 'node:path'
-import { compileJava, java, mavenFile } from './maven.ts'
+import { java, SHORT_LIVED } from './jdk.ts'
+import { compileJava, mavenFile } from './maven.ts'
 import { pythonBin } from './python.ts'
 
 export const PAIMON_VERSION = '2.1.0'
@@ -14,5 +15,6 @@ export async function paimonJava(): Promise<string[]> {
     await mavenFile(`org.apache.paimon:paimon-bundle:${PAIMON_VERSION}:jar`),
     await mavenFile('org.slf4j:slf4j-api:1.7.36:jar'),
   ].join(delimiter)
-  return [java(), '-cp', [await compileJava('PaimonRead.java', jars), jars].join(delimiter), 'PaimonRead']
+  const classPath = [await compileJava('PaimonRead.java', jars), jars].join(delimiter)
+  return [await java(), ...SHORT_LIVED, '-cp', classPath, 'PaimonRead']
 }

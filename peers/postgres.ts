@@ -5,6 +5,8 @@ import { Child, freePort, run, scratchFolder } from './process.ts'
 
 const DEBIAN_HOME = '/usr/lib/postgresql'
 const NOBODY = 65_534
+/** Root's own cache is in a home folder that `nobody` may not enter. */
+const SYSTEM_CACHE = '/var/cache/holdfast'
 
 export interface Postgres {
   /** Of the `postgres` database, as a superuser. */
@@ -19,17 +21,19 @@ export interface Postgres {
 
 /** `settings` are `name=value`. By default it does not sync, which only power loss could show. */
 export async function startPostgres(settings: readonly string[] = ['fsync=off']): Promise<Postgres> {
+  // Postgres refuses to run as root.
+  const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : undefined
   const initdb = await ensureProgram({
     name: 'initdb',
-    conda: 'postgresql',
-    debian: 'postgresql',
-    folders: () =>
-      existsSync(DEBIAN_HOME) ? readdirSync(DEBIAN_HOME).map((major) => join(DEBIAN_HOME, major, 'bin')) : [],
+    title: 'Postgres',
+    conda: ['postgresql=18'],
+    folders: existsSync(DEBIAN_HOME)
+      ? readdirSync(DEBIAN_HOME).map((major) => join(DEBIAN_HOME, major, 'bin'))
+      : [],
+    cache: user && SYSTEM_CACHE,
   })
   const bin = dirname(realpathSync(initdb))
   const folder = scratchFolder('postgres')
-  // Postgres refuses to run as root.
-  const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : undefined
   if (user) chownSync(folder, user.uid, user.gid)
   const options = { ...user, cwd: folder }
   await run(

@@ -1,7 +1,8 @@
 import { delimiter } from 'node:path'
 import { createInterface } from 'node:readline'
 import type { Readable } from 'node:stream'
-import { compileJava, java, mavenClassPath } from './maven.ts'
+import { java } from './jdk.ts'
+import { compileJava, mavenClassPath } from './maven.ts'
 import { Child } from './process.ts'
 
 const LIBRARIES = ['org.apache.ranger:ranger-plugins-common:2.8.0']
@@ -43,7 +44,7 @@ export class RangerPlugin {
     const libraries = await mavenClassPath('ranger-plugin', LIBRARIES)
     const classPath = [await compileJava('RangerProbe.java', libraries), libraries].join(delimiter)
     return new RangerPlugin(
-      new Child(java(), ['-Xmx1g', '-XX:+UseSerialGC', '-cp', classPath, 'RangerProbe']),
+      new Child(await java(), ['-Xmx1g', '-XX:+UseSerialGC', '-cp', classPath, 'RangerProbe']),
     )
   }
 

@@ -13,7 +13,7 @@ export interface Redis {
 
 /** `settings` gives lines of a configuration file for the chosen port. With `sentinel` lines, it is a Sentinel. */
 export async function startRedis(settings = (_port: number): string[] => []): Promise<Redis> {
-  const program = await ensureProgram({ name: 'redis-server', conda: 'redis-server', debian: 'redis-server' })
+  const program = await ensureProgram({ name: 'redis-server', conda: ['redis-server'] })
   const port = await freePort()
   const lines = ['bind 127.0.0.1', `port ${port}`, ...settings(port)]
   const isSentinel = lines.some((line) => line.startsWith('sentinel '))

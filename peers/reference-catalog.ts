@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
-import { compileJava, java, mavenClassPath, mavenFile } from './maven.ts'
+import { java, SHORT_LIVED } from './jdk.ts'
+import { compileJava, mavenClassPath, mavenFile } from './maven.ts'
 import { Child, scratchFolder } from './process.ts'
 
 /** The last release whose reference catalog is published as one runnable jar. It holds the Java client too. */
@@ -34,11 +35,16 @@ export interface ReferenceCatalog {
   stop(): Promise<void>
 }
 
+/** For benchmarks, which must not be flattered by a slow catalog: its code is optimized, as a real server's is. */
+export const startOptimizedCatalog = (overrides: Record<string, string> = {}): Promise<ReferenceCatalog> =>
+  startReferenceCatalog(overrides, ICEBERG_VERSION, ['-XX:+UseSerialGC'])
+
 export async function startReferenceCatalog(
   overrides: Record<string, string> = {},
   release: IcebergRelease = ICEBERG_VERSION,
+  jvmOptions: readonly string[] = SHORT_LIVED,
 ): Promise<ReferenceCatalog> {
-  const command = java()
+  const command = await java()
   const libraries = await icebergClassPath(release)
   const launcher = release === ICEBERG_VERSION ? 'LoopbackCatalog' : 'LoopbackCatalogEe10'
   const classPath = [await compileJava(`${launcher}.java`, libraries), libraries].join(delimiter)
@@ -53,7 +59,7 @@ export async function startReferenceCatalog(
     ...overrides,
   }
   const child = new Child(command, [
-    ...['-Xmx1g', '-XX:+UseSerialGC', '-Dorg.slf4j.simpleLogger.defaultLogLevel=off', '-cp', classPath],
+    ...['-Xmx1g', ...jvmOptions, '-Dorg.slf4j.simpleLogger.defaultLogLevel=off', '-cp', classPath],
     `org.apache.iceberg.rest.${launcher}`,
     ...Object.entries(properties).map(([key, value]) => `${key}=${value}`),
   ])

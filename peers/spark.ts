@@ -2,6 +2,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { delimiter, dirname, join } from 'node:path'
 import { createInterface } from 'node:readline'
 import type { Readable } from 'node:stream'
+import { SHORT_LIVED, withJava } from './jdk.ts'
 import { compileJava, mavenFile } from './maven.ts'
 import { Child, run, scratchFolder } from './process.ts'
 import { pythonBin } from './python.ts'
@@ -16,7 +17,7 @@ const SMALL_AND_LOCAL = {
   'spark.driver.host': '127.0.0.1',
   'spark.driver.bindAddress': '127.0.0.1',
   'spark.driver.memory': '2g',
-  'spark.driver.extraJavaOptions': '-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m',
+  'spark.driver.extraJavaOptions': [...SHORT_LIVED, '-XX:ReservedCodeCacheSize=256m'].join(' '),
   'spark.ui.enabled': 'false',
   'spark.log.level': 'ERROR',
   'spark.sql.shuffle.partitions': '1',
@@ -94,7 +95,7 @@ export class Spark {
         ...Object.entries(all).flatMap(([key, value]) => ['--conf', `${key}=${value}`]),
         ...['--driver-class-path', classPath.join(delimiter), '--class', 'SparkDriver', 'spark-internal'],
       ],
-      { cwd: folder, env: { ...process.env, ...env } },
+      { cwd: folder, env: { ...(await withJava()), ...env } },
     )
     const spark = new Spark(child, folder)
     await child.waitFor(/Spark is ready\./)

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { cached } from './cache.ts'
 import { condaBin } from './install.ts'
+import { SHORT_LIVED } from './jdk.ts'
 import { mavenFile } from './maven.ts'
 import { Child, freePort, run, scratchFolder } from './process.ts'
 import { queryTrino, type TrinoSession } from './trino-client.ts'
@@ -16,8 +17,7 @@ const PLUGINS = ['iceberg', 'opa', 'ranger', 'password-authenticators', 'memory'
 // Tuned for a short life on a small machine.
 const JVM_OPTIONS = [
   '-Xmx3g',
-  '-XX:+UseSerialGC',
-  '-XX:TieredStopAtLevel=1',
+  ...SHORT_LIVED,
   '-XX:ReservedCodeCacheSize=256M',
   '-XX:+UnlockDiagnosticVMOptions',
   '-XX:-BytecodeVerificationRemote',

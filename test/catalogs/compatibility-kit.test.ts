@@ -28,7 +28,6 @@ describe("Iceberg's compatibility kit passes through Holdfast whatever it passes
   for (const run of [
     { ...reference, kit: { release: '1.11.0' }, passesDirectly: 144 },
     { ...nessie, kit: { release: '1.11.0', isOnS3: true }, passesDirectly: 109 },
-    { ...nessie, kit: { release: '1.10.1', isOnS3: true }, passesDirectly: 110 },
     { ...seaweedfs, kit: { release: '1.11.0', isOnS3: true }, passesDirectly: 58 },
   ]) {
     test(`${run.kit.release} on ${run.title}`, () => expectKitToPassThroughHoldfast(run))

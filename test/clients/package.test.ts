@@ -1,8 +1,9 @@
 // The product as a newcomer gets it: the packed package, and the demo.
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { basename, join } from 'node:path'
 import { expect, inject, onTestFinished, test } from 'vitest'
-import { Child, findProgram, run, scratchFolder } from '../../peers/process.ts'
+import { javaHome } from '../../peers/jdk.ts'
+import { Child, requireProgram, run, scratchFolder } from '../../peers/process.ts'
 import { hashSecret } from '../../src/auth/secrets.ts'
 import { quickStart } from '../../src/cli/quick-start.ts'
 import { Client, ok } from '../support/client.ts'
@@ -15,6 +16,14 @@ function start(command, args, options) {
   const child = new Child(command, args, options)
   onTestFinished(() => child.stop(), 60_000)
   return child
+}
+
+/** A folder to use as the whole PATH. */
+function folderOf(programs) {
+  const folder = scratchFolder('path')
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }))
+  for (const program of programs) symlinkSync(program, join(folder, basename(program)))
+  return folder
 }
 
 test('the packed package, installed into an empty folder, serves an upstream', {
@@ -82,10 +91,11 @@ test('a quick start takes up its own store after a crash, and refuses any other'
   expect(startIn(own)).toThrow(/does not belong to --upstream/)
 })
 
-test('the demo shows a carried rename and a refused one, and its curl commands work', {
+test('the demo gets itself a JDK, shows a carried rename and a refused one, and its curl commands work', {
   timeout: 900_000,
 }, async () => {
-  const demo = start(process.execPath, DEMO, { cwd: ROOT })
+  const PATH = folderOf([requireProgram('micromamba', 'micromamba')])
+  const demo = start(process.execPath, DEMO, { cwd: ROOT, env: { ...process.env, PATH } })
   await demo.waitFor(/Ctrl-C/, 800_000)
 
   expect(demo.output).toMatch(/204.*Copied rule hash-email.*Moved rule analysts-read-orders/s)
@@ -96,13 +106,15 @@ test('the demo shows a carried rename and a refused one, and its curl commands w
 
 test.each([
   ['Java', []],
-  ['Maven', ['java', 'javac']],
-])('the demo says so if %s is missing', async (missing, present) => {
-  const folder = scratchFolder('path')
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }))
-  for (const program of present) await run('ln', ['-s', findProgram(program), folder])
+  ['Maven', ['javac']],
+])('the demo says so if %s is missing and it cannot install it', async (missing, present) => {
+  const bin = join(await javaHome(), 'bin')
+  const folder = folderOf(present.map((program) => join(bin, program)))
 
   const demo = start(process.execPath, DEMO, { cwd: ROOT, env: { PATH: folder, HOLDFAST_CACHE: folder } })
 
-  expect([await demo.exited, demo.output]).toEqual([1, expect.stringMatching(`${missing}.* is needed`)])
+  expect([await demo.exited, demo.output]).toEqual([
+    1,
+    expect.stringMatching(`${missing}.* is needed.*micromamba`),
+  ])
 })

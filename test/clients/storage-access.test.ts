@@ -1,10 +1,11 @@
 // Real clients and a real S3 store. The signer and the vending are the test's own: see storage-catalog.ts.
 import { delimiter, join } from 'node:path'
 import { afterAll, expect, test } from 'vitest'
-import { compileJava, java } from '../../peers/maven.ts'
+import { java, SHORT_LIVED } from '../../peers/jdk.ts'
+import { compileJava } from '../../peers/maven.ts'
 import { NO_CLOUD } from '../../peers/minio.ts'
 import { run } from '../../peers/process.ts'
-import { PYICEBERG, pythonBin } from '../../peers/python.ts'
+import { pyicebergPython } from '../../peers/python.ts'
 import { icebergJar } from '../../peers/reference-catalog.ts'
 import { Client, ok, tablePath } from '../support/client.ts'
 import { useLab } from '../support/lab.ts'
@@ -40,10 +41,7 @@ test.each([
 ])('PyIceberg with %s writes and reads its own table, and no more', async (delegation, io) => {
   const { ns, foreign } = await scene()
   await lab.rule({ mask: 'hash', table: `lake.${ns}.other`, columns: 'email' })
-  const python = join(
-    await pythonBin('pyiceberg-s3', [PYICEBERG.replace('[pyarrow]', '[pyarrow,s3fs]')]),
-    'python',
-  )
+  const python = await pyicebergPython()
   const properties = {
     uri: lab.url,
     warehouse: 'lake',
@@ -77,8 +75,8 @@ test.each(['vended-credentials', 'remote-signing'])(
     const classPath = [await compileJava('StorageClient.java', jar), jar].join(delimiter)
     const settings = Object.entries(properties).map((pair) => pair.join('='))
     const output = await run(
-      java(),
-      ['-XX:TieredStopAtLevel=1', '-cp', classPath, 'StorageClient', `${ns}.t`, foreign, ...settings],
+      await java(),
+      [...SHORT_LIVED, '-cp', classPath, 'StorageClient', `${ns}.t`, foreign, ...settings],
       { env },
     )
     expect(output.match(/(?<=^STEP ).*/gm), output).toEqual([

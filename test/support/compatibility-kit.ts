@@ -1,4 +1,4 @@
-import { expect } from 'vitest'
+import { expect, onTestFinished } from 'vitest'
 import { runCompatibilityKit } from '../../peers/compatibility-kit.ts'
 import { startLab } from './lab.ts'
 
@@ -20,24 +20,26 @@ export async function expectKitToPassThroughHoldfast({
   client = (_catalog) => ({}),
   settings = {},
 }) {
-  async function onFreshCatalog(route, connect) {
+  async function freshCatalog() {
     const catalog = await start()
-    try {
-      const results = await runCompatibilityKit({ ...client(catalog), ...(await connect(catalog)) }, kit)
-      const counts = ['passed', 'failed', 'skipped'].map((each) => `${each} ${named(results, each).length}`)
-      console.log(`Compatibility kit ${kit.release} on ${title}, ${route}: ${counts.join(', ')}`)
-      return results
-    } finally {
-      await catalog.stop()
-    }
+    onTestFinished(() => catalog.stop(), 60_000)
+    return catalog
   }
 
-  const direct = await onFreshCatalog('direct', ({ url }) => ({ uri: url }))
-  const proxied = await onFreshCatalog('proxied', async ({ url }) => {
-    const lab = await startLab({ catalog: { url, ...settings } })
-    await lab.rule({ allow: ['all', 'register'], namespace: 'lake', to: 'user:etl' })
-    return { uri: lab.url, warehouse: 'lake', credential: 'etl:etl-secret' }
-  })
+  async function runKit(route, properties) {
+    const results = await runCompatibilityKit(properties, kit)
+    const counts = ['passed', 'failed', 'skipped'].map((each) => `${each} ${named(results, each).length}`)
+    console.log(`Compatibility kit ${kit.release} on ${title}, ${route}: ${counts.join(', ')}`)
+    return results
+  }
+
+  const [bare, fronted] = [await freshCatalog(), await freshCatalog()]
+  const lab = await startLab({ catalog: { url: fronted.url, ...settings } })
+  await lab.rule({ allow: ['all', 'register'], namespace: 'lake', to: 'user:etl' })
+  const [direct, proxied] = await Promise.all([
+    runKit('direct', { ...client(bare), uri: bare.url }),
+    runKit('proxied', { ...client(fronted), uri: lab.url, warehouse: 'lake', credential: 'etl:etl-secret' }),
+  ])
 
   expect(named(direct, 'passed').length).toBeGreaterThanOrEqual(passesDirectly)
   const lost = named(direct, 'passed').filter((name) => proxied.get(name)?.outcome !== 'passed')
