@@ -94,7 +94,8 @@ test('a quick start takes up its own store after a crash, and refuses any other'
 test('the demo gets itself a JDK, shows a carried rename and a refused one, and its curl commands work', {
   timeout: 900_000,
 }, async () => {
-  const PATH = folderOf([requireProgram('micromamba', 'micromamba')])
+  // The catalog runs chmod on the files that it writes.
+  const PATH = folderOf(['micromamba', 'chmod'].map((name) => requireProgram(name, name)))
   const demo = start(process.execPath, DEMO, { cwd: ROOT, env: { ...process.env, PATH } })
   await demo.waitFor(/Ctrl-C/, 800_000)
 
