@@ -5,22 +5,22 @@ import { HoldfastError } from '../errors.ts'
 import { decodeSegment } from '../iceberg/names.ts'
 import { isOwnPrefix } from '../upstream/dialect.ts'
 import type { Upstream } from '../upstream/upstream.ts'
-import { findRoute, type Route } from './routes.ts'
+import { findRoute, type Match } from './routes.ts'
 
 const MOST_PREFIX_SEGMENTS = 8
 
 /** For a path that is no route below any of Holdfast's own prefixes. Undefined if it is none below any other. */
 export async function findByUpstreamPrefix(
   upstreams: readonly Upstream[],
-  method: string | undefined,
+  method: string,
   path: string,
-): Promise<{ upstream: Upstream; route: Route; segments: string[] } | undefined> {
+): Promise<Match | undefined> {
   const all = path.split('/')
   const start = all
     .slice(0, MOST_PREFIX_SEGMENTS + 1)
     .findIndex((segment) => FIRST_SEGMENTS.includes(segment))
-  const segments = all.slice(start)
-  const route = start > 0 ? findRoute(method, segments) : undefined
+  const rest = all.slice(start).join('/')
+  const route = start > 0 ? findRoute(method, rest) : undefined
   if (!route) return undefined
 
   const asked = decodeSegment(all.slice(0, start).join('/'))
@@ -29,7 +29,7 @@ export async function findByUpstreamPrefix(
   // The request does not say which warehouse the client chose, and two servers may each have a `main`.
   const isOneServer = new Set(dialects.map((dialect) => dialect?.url)).size === 1
   const [upstream, rival] = matches
-  if (upstream && !rival && isOneServer) return { upstream, route, segments }
+  if (upstream && !rival && isOneServer) return { upstream, route, rest }
 
   const names = (matches.length > 0 ? matches : upstreams).map(({ config }) => config.name).join(' or ')
   const another =

@@ -1,3 +1,5 @@
+// The Iceberg routes use hono's routers, but Node's own request and response: through a hono app, a small load
+// takes 5 to 9% more CPU.
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { Socket } from 'node:net'
 import type { Authenticator } from '../auth/authenticate.ts'
@@ -7,7 +9,7 @@ import { asHoldfastError, HoldfastError } from '../errors.ts'
 import { type Answer, errorAnswer, jsonAnswer } from '../iceberg/answer.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 import { destinationFinder } from './destination.ts'
-import { Dispatcher } from './dispatch.ts'
+import { createSigners } from './signer-cache.ts'
 
 export const ICEBERG_ROOT = '/v1/'
 // Below this, joining the pieces of a body costs less than writing each.
@@ -15,7 +17,7 @@ const WORTH_COPYING = 32 * 1024
 
 /** Serves requests whose URL starts with `ICEBERG_ROOT`. */
 export function icebergListener({ upstreams }: Context, authenticator: Authenticator) {
-  const dispatcher = new Dispatcher(authenticator)
+  const signers = createSigners()
   const findDestination = destinationFinder(upstreams)
 
   // A client hangs up by closing its connection, so one signal serves all the requests on it.
@@ -39,8 +41,7 @@ export function icebergListener({ upstreams }: Context, authenticator: Authentic
     const path = url.slice(ICEBERG_ROOT.length, pathEnd)
     try {
       const query = new URLSearchParams(url.slice(pathEnd + 1))
-      const destination = findDestination(message.method, path, query)
-      const { pattern, upstream } = destination
+      const { pattern, upstream, serve } = findDestination(message.method ?? '', path, query)
       context.labels.route = ICEBERG_ROOT + pattern
       context.labels.catalog = upstream?.config.name ?? ''
       if (upstream && upstream.backlog >= context.config.limits.upstreamRequests)
@@ -48,7 +49,7 @@ export function icebergListener({ upstreams }: Context, authenticator: Authentic
       const signal = hangUpOf(message.socket)
       // Counted as waiting, or a whole batch would pass the limit at once.
       await upstream?.connection.waitFor(nextBatch())
-      send(response, await dispatcher.dispatch({ context, message, path, query, destination, signal }))
+      send(response, await serve({ context, authenticator, signers, message, path, query, signal }, upstream))
     } catch (error) {
       send(response, answerFor(context, message, path, error))
     }

@@ -1,5 +1,7 @@
 // Every route below a catalog's prefix. What is not here is refused.
+import { RegExpRouter } from 'hono/router/reg-exp-router'
 import { HoldfastError } from '../errors.ts'
+import type { Upstream } from '../upstream/upstream.ts'
 import type { Call, Handler } from './call.ts'
 import { commitTable, commitTransaction } from './commit.ts'
 import { create, register } from './create.ts'
@@ -11,10 +13,17 @@ import { authorizeQuery } from './query-auth.ts'
 import { signRequest } from './sign.ts'
 import { loadCredentials, planScan } from './storage.ts'
 
-export interface Route {
+interface Route {
   readonly method: Call['method']
   readonly template: string
   readonly handle: Handler
+}
+
+export interface Match {
+  readonly upstream: Upstream
+  readonly route: Route
+  /** What follows the catalog's prefix, still encoded. */
+  readonly rest: string
 }
 
 const NAMESPACE = 'namespaces/{namespace}'
@@ -75,7 +84,7 @@ const ROUTES = [
 
   route('GET', `${NAMESPACE}/functions`, refuseFunctions),
   route('GET', `${NAMESPACE}/functions/{function}`, refuseFunctions),
-].map((each) => ({ ...each, parts: each.template.split('/') }))
+]
 
 const SERVED = new Set(
   ROUTES.filter(({ handle }) => handle !== refuseFunctions).map(
@@ -83,14 +92,14 @@ const SERVED = new Set(
   ),
 )
 
-/** `segments` are still encoded, so a fixed part of a route has exactly one spelling. */
-export function findRoute(method: string | undefined, segments: readonly string[]): Route | undefined {
-  return ROUTES.find(
-    (candidate) =>
-      candidate.method === method &&
-      candidate.parts.length === segments.length &&
-      candidate.parts.every((part, index) => part.startsWith('{') || part === segments[index]),
-  )
+const router = new RegExpRouter<Route>()
+for (const each of ROUTES) router.add(each.method, `/${each.template.replace(/\{(.+?)\}/g, ':$1')}`, each)
+
+/** `path` is still encoded, so a fixed part of a route has exactly one spelling. */
+export function findRoute(method: string, path: string): Route | undefined {
+  // The router matches no empty name, and clients would take its 404 for a missing table. The route refuses it.
+  const [matches] = router.match(method, `/${path}`.replace(/\/(?=\/|$)/g, '/-'))
+  return matches[0]?.[0]
 }
 
 /** Whether an entry of a catalog's `endpoints` works through Holdfast. */

@@ -14,11 +14,6 @@ import type { Upstream } from '../upstream/upstream.ts'
 import type { Call } from './call.ts'
 import { SHARED_SIGNER, sendToSigner } from './signers.ts'
 
-const ROUTE = /^(?:signer\/[^/]+\/tabular-id\/[^/]+\/|[^/]+\/)?(?:v1\/)?aws\/s3\/sign$/
-
-/** `path` follows `/v1/`. Ids and prefixes in it are not trusted: the object alone says whose it is. */
-export const isSharedSigner = (path: string): boolean => ROUTE.test(path)
-
 /** The tables around the object that the caller may know of, the nearest first. */
 export function tablesToSign(
   context: Context,

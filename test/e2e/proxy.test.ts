@@ -273,6 +273,12 @@ describe('bad input is refused with its cause, and nothing is sent upstream:', (
     ['GET', `namespaces/a/tables/${'t'.repeat(256)}`, undefined, 400, '255'],
     ['GET', 'namespaces/a/tables/t/secrets', undefined, 404, 'no route'],
     ['PUT', 'namespaces/a/tables/t', '{}', 404, 'no route'],
+    ['GET', 'namespaces/a/%74ables/t', undefined, 404, 'no route'],
+    ['GET', 'namespaces/a/tables/x/../t', undefined, 404, 'no route'],
+    ['GET', 'namespaces/a/tables\\t', undefined, 404, 'no route'],
+    ['GET', 'namespaces/a/tables/t/', undefined, 404, 'no route'],
+    ['GET', 'namespaces/a/tables/', undefined, 400, 'is empty'],
+    ['GET', 'namespaces//tables/t', undefined, 400, 'is empty'],
     ['GET', 'namespaces/a/functions', undefined, 406, 'functions'],
   ])('%s %s (%#)', async (method, path, body, status, cause) => {
     await lab.etl.get('namespaces?pageToken=&pageSize=1')
