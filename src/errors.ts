@@ -71,6 +71,9 @@ export class HoldfastError extends Error {
   }
 }
 
+export const hasReason = (error: unknown, reason: Reason): error is HoldfastError =>
+  error instanceof HoldfastError && error.reason === reason
+
 /** An unforeseen error may quote a secret or a statement, so callers get only a pointer to the log. */
 export function asHoldfastError(error: unknown): HoldfastError {
   return error instanceof HoldfastError

@@ -33,7 +33,7 @@ export class Denied extends HoldfastError {
     rules: readonly Rule[],
     readonly presumed: Resource | undefined,
   ) {
-    super(reason, message, { rows: rules.map((rule) => rowOf(rule)) })
+    super(reason, message, { rows: rules.map(rowOf) })
   }
 }
 
@@ -69,7 +69,11 @@ export class Requester implements Decider {
   }
 
   /** Throws, if the catalog is enforced. */
-  refuse(refusal: HoldfastError): void {
+  refuse(reason: Reason, message: string): void {
+    this.refuseWith(new HoldfastError(reason, message))
+  }
+
+  refuseWith(refusal: HoldfastError): void {
     const { reason, status, message, rows } = refusal
     const who = { user: this.caller.actor, catalog: this.catalog.name }
     if (this.enforcement.upholds({ ...who, status, reason, refusal: message, rows })) throw refusal
@@ -84,7 +88,7 @@ export class Requester implements Decider {
       if (last?.action === action && last.target.name === target.name) this.asked.pop()
       const { version } = this.context.ledger.snapshot
       this.asked.push({ verdict, columns: action === 'select' ? columns : undefined, version })
-      if (!verdict.allowed) this.refuse(this.errorFor({ kind, name: target.name }, verdict))
+      if (!verdict.allowed) this.refuseWith(this.errorFor({ kind, name: target.name }, verdict))
     }
   }
 
@@ -93,17 +97,14 @@ export class Requester implements Decider {
   }
 
   /** Without `facts`, only rules that do not depend on the columns count: ask again once they are known. */
-  requireRawAccess({ kind, name }: NamedTable, facts: TableFacts | undefined): void {
-    this.requireCommit([], { kind, name }, facts)
+  requireRawAccess(table: NamedTable, facts: TableFacts | undefined): void {
+    this.requireCommit([], table, facts)
   }
 
   requireCommit(actions: readonly Action[], { kind, name }: NamedTable, facts: TableFacts | undefined): void {
     const verdicts = authorizeCommit(this, actions, name, facts ? allColumnNames(facts) : [])
-    this.enforce(
-      kind,
-      verdicts,
-      facts?.columns.map((column) => column.name),
-    )
+    const columns = facts?.columns.map((column) => column.name)
+    this.enforce(kind, verdicts, columns)
   }
 
   /** A `plan` engine is trusted to apply its user's restrictions itself. */
@@ -119,7 +120,7 @@ export class Requester implements Decider {
       return
     const note = table.note ?? 'it has the uuid of a quarantined table'
     const message = `${formatName(table.name)} is quarantined: ${note}. An admin must adopt or release it.`
-    this.refuse(new HoldfastError('quarantined', message))
+    this.refuse('quarantined', message)
   }
 
   /** A question asked twice in one request is logged once, with its last answer. */

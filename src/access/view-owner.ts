@@ -3,7 +3,6 @@
 
 import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
-import { HoldfastError } from '../errors.ts'
 import { type Commit, propertiesAfter } from '../iceberg/commit.ts'
 import { readMember } from '../iceberg/json-scan.ts'
 import { type LoadResult, metadataOf, propertiesOf } from '../iceberg/load-result.ts'
@@ -35,10 +34,8 @@ export const hasForgedOwner = (call: CatalogCall, properties: unknown): boolean 
 export function refuseForgedOwner(call: CatalogCall, { name }: NamedTable, properties: unknown): void {
   if (!hasForgedOwner(call, properties)) return
   call.requester.refuse(
-    new HoldfastError(
-      'forbidden',
-      `Only a Trino engine may set or keep ${RUN_AS_OWNER} on ${formatName(name)}, which makes the view run as that user. Remove the property, or make the change in Trino.`,
-    ),
+    'forbidden',
+    `Only a Trino engine may set or keep ${RUN_AS_OWNER} on ${formatName(name)}, which makes the view run as that user. Remove the property, or make the change in Trino.`,
   )
 }
 

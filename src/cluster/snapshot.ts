@@ -51,6 +51,10 @@ export class Snapshot implements Head {
     this.version = delta.version
   }
 
+  hold(id: string | undefined): Hold | undefined {
+    return this.holds.find((hold) => hold.id === id)
+  }
+
   holdOn(target: Target): Hold | undefined {
     return this.holds.find((hold) => heldBy(hold.intent).some((held) => overlaps(held, target)))
   }

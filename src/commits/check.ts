@@ -1,6 +1,5 @@
 // The updates through which a commit could give a table another table's identity or files.
 import type { CatalogCall } from '../access/call.ts'
-import { HoldfastError } from '../errors.ts'
 import { assignedUuids, type Commit, filesIn, locationsSetBy } from '../iceberg/commit.ts'
 import { overlapRefusal, overlapsOf } from '../locations/overlaps.ts'
 import { rivalsFor, sharingFor } from '../locations/shared.ts'
@@ -18,7 +17,7 @@ export function refuseNewUuid(call: CatalogCall, table: Table, commit: Commit): 
   }
   if (assignedUuids(commit).every((uuid) => uuid === table.uuid)) return
   const message = `The uuid of ${formatName(table.name)} cannot be changed: it is how its rules know the ${table.kind}.`
-  requester.refuse(new HoldfastError('forbidden', message))
+  requester.refuse('forbidden', message)
 }
 
 /** The client chooses the uuid of a staged create, and catalogs do not check that it is new. */
@@ -35,7 +34,7 @@ export function refuseTakenUuid(
   )
   if (!taken) return
   const message = `${formatName(name)} cannot have the uuid ${taken}, which belongs to another table.`
-  requester.refuse(new HoldfastError('forbidden', message))
+  requester.refuse('forbidden', message)
 }
 
 /**
@@ -60,7 +59,7 @@ export function refuseBorrowedFiles(
   const checked = claimed.map(normalize)
   const unchecked = files.filter((path) => !checked.some((place) => isInside(normalize(path), place)))
   const [overlap] = overlapsOf(call.context, { name, table, isCreated: !table }, unchecked)
-  if (overlap) call.requester.refuse(overlapRefusal(call.requester, name, overlap))
+  if (overlap) call.requester.refuseWith(overlapRefusal(call.requester, name, overlap))
 }
 
 /** After a `#` or a `?`, some file systems follow such a step and others do not. */
@@ -68,7 +67,7 @@ function refuseClimbingPaths({ requester }: CatalogCall, commit: Commit): void {
   const path = filesIn(commit).find(hasParentStep)
   if (!path) return
   const message = `The file ${JSON.stringify(path.slice(0, 500))} is refused: it has a ".." step.`
-  requester.refuse(new HoldfastError('bad_request', message))
+  requester.refuse('bad_request', message)
 }
 
 /** A table may reuse the folder of a dropped one, whose files a new schema could read under other columns. */
@@ -79,9 +78,8 @@ function requireRawAccessToPredecessors(
 ): void {
   const sharing = sharingFor(context, named.name)
   const { locations } = context.replica.current().tables
-  for (const table of files
-    .map(normalize)
-    .flatMap((place) => locations.around(place, rivalsFor(sharing, place)))) {
+  const around = files.map(normalize).flatMap((place) => locations.around(place, rivalsFor(sharing, place)))
+  for (const table of around) {
     if (table.state === 'deleted') requester.requireRawAccess(named, table)
   }
 }

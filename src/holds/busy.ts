@@ -30,11 +30,8 @@ export class Busy extends HoldfastError {
 
   /** What was read from the upstream may be older than what the store knows. */
   static overtaken(name: Name): Busy {
-    return new Busy(
-      `${formatName(name)} is being changed by another request. Try again in a moment.`,
-      undefined,
-      0,
-    )
+    const message = `${formatName(name)} is being changed by another request. Try again in a moment.`
+    return new Busy(message, undefined, 0)
   }
 }
 
@@ -63,7 +60,7 @@ export async function whenFree<Result>(
         await sleep(error.freeInMs)
         continue
       }
-      const isOpen = () => ledger.snapshot.holds.some(({ id }) => id === error.hold?.id)
+      const isOpen = () => ledger.snapshot.hold(error.hold?.id) !== undefined
       while (isOpen() && timeLeft(limit) > 0) await ledger.nextChange(limit)
       if (isOpen() || timeLeft(limit) === 0) throw error
     }

@@ -22,18 +22,14 @@ export async function requireConfirmed(
   { from, to }: { from: Name; to: Name },
   what: string,
 ): Promise<void> {
-  const { deadline } = context.config.holds
-  const wait = requester.enforcement.imposes(deadline, Math.min(deadline, OBSERVED_DEADLINE_MS))
-  const silence = await confirmRestrictions(
-    context,
-    from,
-    to,
-    deadlineIn(wait, requester.signal, context.closing),
-  )
+  const longest = context.config.holds.deadline
+  const wait = requester.enforcement.imposes(longest, Math.min(longest, OBSERVED_DEADLINE_MS))
+  const deadline = deadlineIn(wait, requester.signal, context.closing)
+  const silence = await confirmRestrictions(context, from, to, deadline)
   if (requester.signal.aborted) throw new HoldfastError('unavailable', 'The client hung up.')
   if (silence && context.closing.aborted)
     throw new HoldfastError('unavailable', 'This replica is shutting down. Try again.')
-  if (silence) requester.refuse(new Refused(what, silence))
+  if (silence) requester.refuseWith(new Refused(what, silence))
 }
 
 /** Waits until everything that decides has the restrictions on `to`. Returns why not, if time ran out. */
@@ -50,13 +46,8 @@ async function confirmRestrictions(
   const isRestricted = (name: Name) => resolve(snapshot, name).restrictions.length > 0
   if (!isRestricted(from) || !isRestricted(to)) return undefined
   // An earlier hold or an admin may have written the newest restriction there, so the name is what is asked.
-  const silent = await awaitEngines(
-    context,
-    to,
-    snapshot.tightenedAt(to),
-    limit,
-    (engine) => engine.ephemeral,
-  )
+  const version = snapshot.tightenedAt(to)
+  const silent = await awaitEngines(context, to, version, limit, (engine) => engine.ephemeral)
   if (silent.length === 0) return undefined
   return silence('engine', silent, to, 'Start it, or have an admin suspend it, and try again.')
 }

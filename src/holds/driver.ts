@@ -9,7 +9,7 @@ import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import { describeIntent, type Hold, type Intent } from '../policy/hold.ts'
 import { formatName, keyOf, type Target } from '../policy/names.ts'
 import { Busy, requireFree, whenFree } from './busy.ts'
-import { causeOf, finalize, stateOf, undo } from './finalize.ts'
+import { causeOf, finalize, undo } from './finalize.ts'
 import type { HeldChange } from './procedure.ts'
 
 /** Sends the client's request to the catalog. */
@@ -46,11 +46,8 @@ async function drive<Of extends Intent>(call: CatalogCall, changes: readonly Hel
   const { context, requester } = call
   for (const change of changes) change.authorize(false)
   const deadline = deadlineIn(context.config.holds.queue, requester.signal)
-  const unlock = await lock(
-    context,
-    changes.flatMap(({ targets }) => targets),
-    deadline,
-  )
+  const targets = changes.flatMap((change) => change.targets)
+  const unlock = await lock(context, targets, deadline)
   const named = changes.map((change) => ({ change, id: randomUUID() }))
   const opened: Held<Of>[] = []
   try {
@@ -60,7 +57,10 @@ async function drive<Of extends Intent>(call: CatalogCall, changes: readonly Hel
         const hold = await open(call, change, id, deadline)
         if (hold) opened.push({ change, hold })
       }
-      for (const held of opened) held.hold = { ...held.hold, intent: await confirm(held) }
+      for (const held of opened) {
+        const intent = await held.change.confirm?.(held.hold.intent)
+        if (intent) held.hold = { ...held.hold, intent }
+      }
       for (const held of opened) held.hold = await markForwarded(context, held)
     } catch (error) {
       for (const { change, hold } of opened) await undo(context, hold, change.procedure, error)
@@ -87,9 +87,8 @@ async function lock(
   const unlock = await lockAll(locks, names.map(keyOf), deadline)
   if (unlock) return unlock
   requireFree(ledger.snapshot, targets)
-  throw new Busy(
-    `Another change to ${names.map(formatName).join(' or ')} is under way. Try again in a moment.`,
-  )
+  const named = names.map(formatName).join(' or ')
+  throw new Busy(`Another change to ${named} is under way. Try again in a moment.`)
 }
 
 /** Authorizes, plans, inserts the copies and opens the hold in one transaction, once the names are free. */
@@ -127,9 +126,6 @@ async function open<Of extends Intent>(
   }
 }
 
-const confirm = async <Of extends Intent>({ change, hold }: Held<Of>): Promise<Of> =>
-  change.confirm?.(hold.intent) ?? hold.intent
-
 /** The last step before sending. It fails if another replica took this one for dead and undid the hold. */
 async function markForwarded<Of extends Intent>(
   context: Context,
@@ -137,7 +133,7 @@ async function markForwarded<Of extends Intent>(
 ): Promise<Hold<Of>> {
   if (hold.state === 'forwarded') return hold
   return context.ledger.write(causeOf(hold), (draft) => {
-    if (stateOf(draft, hold) !== 'prepared') {
+    if (draft.snapshot.hold(hold.id)?.state !== 'prepared') {
       const message = `Holdfast was paused, and ${describeIntent(hold.intent)} was undone. Try again.`
       throw new HoldfastError('table_change_held', message)
     }

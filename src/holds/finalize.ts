@@ -22,17 +22,15 @@ export async function finalize<Of extends Intent>(
       (err) => void context.log.warn({ err, hold: hold.id }, 'no answer to a held change'),
     )
     const rejection = answer && isRejection(answer) ? answer : undefined
-    const landed =
-      answer && isSuccess(answer)
-        ? (draft: Draft) => procedure.apply(draft, hold)
-        : await procedure
-            .findOutcome(context, hold, rejection)
-            .catch((error) => unlessThrottled(rejection, error))
+    const hasSucceeded = answer !== undefined && isSuccess(answer)
+    const landed = hasSucceeded
+      ? (draft: Draft) => procedure.apply(draft, hold)
+      : await procedure.findOutcome(context, hold, rejection).catch((err) => unlessThrottled(rejection, err))
     if (landed) {
       await close(context, hold, landed)
       await context.replica.publish()
       // Some catalogs answer 200 where the spec has 204.
-      return answer && isSuccess(answer) && answer.body.length > 0 ? answer : NO_CONTENT
+      return hasSucceeded && answer.body.length > 0 ? answer : NO_CONTENT
     }
     if (!rejection)
       throw new Error(answer ? `the catalog answered ${answer.status}` : 'the catalog did not answer')
@@ -58,7 +56,7 @@ function unlessThrottled(rejection: Answer | undefined, error: unknown): undefin
 
 export function markInDoubt(context: Context, hold: Hold): Promise<void> {
   return context.ledger.write(causeOf(hold), (draft) => {
-    const open = draft.snapshot.holds.find(({ id }) => id === hold.id)
+    const open = draft.snapshot.hold(hold.id)
     if (open?.state === 'forwarded') draft.putHold({ ...open, state: 'in_doubt', since: draft.now })
   })
 }
@@ -83,7 +81,7 @@ export const undoing =
 /** Closes the hold and writes `edit` in one transaction. False if someone else has closed it already. */
 export function close(context: Context, hold: Hold, edit: Edit, onlyIf?: Hold['state']): Promise<boolean> {
   return context.ledger.write(causeOf(hold), (draft) => {
-    const state = stateOf(draft, hold)
+    const state = draft.snapshot.hold(hold.id)?.state
     if (!state || (onlyIf && state !== onlyIf)) return false
     edit(draft)
     draft.closeHold(hold)
@@ -103,6 +101,3 @@ export const causeOf = ({ actor, intent }: { actor: string; intent: Pick<Intent,
   actor,
   trigger: TRIGGERS[intent.op],
 })
-
-export const stateOf = (draft: Draft, hold: Hold) =>
-  draft.snapshot.holds.find(({ id }) => id === hold.id)?.state

@@ -38,8 +38,8 @@ export interface HeldChange<Of extends Intent> {
   prepare(): Promise<Plan<Of> | undefined>
   /** The audit trail's line for a refusal. */
   refusal?(why: unknown): Change
-  /** Waits and checks while the names are held, and returns the intent to forward. */
-  confirm?(intent: Of): Promise<Of>
+  /** Waits and checks while the names are held. It may return a fuller intent to forward. */
+  confirm?(intent: Of): Promise<Of> | Promise<void>
   /** For a change whose answer has to be checked before the hold can close. */
   finalize?(hold: Hold<Of>, sent: Promise<Answer<Buffer>>): Promise<Answer<Buffer>>
   /** After a success, before the client is answered. */

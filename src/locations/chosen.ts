@@ -1,6 +1,5 @@
 // The locations that a create or a commit asks for, as they must be checked against other tables'.
 import type { CatalogCall } from '../access/call.ts'
-import { HoldfastError } from '../errors.ts'
 import { type Commit, locationsSetBy, propertiesAfter, writePathsSetBy } from '../iceberg/commit.ts'
 import { readMember } from '../iceberg/json-scan.ts'
 import { metadataOf } from '../iceberg/load-result.ts'
@@ -87,7 +86,7 @@ function refuseRoot({ dialect, requester }: CatalogCall, locations: string[]): s
   })
   if (taken) {
     const message = `${JSON.stringify(taken.slice(0, 500))} cannot be a table's location: the catalog spreads every table's files there. Leave it out, or choose a folder of the table's own.`
-    requester.refuse(new HoldfastError('location_taken', message))
+    requester.refuse('location_taken', message)
   }
   return locations
 }

@@ -30,7 +30,7 @@ export async function claimLocations(
       const vanished = await requireUnoccupied(call, claimant, locations)
       await context.ledger.write(cause, (draft) => {
         const [overlap] = overlapsOf(context, claimant, locations, vanished)
-        if (overlap) requester.refuse(overlapRefusal(requester, table.name, overlap))
+        if (overlap) requester.refuseWith(overlapRefusal(requester, table.name, overlap))
         editLocations(draft, table, (others) => [...new Set([...others, ...locations])])
       })
       claimed.push({ table, locations })

@@ -18,7 +18,7 @@ export async function insteadOfDefault(call: CatalogCall, claimant: Claimant): P
   const overlap = await findOverlap(context, claimant, expected ? [expected] : suspects(call, claimant))
   if (!overlap) return undefined
   const beside = expected && (await freeSibling(call, claimant, expected))
-  if (!beside) requester.refuse(overlapRefusal(requester, name, overlap))
+  if (!beside) requester.refuseWith(overlapRefusal(requester, name, overlap))
   return beside
 }
 

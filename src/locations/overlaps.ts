@@ -131,13 +131,10 @@ export async function requireUnoccupied(
   const { context, requester } = call
   const vanished = await findVanished(context, claimant, locations)
   const [overlap] = overlapsOf(context, claimant, locations, vanished)
-  if (overlap) requester.refuse(overlapRefusal(requester, claimant.name, overlap))
+  if (overlap) requester.refuseWith(overlapRefusal(requester, claimant.name, overlap))
   for (const location of locations) {
     const why = whyAmbiguous(location)
-    if (why)
-      requester.refuse(
-        new HoldfastError('bad_request', `The location ${quote(location)} is refused: it ${why}.`),
-      )
+    if (why) requester.refuse('bad_request', `The location ${quote(location)} is refused: it ${why}.`)
   }
   await requireUnstaged(call, claimant.name, locations)
   return vanished

@@ -49,13 +49,11 @@ export async function claimStaged(
     .insert(staged)
     .values(places.map((place) => ({ ...claim, place })))
     .returning({ id: staged.id })
-  const isNew = inArray(
-    staged.id,
-    rows.map(({ id }) => id),
-  )
+  const ids = rows.map(({ id }) => id)
+  const isNew = inArray(staged.id, ids)
   if ((await rivalClaims(call, name, locations)).length > 0) {
     await db.delete(staged).where(isNew)
-    return requester.refuse(stagedRefusal(name))
+    return requester.refuseWith(stagedRefusal(name))
   }
   const isRepeated = and(
     claimsOn(name, places),
@@ -70,7 +68,7 @@ function claimsUnder({ db }: Context, name: Name): Promise<Claim[]> {
   return db
     .select()
     .from(staged)
-    .where(and(eq(staged.nameKey, keyOf(name)), gt(staged.until, fromNow(0))))
+    .where(and(eq(staged.nameKey, keyOf(name)), isLive()))
     .orderBy(desc(staged.until))
 }
 
@@ -83,7 +81,7 @@ export async function requireSharedStagings({ context, requester }: CatalogCall,
   const claims = await claimsUnder(context, name)
   if (claims.every((claim) => mayHaveFiles(requester, claim))) return
   const message = `${requester.caller.actor} may not have the files of the table that is staged as ${formatName(name)}: a rule restricts its columns.`
-  requester.refuse(new HoldfastError('restricted_table', message))
+  requester.refuse('restricted_table', message)
 }
 
 export const claimOn = (claims: readonly Claim[], location: string): Claim | undefined =>
@@ -99,7 +97,7 @@ export async function requireUnstaged(
   name: Name,
   locations: readonly string[],
 ): Promise<void> {
-  if ((await rivalClaims(call, name, locations)).length > 0) call.requester.refuse(stagedRefusal(name))
+  if ((await rivalClaims(call, name, locations)).length > 0) call.requester.refuseWith(stagedRefusal(name))
 }
 
 /** The claims that keep the caller from using these locations for a table of this name. */
@@ -113,15 +111,12 @@ export async function rivalClaims(
   const claims: Claim[] = []
   for (const key of new Set(exclusive.map(keyOfPlace))) {
     const overlaps = sql`(starts_with(${staged.place}, ${key}) or starts_with(${key}, ${staged.place}))`
-    claims.push(
-      ...(await context.db
-        .select()
-        .from(staged)
-        .where(and(overlaps, gt(staged.until, fromNow(0))))),
-    )
+    claims.push(...(await context.db.select().from(staged).where(and(overlaps, isLive()))))
   }
   return claims.filter((claim) => !mayShare(requester, name, claim))
 }
+
+const isLive = () => gt(staged.until, fromNow(0))
 
 const claimsOn = (name: Name, places: string[]) =>
   and(eq(staged.nameKey, keyOf(name)), inArray(staged.place, places))

@@ -95,12 +95,8 @@ export const coversColumn = (rule: Rule, column: string): boolean =>
 /** The id that a rule shares with all its copies. */
 export const lineageOf = (rule: Rule): string => rule.stored.copiedFrom ?? rule.id
 
-export function specOf({
-  origin: _origin,
-  source: _source,
-  copiedFrom: _from,
-  ...spec
-}: StoredRule): RuleSpec {
+export function specOf(rule: StoredRule): RuleSpec {
+  const { origin: _origin, source: _source, copiedFrom: _copiedFrom, ...spec } = rule
   return spec
 }
 
@@ -141,15 +137,17 @@ export function describeRule(rule: Rule): string {
 export const describeRules = (rules: readonly Rule[]): string =>
   rules.map((rule) => `rule ${describeRule(rule)}`).join(' and ')
 
-export function rowOf(rule: Rule, missing?: string): OffendingRow {
-  return { id: rule.id, kind: rule.kind, scope: rule.scope.text, ...(missing ? { missing } : {}) }
-}
+export const rowOf = ({ id, kind, scope }: Rule): OffendingRow => ({ id, kind, scope: scope.text })
 
 /** Whether the rule belongs to the table at its name: it goes where the table goes. */
 export const isCarried = (rule: Rule): boolean =>
   rule.follow === 'table' && isLiteral(rule.scope) && !isMirrored(rule)
 
 export const isMirrored = (rule: Rule): boolean => rule.stored.origin === 'ranger'
+
+/** A rule that the next move could shed, or that someone else can withdraw, is no cover for one that is left behind. */
+export const isLastingCover = (rule: Rule): rule is Restriction =>
+  isRestriction(rule) && rule.follow === 'table' && !isMirrored(rule)
 
 /** Whether the rule's meaning depends on what a table's columns are called. */
 export const dependsOnColumns = (rule: Rule): boolean => rule.kind === 'filter' || rule.columns !== undefined

@@ -28,7 +28,7 @@ export async function commitTable(call: Call): Promise<Answer> {
     ? commitCreate(call, given, request)
     : commitTables(call, [given], request))
   try {
-    return isSuccess(answer) ? present(call, named, answer, splitObject(answer.body), false) : answer
+    return isSuccess(answer) ? present(call, named, answer, false) : answer
   } catch (cause) {
     throw unknownOutcome(cause)
   }

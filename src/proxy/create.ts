@@ -105,5 +105,5 @@ function presentNew(call: Call, named: NamedTable, answer: Answer<Buffer>, isSta
   const staging = isStaged
     ? { location: facts.location, ...writePathProperties(propertiesOf(result)) }
     : undefined
-  return present(call, { ...named, staging }, answer, members, mayHaveSecrets)
+  return present(call, { ...named, staging }, answer, mayHaveSecrets, members)
 }

@@ -2,7 +2,7 @@
 
 import { z } from 'zod'
 import type { Answer } from '../iceberg/answer.ts'
-import { encodeJson, splitObject } from '../iceberg/json-scan.ts'
+import { encodeJson } from '../iceberg/json-scan.ts'
 import { identifierOf, identifierSchema } from '../iceberg/names.ts'
 import { parseBody } from '../iceberg/request-body.ts'
 import type { Table, TableKind } from '../policy/table/tables.ts'
@@ -32,5 +32,5 @@ export async function unregister(call: Call): Promise<Answer> {
     call.requester.requireUnquarantined(table)
   }
   const answer = await dropTable(call, { ...named, alsoRequire }, requestOf(call))
-  return answer.status === 200 ? present(call, named, answer, splitObject(answer.body), false) : answer
+  return answer.status === 200 ? present(call, named, answer, false) : answer
 }

@@ -27,7 +27,7 @@ export function loadTable(call: Call): Promise<Answer> {
     await admitEngine(call, named)
     const table = requireReadable(call, named, seen)
     if (call.requester.caller.engine?.kind === 'plan') addReadRestrictions(call, table, members)
-    return present(call, named, answer, members, mayHaveCredentials(call, named, table, identity))
+    return present(call, named, answer, mayHaveCredentials(call, named, table, identity), members)
   })
 }
 

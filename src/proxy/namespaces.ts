@@ -36,12 +36,9 @@ export async function dropNamespace(call: Call): Promise<Answer> {
     else requester.require('drop', { kind: 'namespace', name: namespace })
     return relay(call)
   }
+  const query = { ...relayedQuery(call), recursive: 'true' }
   if (call.upstream.config.recursiveDrop === 'upstream')
-    return dropRecursively(
-      call,
-      namespace,
-      requestOf(call, { query: { ...relayedQuery(call), recursive: 'true' } }),
-    )
+    return dropRecursively(call, namespace, requestOf(call, { query }))
   return dropOneByOne(call, namespace, requestOf(call), flag(call, 'purge') || flag(call, 'purgeRequested'))
 }
 

@@ -1,6 +1,5 @@
 // Some catalogs' page tokens spell the last name on the page, which the caller may not be allowed to see.
 import { CompactEncrypt, compactDecrypt, errors } from 'jose'
-import { HoldfastError } from '../errors.ts'
 import { sharedSecret } from '../store/open.ts'
 import { type Call, relayedQuery } from './call.ts'
 
@@ -27,7 +26,7 @@ export async function pageQuery(call: Call): Promise<Record<string, string>> {
   } catch (error) {
     if (!(error instanceof errors.JOSEError)) throw error
     const message = 'The pageToken is not one that Holdfast gave out. Start the list again.'
-    call.requester.refuse(new HoldfastError('bad_request', message))
+    call.requester.refuse('bad_request', message)
   }
   return query
 }

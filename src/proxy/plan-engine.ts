@@ -20,7 +20,8 @@ export function addReadRestrictions({ requester, headers }: Call, table: Table, 
   }
 
   const raw = authorizeRawAccess(requester, table.name, allColumnNames(table))
-  if (!raw.allowed && UNAWARE_CLIENT.test(headers['user-agent'] ?? '')) requester.refuse(readerMissing(table))
+  if (!raw.allowed && UNAWARE_CLIENT.test(headers['user-agent'] ?? ''))
+    requester.refuseWith(readerMissing(table))
   const isApplied = !requester.enforcement.permits(raw.allowed)
   const config = { 'query-auth.enabled': 'true', 'holdfast.restricted': String(isApplied) }
   members.set('config', encodeJson({ ...(readMember(members, 'config') ?? {}), ...config }))

@@ -1,5 +1,5 @@
 import type { Answer } from '../iceberg/answer.ts'
-import { joinObject, type Members } from '../iceberg/json-scan.ts'
+import { joinObject, splitObject } from '../iceberg/json-scan.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { tableTarget } from '../policy/names.ts'
 import type { TableFacts } from '../policy/table/tables.ts'
@@ -31,9 +31,9 @@ export function mayHaveCredentials(
 export function present(
   call: Call,
   table: Subject,
-  answer: Answer,
-  members: Members,
+  answer: Answer<Buffer>,
   mayHaveSecrets: boolean,
+  members = splitObject(answer.body),
 ): Answer {
   const { publicUrl } = call.context.config
   rewriteMembers(members, {

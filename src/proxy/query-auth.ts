@@ -1,6 +1,5 @@
 import { z } from 'zod'
 import { queryRules } from '../engines/plan/query-rules.ts'
-import { HoldfastError } from '../errors.ts'
 import { type Answer, jsonAnswer } from '../iceberg/answer.ts'
 import { parseBody } from '../iceberg/request-body.ts'
 import { bindDecision, type ReadRestrictions } from '../policy/bind.ts'
@@ -32,10 +31,8 @@ export function authorizeQuery(call: Call): Promise<Answer> {
     )
     if (denied.length > 0) {
       requester.refuse(
-        new HoldfastError(
-          'forbidden',
-          `${requester.caller.actor} may not select ${denied.join(', ')} of ${formatName(table.name)}. Select only the other columns.`,
-        ),
+        'forbidden',
+        `${requester.caller.actor} may not select ${denied.join(', ')} of ${formatName(table.name)}. Select only the other columns.`,
       )
     }
     const isRestricted = !requester.hasRawAccess(table.name, table)

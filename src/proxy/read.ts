@@ -13,16 +13,12 @@ import { refuseUncheckedName } from './unchecked-names.ts'
 export async function admitEngine({ context, requester }: Call, { name }: NamedTable): Promise<void> {
   const { engine } = requester.caller
   if (!engine) return
+  const wait = requester.enforcement.imposes(context.config.holds.queue, 0)
   try {
-    await passFence(
-      context,
-      engine,
-      name,
-      deadlineIn(requester.enforcement.imposes(context.config.holds.queue, 0), requester.signal),
-    )
+    await passFence(context, engine, name, deadlineIn(wait, requester.signal))
   } catch (error) {
     if (!(error instanceof HoldfastError)) throw error
-    requester.refuse(error)
+    requester.refuseWith(error)
   }
 }
 

@@ -37,63 +37,55 @@ const refuseFunctions: Handler = async () => {
   )
 }
 
-const route = (method: Route['method'], template: string, handle: Handler): Route => ({
-  method,
-  template,
-  handle,
-})
+const ROUTES: readonly (readonly [Route['method'], string, Handler])[] = [
+  ['GET', TABLE, loadTable],
+  ['POST', TABLE, commitTable],
+  ['HEAD', TABLE, tableExists],
+  ['DELETE', TABLE, drop],
+  ['GET', `${NAMESPACE}/tables`, listTables],
+  ['POST', `${NAMESPACE}/tables`, (call) => create(call, 'table')],
+  ['POST', `${NAMESPACE}/register`, (call) => register(call, 'table')],
+  ['POST', `${TABLE}/unregister`, unregister],
+  ['POST', `${TABLE}/metrics`, reportMetrics],
+  ['POST', 'tables/rename', (call) => rename(call, 'table')],
+  ['POST', 'transactions/commit', commitTransaction],
 
-const ROUTES = [
-  route('GET', TABLE, loadTable),
-  route('POST', TABLE, commitTable),
-  route('HEAD', TABLE, tableExists),
-  route('DELETE', TABLE, drop),
-  route('GET', `${NAMESPACE}/tables`, listTables),
-  route('POST', `${NAMESPACE}/tables`, (call) => create(call, 'table')),
-  route('POST', `${NAMESPACE}/register`, (call) => register(call, 'table')),
-  route('POST', `${TABLE}/unregister`, unregister),
-  route('POST', `${TABLE}/metrics`, reportMetrics),
-  route('POST', 'tables/rename', (call) => rename(call, 'table')),
-  route('POST', 'transactions/commit', commitTransaction),
+  ['GET', `${TABLE}/credentials`, loadCredentials],
+  ['POST', `${TABLE}/sign`, signRequest],
+  ['POST', `${TABLE}/plan`, planScan],
+  ['GET', `${TABLE}/plan/{plan-id}`, planScan],
+  ['DELETE', `${TABLE}/plan/{plan-id}`, planScan],
+  ['POST', `${TABLE}/tasks`, planScan],
 
-  route('GET', `${TABLE}/credentials`, loadCredentials),
-  route('POST', `${TABLE}/sign`, signRequest),
-  route('POST', `${TABLE}/plan`, planScan),
-  route('GET', `${TABLE}/plan/{plan-id}`, planScan),
-  route('DELETE', `${TABLE}/plan/{plan-id}`, planScan),
-  route('POST', `${TABLE}/tasks`, planScan),
+  ['POST', `${TABLE}/auth`, authorizeQuery],
+  ['POST', 'databases/{namespace}/tables/{table}/auth', authorizeQuery],
 
-  route('POST', `${TABLE}/auth`, authorizeQuery),
-  route('POST', 'databases/{namespace}/tables/{table}/auth', authorizeQuery),
+  ['GET', 'namespaces', listNamespaces],
+  ['POST', 'namespaces', createNamespace],
+  ['GET', NAMESPACE, describeNamespace],
+  ['HEAD', NAMESPACE, describeNamespace],
+  ['DELETE', NAMESPACE, dropNamespace],
+  ['POST', `${NAMESPACE}/properties`, updateProperties],
 
-  route('GET', 'namespaces', listNamespaces),
-  route('POST', 'namespaces', createNamespace),
-  route('GET', NAMESPACE, describeNamespace),
-  route('HEAD', NAMESPACE, describeNamespace),
-  route('DELETE', NAMESPACE, dropNamespace),
-  route('POST', `${NAMESPACE}/properties`, updateProperties),
+  ['GET', VIEW, loadTable],
+  ['POST', VIEW, commitTable],
+  ['HEAD', VIEW, tableExists],
+  ['DELETE', VIEW, drop],
+  ['GET', `${NAMESPACE}/views`, listTables],
+  ['POST', `${NAMESPACE}/views`, (call) => create(call, 'view')],
+  ['POST', `${NAMESPACE}/register-view`, (call) => register(call, 'view')],
+  ['POST', 'views/rename', (call) => rename(call, 'view')],
 
-  route('GET', VIEW, loadTable),
-  route('POST', VIEW, commitTable),
-  route('HEAD', VIEW, tableExists),
-  route('DELETE', VIEW, drop),
-  route('GET', `${NAMESPACE}/views`, listTables),
-  route('POST', `${NAMESPACE}/views`, (call) => create(call, 'view')),
-  route('POST', `${NAMESPACE}/register-view`, (call) => register(call, 'view')),
-  route('POST', 'views/rename', (call) => rename(call, 'view')),
-
-  route('GET', `${NAMESPACE}/functions`, refuseFunctions),
-  route('GET', `${NAMESPACE}/functions/{function}`, refuseFunctions),
+  ['GET', `${NAMESPACE}/functions`, refuseFunctions],
+  ['GET', `${NAMESPACE}/functions/{function}`, refuseFunctions],
 ]
 
-const SERVED = new Set(
-  ROUTES.filter(({ handle }) => handle !== refuseFunctions).map(
-    ({ method, template }) => `${method} /v1/{prefix}/${template}`,
-  ),
-)
-
 const router = new RegExpRouter<Route>()
-for (const each of ROUTES) router.add(each.method, `/${each.template.replace(/\{(.+?)\}/g, ':$1')}`, each)
+const served = new Set<string>()
+for (const [method, template, handle] of ROUTES) {
+  router.add(method, `/${template.replace(/\{(.+?)\}/g, ':$1')}`, { method, template, handle })
+  if (handle !== refuseFunctions) served.add(`${method} /v1/{prefix}/${template}`)
+}
 
 /** `path` is still encoded, so a fixed part of a route has exactly one spelling. */
 export function findRoute(method: string, path: string): Route | undefined {
@@ -103,4 +95,4 @@ export function findRoute(method: string, path: string): Route | undefined {
 }
 
 /** Whether an entry of a catalog's `endpoints` works through Holdfast. */
-export const isServed = (endpoint: string): boolean => SERVED.has(endpoint)
+export const isServed = (endpoint: string): boolean => served.has(endpoint)

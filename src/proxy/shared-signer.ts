@@ -25,13 +25,8 @@ export function tablesToSign(
   const sharing = sharingFor(context, [named?.config.name ?? ''])
   const isCandidate = (table: Table) => {
     const upstream = findUpstream(context, table.name)
-    if (
-      table.kind !== 'table' ||
-      table.state === 'deleted' ||
-      !upstream ||
-      (named && named.config !== upstream.config)
-    )
-      return false
+    if (table.kind !== 'table' || table.state === 'deleted' || !upstream) return false
+    if (named && named.config !== upstream.config) return false
     const { allowed } = decide(resolve(snapshot, table.name), caller.principal, 'describe')
     return new Enforcement(upstream.config, context.log).permits(allowed)
   }
@@ -50,6 +45,6 @@ export const inNoTable = ({ actor }: Caller): HoldfastError =>
 
 /** Only an observed catalog gets as far as its signer. */
 export function signForNoTable(call: Call, { members }: SignRequest): Promise<Answer> {
-  call.requester.refuse(inNoTable(call.requester.caller))
+  call.requester.refuseWith(inNoTable(call.requester.caller))
   return sendToSigner(call, { routes: [SHARED_SIGNER], headers: {} }, 'main', members)
 }

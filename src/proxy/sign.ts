@@ -1,6 +1,5 @@
 // Remote signing. A signature is raw access to one object, so it must be an object of the table checked.
 import { z } from 'zod'
-import { HoldfastError } from '../errors.ts'
 import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import { withUnhashed } from '../iceberg/object-storage.ts'
 import { liesIn, parseSignRequest, type S3Path, type SignRequest, uriOf } from '../iceberg/sign-request.ts'
@@ -23,7 +22,7 @@ import { requireStagingRights } from './storage.ts'
 const signatureSchema = z.object({ headers: z.record(z.string(), z.unknown()) })
 
 export function signRequest(call: Call): Promise<Answer> {
-  const request = parseSignRequest(call.body, (why) => call.requester.refuse(why))
+  const request = parseSignRequest(call.body, (why) => call.requester.refuseWith(why))
   const named = (call.query.has(ANY_TABLE) && ownerOf(call, request)) || tableOf(call)
   const location = call.query.get('location')
   return whenNotMoving(call, named, async () => {
@@ -79,7 +78,7 @@ async function signForStaging(call: Call, named: NamedTable, request: SignReques
   const claim = claimOn(claims, location)
   if (!claim) {
     const message = `${requester.caller.actor} has staged no table ${formatName(named.name)} at that location in the last 24 hours. Stage it again.`
-    requester.refuse(new HoldfastError('forbidden', message))
+    requester.refuse('forbidden', message)
   }
   const locations = [location, ...writePathsIn(Object.fromEntries(call.query))].filter(
     (each) => each === call.dialect.objectStorageRoot || (!whyAmbiguous(each) && claimOn(claims, each)),
@@ -113,10 +112,8 @@ function requireWithin(call: Call, claimant: Claimant, request: SignRequest, giv
   if (own && !overlap) return
   const address = JSON.stringify(members.uri.slice(0, 500))
   call.requester.refuse(
-    new HoldfastError(
-      'forbidden',
-      `${members.method} ${address} is not signed: it reaches beyond the files of ${formatName(claimant.name)}.`,
-    ),
+    'forbidden',
+    `${members.method} ${address} is not signed: it reaches beyond the files of ${formatName(claimant.name)}.`,
   )
 }
 
@@ -130,5 +127,5 @@ function requireBinding(
   const authorization = Object.entries(headers).find(([name]) => name.toLowerCase() === 'authorization')
   const signed = /SignedHeaders=([\w;-]+)/.exec(String(authorization?.[1]))?.[1]?.split(';')
   if (!signed?.includes(binding))
-    requester.refuse(upstream.failure(`signed a request without its ${binding}`))
+    requester.refuseWith(upstream.failure(`signed a request without its ${binding}`))
 }

@@ -1,7 +1,6 @@
 // The routes besides a load that reach a table's files: credentials and scan planning.
 import { HoldfastError } from '../errors.ts'
 import { type Answer, isSuccess } from '../iceberg/answer.ts'
-import { splitObject } from '../iceberg/json-scan.ts'
 import { parseJson } from '../iceberg/request-body.ts'
 import { ownClaims, requireSharedStagings } from '../locations/staging.ts'
 import type { NamedTable } from '../policy/hold.ts'
@@ -43,7 +42,7 @@ async function credentialsForStaging(call: Call, named: NamedTable): Promise<Ans
   // A table that is there now, made by anyone, is what those credentials may be for.
   if (await whenNotMoving(call, named, () => observeTable(context, named))) return undefined
   await authorize()
-  return isSuccess(answer) ? present(call, named, answer, splitObject(answer.body), true) : answer
+  return isSuccess(answer) ? present(call, named, answer, true) : answer
 }
 
 export function planScan(call: Call): Promise<Answer> {
@@ -62,12 +61,6 @@ function relayRead(call: Call): Promise<Answer> {
     if (!isSuccess(answer) || answer.body.length === 0) return answer
     await admitEngine(call, named)
     const table = requireReadable(call, named, seen)
-    return present(
-      call,
-      named,
-      answer,
-      splitObject(answer.body),
-      mayHaveCredentials(call, named, table, identity),
-    )
+    return present(call, named, answer, mayHaveCredentials(call, named, table, identity))
   })
 }

@@ -2,7 +2,6 @@
 
 import { whyUnenforceable } from '../engines/ranger/compile/names.ts'
 import { DIALECTS } from '../engines/ranger/dialects/index.ts'
-import { HoldfastError } from '../errors.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { formatName, leafOf } from '../policy/names.ts'
 import type { Call } from './call.ts'
@@ -17,9 +16,7 @@ export function refuseUncheckedName({ context, requester }: Call, named: NamedTa
   const { policy, tables } = context.replica.current()
   const why = whyUnenforceable(engine, policy, { columns: tables.at(named.name)?.columns, ...named })
   if (!why) return
-  requester.refuse(
-    new HoldfastError('forbidden', `Engine ${engine.name} may not load ${formatName(named.name)}: ${why}.`),
-  )
+  requester.refuse('forbidden', `Engine ${engine.name} may not load ${formatName(named.name)}: ${why}.`)
 }
 
 /**

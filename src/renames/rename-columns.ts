@@ -16,9 +16,9 @@ import type { Change } from '../policy/change.ts'
 import type { ColumnsIntent, Hold } from '../policy/hold.ts'
 import { formatName, type Name, tableTarget } from '../policy/names.ts'
 import { type ColumnMovePlan, planColumnMove } from '../policy/plan/column-move.ts'
-import type { Refusal } from '../policy/plan/move.ts'
+import { type Refusal, refusalBy } from '../policy/plan/move.ts'
 import type { Known } from '../policy/resolve.ts'
-import { describeRules, type Rule, rowOf } from '../policy/rule.ts'
+import { describeRules, type Rule } from '../policy/rule.ts'
 import { type ColumnHistory, hasNames, renamesBetween } from '../policy/table/column-history.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { bind, identify } from '../tables/bind.ts'
@@ -34,7 +34,7 @@ export interface SchemaChange extends HeldChange<ColumnsIntent> {
 export function schemaChange(call: CatalogCall, { id, kind, name }: Table, commit: Commit): SchemaChange {
   const { context, requester } = call
   const check = (refusal: Refusal | undefined) =>
-    refusal && requester.refuse(new Refused(describeChange(name), refusal))
+    refusal && requester.refuseWith(new Refused(describeChange(name), refusal))
   const change: SchemaChange = {
     pins: [],
     procedure: columnsProcedure,
@@ -62,17 +62,13 @@ export function schemaChange(call: CatalogCall, { id, kind, name }: Table, commi
       return ({ snapshot }) => {
         if (snapshot.tables.get(id)?.revision !== table.revision) throw Busy.overtaken(name)
         const { copies } = planIn(snapshot)
-        check(
-          refuseInheritance(disinherited(snapshot, table, { ...table, ...after }).map(({ rule }) => rule)),
-        )
+        const reused = disinherited(snapshot, table, { ...table, ...after })
+        check(refuseInheritance(reused.map(({ rule }) => rule)))
         return { intent: { op: 'columns', kind, name, uuid: table.uuid, after }, copies }
       }
     },
     refusal: (why) => refusalChange(name, why),
-    async confirm(intent) {
-      await requireConfirmed(call, { from: name, to: name }, describeChange(name))
-      return intent
-    },
+    confirm: () => requireConfirmed(call, { from: name, to: name }, describeChange(name)),
     finish: () => letEnginesCatchUp(context, name),
   }
   return change
@@ -107,22 +103,15 @@ function bindColumns(
 
 /** A direct client that commits has the files anyway. An engine commits for a user whom Holdfast cannot see. */
 function refuseWidening({ caller }: Requester, { gained }: ColumnMovePlan): Refusal | undefined {
-  if (gained.length === 0 || !caller.engine || caller.engine.kind === 'plan') return undefined
-  return {
-    reason: 'restricted_table',
-    rows: gained.map((rule) => rowOf(rule)),
-    explanation: `${describeRules(gained)} would give more access to a renamed column. Rename it from a client that may read all of the table.`,
-  }
+  if (!caller.engine || caller.engine.kind === 'plan') return undefined
+  const explanation = `${describeRules(gained)} would give more access to a renamed column. Rename it from a client that may read all of the table.`
+  return refusalBy(gained, 'restricted_table', explanation)
 }
 
 /** An allow that loses a column must be gone from engines before the commit, and one that moves, after it. */
 function refuseInheritance(allows: readonly Rule[]): Refusal | undefined {
-  if (allows.length === 0) return undefined
-  return {
-    reason: 'filter_column',
-    rows: allows.map((rule) => rowOf(rule)),
-    explanation: `a new column would take the name of one that is allowed by ${describeRules(allows)}. Add it in a commit that renames nothing.`,
-  }
+  const explanation = `a new column would take the name of one that is allowed by ${describeRules(allows)}. Add it in a commit that renames nothing.`
+  return refusalBy(allows, 'filter_column', explanation)
 }
 
 const describeChange = (table: Name): string => `change the columns of ${formatName(table)}`

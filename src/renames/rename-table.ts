@@ -21,8 +21,8 @@ import { titleOf, upstreamSpelling } from '../iceberg/names.ts'
 import type { Change } from '../policy/change.ts'
 import type { MoveIntent } from '../policy/hold.ts'
 import { formatName, type Name, sameName, tableTarget } from '../policy/names.ts'
-import { type MovePlan, opensDestination, planMove, type Refusal } from '../policy/plan/move.ts'
-import { describeRules, rowOf } from '../policy/rule.ts'
+import { type MovePlan, opensDestination, planMove, type Refusal, refusalBy } from '../policy/plan/move.ts'
+import { describeRules } from '../policy/rule.ts'
 import type { Table, TableKind } from '../policy/table/tables.ts'
 import { retireReplaced } from '../tables/bind.ts'
 import { carryTo, recordCopies } from '../tables/carry.ts'
@@ -63,10 +63,7 @@ export function renameTable(
       return planRename(call, move, table)
     },
     refusal: (why) => refusalChange(move, why),
-    async confirm(intent) {
-      await requireConfirmed(call, move, describeMove(move))
-      return intent
-    },
+    confirm: () => requireConfirmed(call, move, describeMove(move)),
     async finish(hold) {
       await requireRulesMoved(context, hold, table)
       await letEnginesCatchUp(context, to)
@@ -121,7 +118,7 @@ async function planRename(call: CatalogCall, move: Move, table: Table): Promise<
 
     const plan = checkMove(context.config, policy, from, to, replaces.length > 0)
     const refusal = plan.refusal ?? refuseWidening(requester, move, plan)
-    if (refusal) requester.refuse(new Refused(describeMove(move), refusal))
+    if (refusal) requester.refuseWith(new Refused(describeMove(move), refusal))
     requireCooledDown(context, draft, (name) => opensDestination(plan) && sameName(name, to))
     return {
       intent: { op: 'move', ...move, tableId: table.id, uuid: table.uuid, replaces },
@@ -134,7 +131,7 @@ function refuseWidening(requester: Requester, { from, to }: Move, { gained }: Mo
   if (!authorizeRename(requester, from, to, gained).some(({ lacks }) => lacks === 'raw_access_to_widen'))
     return undefined
   const explanation = `${describeRules(gained)} would give more access to it, which only a caller who may read all of it unrestricted can do.`
-  return { reason: 'restricted_table', rows: gained.map((rule) => rowOf(rule)), explanation }
+  return refusalBy(gained, 'restricted_table', explanation)
 }
 
 const describeMove = ({ from, to }: Move): string => `rename ${formatName(from)} to ${formatName(to)}`

@@ -48,10 +48,8 @@ export async function applyPolicy(
 ): Promise<ApplyResult> {
   const { source, ifVersion } = application
   const preview = (await planPolicy(context, application)).entries
-  await bindNamed(
-    context,
-    preview.flatMap((entry) => (entry.kind === 'rule' && isWrite(entry) && entry.written) || []),
-  )
+  const written = preview.flatMap((entry) => (entry.kind === 'rule' && isWrite(entry) && entry.written) || [])
+  await bindNamed(context, written)
 
   return editPolicy(context, { actor, trigger: 'apply' }, async (draft, tx) => {
     const { policy, version } = draft.snapshot
@@ -156,10 +154,8 @@ function planEntries(policy: Policy, applied: Applied, { document, source }: App
   // A restriction that its owner has withdrawn is still wanted by these files, so it is new to them, with its roles.
   const restrictions = document.rules.filter((rule) => !rule.allow)
   const writtenRoles = new Map(Object.entries(document.roles))
-  const restricted = withInnerRoles(
-    writtenRoles,
-    restrictions.flatMap(({ to }) => to),
-  )
+  const subjects = restrictions.flatMap(({ to }) => to)
+  const restricted = withInnerRoles(writtenRoles, subjects)
   const withdrawn = new Set(restrictions.map(({ id }) => id).filter((id) => !policy.rules.has(id)))
   const lastRules = new Map([...applied.rule].filter(([id, { owned }]) => owned || !withdrawn.has(id)))
   const lastRoles = new Map(

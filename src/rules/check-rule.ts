@@ -22,7 +22,7 @@ export function checkRule({ catalogs }: Config, snapshot: Snapshot, rule: Rule):
   if (bindError) throw refuse(`does not fit ${formatName(table.name)}: ${bindError.why}`)
 }
 
-/** A mask on a column that is not there yet is no bindError: it is how a column is guarded before it is added. */
+/** A mask on a column that is not there yet is no error: it is how a column is guarded before it is added. */
 export function bindErrorOf(rule: Rule, table: Table): BindError | undefined {
   const { columns } = table
   const bound =

@@ -46,11 +46,7 @@ export async function editPolicy<Result>(
 export function tagOf(rule: StoredRule): string {
   const text = JSON.stringify(rule, (_, value) =>
     value?.constructor === Object
-      ? Object.fromEntries(
-          Object.keys(value)
-            .sort()
-            .map((key) => [key, value[key]]),
-        )
+      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
       : value,
   )
   return `"${createHash('sha256').update(text).digest('base64url')}"`
@@ -72,12 +68,7 @@ export async function saveRule(
     if (expectedTag !== undefined && expectedTag !== (before && tagOf(before)))
       throw new HoldfastError('conflict', `Nothing was saved: rule ${spec.id} changed after it was read.`)
     const { origin = 'api', source, copiedFrom } = before ?? {}
-    const rule: StoredRule = {
-      ...spec,
-      origin,
-      ...(source ? { source } : {}),
-      ...(copiedFrom ? { copiedFrom } : {}),
-    }
+    const rule: StoredRule = { ...spec, origin, ...(source && { source }), ...(copiedFrom && { copiedFrom }) }
     changeRule(context, draft, spec.id, rule)
     return { rule, isNew: !before }
   })
@@ -105,7 +96,7 @@ export function deleteRole(context: Context, actor: string, name: string): Promi
     const lifted = draft.policy.rulesRelyingOn(name)
     if (lifted.length > 0) {
       const message = `Deleting role ${name} would free its members from ${lifted.map(describeRule).join(' and ')}. Change those rules first.`
-      throw new HoldfastError('conflict', message, { rows: lifted.map((rule) => rowOf(rule)) })
+      throw new HoldfastError('conflict', message, { rows: lifted.map(rowOf) })
     }
     changeRole(draft, name, null)
   })

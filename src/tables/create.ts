@@ -1,7 +1,7 @@
 import type { CatalogCall } from '../access/call.ts'
 import { type Context, upstreamOf } from '../cluster/context.ts'
 import { deadlineIn } from '../cluster/wait.ts'
-import { HoldfastError, messageOf } from '../errors.ts'
+import { HoldfastError, hasReason, messageOf } from '../errors.ts'
 import { runHold } from '../holds/driver.ts'
 import type { HeldChange } from '../holds/procedure.ts'
 import { type Answer, isRejection, isSuccess } from '../iceberg/answer.ts'
@@ -40,16 +40,10 @@ export function createTable(
   const takeBack = isRegistered ? undefined : dropRequest(request, creation, false)
   const bindAnswer = async (hold: Hold<CreateIntent>, answer?: Answer<Buffer>) => {
     try {
-      await finalizeCreate(
-        call,
-        hold,
-        creation,
-        await outcomeOf(context, creation, answer, wasFree),
-        takeBack,
-      )
+      const outcome = await outcomeOf(context, creation, answer, wasFree)
+      await finalizeCreate(call, hold, creation, outcome, takeBack)
     } catch (err) {
-      if (err instanceof Misplaced || (err instanceof HoldfastError && err.reason === 'outcome_unknown'))
-        throw err
+      if (err instanceof Misplaced || hasReason(err, 'outcome_unknown')) throw err
       context.log.warn({ err, hold: hold.id }, 'left a create to recovery')
       if (creation.isStaged && answer && isSuccess(answer)) throw uncheckedStaging(creation, err)
     }
@@ -63,15 +57,13 @@ export function createTable(
       wasFree = (await isVacant(context, creation)) && !isListed
       return () => ({ intent: { op: 'create', kind, name, isRegistered } })
     },
-    async confirm(intent) {
+    async confirm() {
       // A replica that is behind may still have the allows of the last table at this name.
-      const behind = await context.replica.awaitOthers(
-        deadlineIn(context.config.holds.deadline, requester.signal),
-      )
+      const deadline = deadlineIn(context.config.holds.deadline, requester.signal)
+      const behind = await context.replica.awaitOthers(deadline)
       if (behind.length > 0)
         throw new HoldfastError('unavailable', `Replica ${behind.join(', ')} is behind. Try again.`)
       body = (await creation.place?.()) ?? body
-      return intent
     },
     // A create is never in doubt: one that lands later brings no rules, and is bound when it is first loaded.
     async finalize(hold, sent) {
@@ -98,7 +90,7 @@ export async function stageTable(
   if (hasMetadataFile(staged) && recordOf(context.ledger.snapshot, { kind, name, facts })) return answer
 
   const overlap = await findOverlap(context, { name, columns: allColumnNames(facts) }, locationsOf(facts))
-  if (overlap) requester.refuse(new Misplaced(requester, name, facts.location, overlap))
+  if (overlap) requester.refuseWith(new Misplaced(requester, name, facts.location, overlap))
   creation.authorize()
   if (!overlap) await claimStaged(call, name, facts, creation.signerOf(staged))
   return answer
@@ -109,7 +101,7 @@ async function isVacant(context: Context, { kind, name }: Creation): Promise<boo
   try {
     return (await observeTable(context, { kind, name })) === undefined
   } catch (error) {
-    if (error instanceof HoldfastError && error.reason === 'upstream_failed') return false
+    if (hasReason(error, 'upstream_failed')) return false
     throw error
   }
 }

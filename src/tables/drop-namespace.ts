@@ -115,7 +115,7 @@ export const dropNamespaceProcedure: Procedure<DropNamespaceIntent> = {
     const isLeft = (table: NamedTable) => left.has(formatName(table.name))
 
     await context.ledger.write(causeOf(hold), (draft) => {
-      const open = draft.snapshot.holds.find(({ id }) => id === hold.id)
+      const open = draft.snapshot.hold(hold.id)
       if (open?.intent.op !== 'drop-namespace' || open.intent.contents.every(isLeft)) return
       for (const table of open.intent.contents) if (!isLeft(table)) recordDrop(draft, table)
       draft.putHold({ ...open, intent: { ...open.intent, contents: open.intent.contents.filter(isLeft) } })
@@ -135,10 +135,8 @@ async function authorizeContents({ requester, upstream }: CatalogCall, name: Nam
     if (requester.decide('drop', targetOf(resource)).visible) requester.require('drop', resource)
     else
       requester.refuse(
-        new HoldfastError(
-          'forbidden',
-          `${requester.caller.actor} may not drop everything in ${formatName(name)}.`,
-        ),
+        'forbidden',
+        `${requester.caller.actor} may not drop everything in ${formatName(name)}.`,
       )
   }
   return contents

@@ -1,7 +1,7 @@
 import type { CatalogCall } from '../access/call.ts'
 import { type Context, upstreamOf } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
-import { HoldfastError } from '../errors.ts'
+import { hasReason } from '../errors.ts'
 import { Busy } from '../holds/busy.ts'
 import { runHold } from '../holds/driver.ts'
 import type { HeldChange, Procedure } from '../holds/procedure.ts'
@@ -68,7 +68,7 @@ async function findToDrop(context: Context, drop: Drop): Promise<Table | undefin
     const table = await observeTable(context, { kind, name })
     if (table) return table
   } catch (error) {
-    if (!(error instanceof HoldfastError && error.reason === 'upstream_failed')) throw error
+    if (!hasReason(error, 'upstream_failed')) throw error
     failure = error
   }
   if (drop.alsoRequire) throw failure

@@ -7,7 +7,7 @@ import { type Context, upstreamOf } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
 import { HoldfastError } from '../errors.ts'
 import type { Send } from '../holds/driver.ts'
-import { causeOf, close, finalize, stateOf } from '../holds/finalize.ts'
+import { causeOf, close, finalize } from '../holds/finalize.ts'
 import type { Edit, Procedure } from '../holds/procedure.ts'
 import { isSuccess } from '../iceberg/answer.ts'
 import type { LoadResult } from '../iceberg/load-result.ts'
@@ -94,7 +94,7 @@ export async function finalizeCreate(
   const suspicion = isStagedThere || isAtRoot ? OVERLAPPING : creation.suspect?.(made)
   const refuse = (overlap?: Overlap) => {
     if (takeBack && isNew && dialect.dropKeepsFiles)
-      requester.refuse(new Misplaced(requester, name, facts.location, overlap))
+      requester.refuseWith(new Misplaced(requester, name, facts.location, overlap))
   }
   try {
     if (isStagedThere) refuse()
@@ -111,7 +111,7 @@ async function retireLookalike(context: Context, hold: Hold<CreateIntent>, facts
   const observation = { ...hold.intent, facts }
   if (!recordOf(context.ledger.snapshot, observation)) return
   await context.ledger.write(causeOf(hold), (draft) => {
-    const old = stateOf(draft, hold) !== undefined && recordOf(draft.snapshot, observation)
+    const old = draft.snapshot.hold(hold.id) && recordOf(draft.snapshot, observation)
     if (old) retireReplaced(draft, old)
   })
 }
@@ -126,7 +126,8 @@ async function dropMisplaced(
   const dropping = await context.ledger.write(
     causeOf(hold),
     (draft) =>
-      stateOf(draft, hold) !== undefined && draft.putHold({ ...hold, intent: { ...hold.intent, misplaced } }),
+      draft.snapshot.hold(hold.id) !== undefined &&
+      draft.putHold({ ...hold, intent: { ...hold.intent, misplaced } }),
   )
   return dropping && isSuccess(await finalize(context, dropping, createProcedure, takeBack()))
 }

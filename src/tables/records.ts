@@ -27,11 +27,8 @@ export async function retryWhileHeld<Result>(
   attempt: () => Promise<Result>,
 ): Promise<Result> {
   await context.ledger.catchUp()
-  const result = await whenFree(
-    context.ledger,
-    deadlineIn(context.config.holds.queue, context.closing),
-    attempt,
-  )
+  const deadline = deadlineIn(context.config.holds.queue, context.closing)
+  const result = await whenFree(context.ledger, deadline, attempt)
   await context.replica.publish()
   return result
 }

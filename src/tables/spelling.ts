@@ -27,13 +27,13 @@ export async function checkSpelling(call: CatalogCall, resource: Resource): Prom
   const { context, requester } = call
   if (isSpelledPlainly(context, resource)) return
   const why = await whyMisspelled(call, resource)
-  if (why) requester.refuse(unsupportedName(formatName(resource.name), why))
+  if (why) requester.refuseWith(unsupportedName(formatName(resource.name), why))
 }
 
 /** For a request that takes a namespace's tables without naming them, so that no uuid can give the spelling away. */
 export async function requireListedNamespace({ context, requester }: CatalogCall, name: Name): Promise<void> {
   if (await isNamespaceAlias(upstreamOf(context, name), name, () => true))
-    requester.refuse(unsupportedName(formatName(name), IS_ALIAS))
+    requester.refuseWith(unsupportedName(formatName(name), IS_ALIAS))
 }
 
 async function whyMisspelled({ context, requester }: CatalogCall, resource: Resource) {

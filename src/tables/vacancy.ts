@@ -40,7 +40,7 @@ export async function refuseCaseCollision(
   // One page bounds the cost. A collision beyond it that was never bound is quarantined when it is first loaded.
   const listed = await listTables(upstreamOf(context, name), parentOf(name), 1)
   const rival = [...bound, ...listed].find(isOthers)
-  if (rival) requester.refuse(collisionRefusal(rival, name))
+  if (rival) requester.refuseWith(collisionRefusal(rival, name))
   return listed.some((other) => sameName(other.name, name))
 }
 
@@ -53,7 +53,7 @@ export async function refuseNamespaceCollision(
     const siblings = await listNamespaces(upstreamOf(context, name), parentOf(wanted))
     if (siblings.some((other) => sameSpelling(other, wanted))) continue
     const rival = siblings.find((other) => collidesByCase(other, wanted))
-    return rival && requester.refuse(collisionRefusal({ kind: 'namespace', name: rival }, name))
+    return rival && requester.refuseWith(collisionRefusal({ kind: 'namespace', name: rival }, name))
   }
 }
 

@@ -34,7 +34,7 @@ export const GUARDS = {
     edit: ['snapshot.tightenedAt(to)', 'snapshot.holds.some(({ copies }) => copies.length > 0) ? $& : 0'],
     test: [CONFIRMATION, 'waits for a cover that an admin wrote'],
   },
-  'settle-waits-for-replicas': {
+  'finalize-waits-for-replicas': {
     file: 'holds/finalize.ts',
     edit: ['await context.replica.publish()', ''],
     test: [LAGGING, 'a rename does not answer until a lagging replica has the moved allow'],
@@ -56,7 +56,7 @@ export const GUARDS = {
   },
   'compare-and-set': {
     file: 'holds/driver.ts',
-    edit: ["stateOf(draft, hold) !== 'prepared'", 'false'],
+    edit: ["draft.snapshot.hold(hold.id)?.state !== 'prepared'", 'false'],
     test: [REPLICAS, 'it does not forward the rename when it wakes'],
   },
   'authorize-again': {
@@ -64,7 +64,7 @@ export const GUARDS = {
     edit: ['change.authorize(true)', ''],
     test: [CONFIRMATION, 'is undone if its caller loses the right'],
   },
-  'look-before-undo': {
+  'ask-before-undo': {
     file: 'holds/finalize.ts',
     edit: ['await procedure.findOutcome(', 'rejection ? undefined : $&'],
     test: [HOLD, 'commits the rename and then answers 409'],
@@ -107,7 +107,7 @@ export const GUARDS = {
     edit: ['if (intent.misplaced)', 'if (false)'],
     test: ['e2e/misplaced-tables', 'a take-back that may still arrive'],
   },
-  'look-again-on-mismatch': {
+  'ask-again-on-mismatch': {
     file: 'tables/bind.ts',
     edit: ['wouldReplace && ', 'false && '],
     test: ['e2e/identity', 'that shows a table which has since left again'],

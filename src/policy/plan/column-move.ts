@@ -8,6 +8,7 @@ import {
   effectKey,
   isAllow,
   isCarried,
+  isLastingCover,
   isMirrored,
   isRestriction,
   lineageOf,
@@ -83,9 +84,7 @@ export function planColumnMove(
     .flatMap((step) => step.copies)
     .filter((copy, index, all) => !all.slice(0, index).some((other) => isSameCopy(copy, other)))
     .map((copy) => copyOf(policy, copy, table))
-  const cover = [...covering, ...copies]
-    .filter(isRestriction)
-    .filter((rule) => rule.follow === 'table' && !isMirrored(rule) && !outdated.includes(rule))
+  const cover = [...covering, ...copies].filter(isLastingCover).filter((rule) => !outdated.includes(rule))
   const shed = steps.flatMap((step) => step.shed)
 
   const allows = covering.filter(isAllow).filter(dependsOnColumns)

@@ -10,6 +10,7 @@ import {
   effectKey,
   isAllow,
   isCarried,
+  isLastingCover,
   isMirrored,
   isRestriction,
   lineageOf,
@@ -21,7 +22,7 @@ import {
   rowOf,
   specOf,
 } from '../rule.ts'
-import { type Glob, includesGlob, isLiteralGlob } from '../scope/glob.ts'
+import { endsOf, type Glob, includesGlob, isLiteralGlob } from '../scope/glob.ts'
 import { uncoveredPart } from './cover.ts'
 
 export interface Refusal {
@@ -30,6 +31,13 @@ export interface Refusal {
   /** Completes "Cannot rename A to B: …", naming the rows and the way out. */
   readonly explanation: string
 }
+
+/** A refusal because of these rules, if there are any. */
+export const refusalBy = (
+  rules: readonly Rule[],
+  reason: Reason,
+  explanation: string,
+): Refusal | undefined => (rules.length > 0 ? { reason, rows: rules.map(rowOf), explanation } : undefined)
 
 /** What a move would carry. It is filled in even beside a refusal, since `observe` mode goes ahead anyway. */
 export interface MovePlan {
@@ -95,10 +103,7 @@ export function planCarry(policy: Policy, source: readonly Rule[], to: Name): Mo
     )
     .map((rule) => copyOf(policy, rule, to))
 
-  // A rule that the next move could shed, or that someone else can withdraw, is no cover.
-  const cover = [...destination, ...copies]
-    .filter(isRestriction)
-    .filter((rule) => rule.follow === 'table' && !isMirrored(rule) && !outdated.includes(rule))
+  const cover = [...destination, ...copies].filter(isLastingCover).filter((rule) => !outdated.includes(rule))
   // A Ranger policy that lists both names is mirrored as one rule for each.
   const behind = leaving.filter(
     (rule) => !isCarried(rule) && !arriving.some((other) => isSameMirrored(rule, other)),
@@ -143,13 +148,9 @@ export function copyOf(policy: Policy, rule: Restriction, to: Name): Restriction
 }
 
 export function refuseMirrored(rules: readonly Restriction[]): Refusal | undefined {
-  if (rules.length === 0) return undefined
   const named = rules.map((rule) => `${describeRule(rule)} of mirror ${rule.stored.source}`).join(' and ')
-  return {
-    reason: 'external_policy',
-    rows: rules.map((rule) => rowOf(rule)),
-    explanation: `Ranger policy ${named} would stop covering it. Add the new name to that policy in Ranger first.`,
-  }
+  const explanation = `Ranger policy ${named} would stop covering it. Add the new name to that policy in Ranger first.`
+  return refusalBy(rules, 'external_policy', explanation)
 }
 
 export function refuseEscapes(
@@ -165,7 +166,7 @@ export function refuseEscapes(
   const needed = escapes.map(({ missing }) => missing).join('; ')
   return {
     reason: 'restriction_would_escape',
-    rows: escapes.map(({ rule, missing }) => rowOf(rule, missing)),
+    rows: escapes.map(({ rule, missing }) => ({ ...rowOf(rule), missing })),
     explanation: `${named} would stop covering it. Add an equal rule on the new name first (missing: ${needed}).`,
   }
 }
@@ -177,11 +178,8 @@ export function refuseMaskConflicts(copies: readonly Rule[], resident: readonly 
   const [first] = pairs
   if (!first) return undefined
   const named = pairs.map(({ copy, rule }) => `mask ${lineageOf(copy)} would meet ${describeRule(rule)}`)
-  return {
-    reason: 'mask_conflict',
-    rows: [...new Set(pairs.map(({ rule }) => rule))].map((rule) => rowOf(rule)),
-    explanation: `${named.join(' and ')}, and two different masks give NULL. Make them equal, or delete the one on ${first.rule.scope.text}.`,
-  }
+  const explanation = `${named.join(' and ')}, and two different masks give NULL. Make them equal, or delete the one on ${first.rule.scope.text}.`
+  return refusalBy([...new Set(pairs.map(({ rule }) => rule))], 'mask_conflict', explanation)
 }
 
 function conflicts(a: Rule, b: Rule): boolean {
@@ -191,15 +189,9 @@ function conflicts(a: Rule, b: Rule): boolean {
 
 function mayOverlap(a: Glob, b: Glob): boolean {
   if (isLiteralGlob(a) || isLiteralGlob(b)) return includesGlob(a, b) || includesGlob(b, a)
-  const [startA = '', startB = '', endA = '', endB = ''] = [
-    a.folded[0],
-    b.folded[0],
-    a.folded.at(-1),
-    b.folded.at(-1),
-  ]
-  return (
-    (startA.startsWith(startB) || startB.startsWith(startA)) && (endA.endsWith(endB) || endB.endsWith(endA))
-  )
+  const [[startA, endA], [startB, endB]] = [endsOf(a), endsOf(b)]
+  const mayStartAlike = startA.startsWith(startB) || startB.startsWith(startA)
+  return mayStartAlike && (endA.endsWith(endB) || endB.endsWith(endA))
 }
 
 export function refusalMessage(from: Name, to: Name, refusal: Refusal): string {

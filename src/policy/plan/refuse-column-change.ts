@@ -8,7 +8,6 @@ import {
   isMirrored,
   isRestriction,
   type Rule,
-  rowOf,
 } from '../rule.ts'
 import {
   type ColumnHistory,
@@ -19,7 +18,7 @@ import {
   sameColumn,
 } from '../table/column-history.ts'
 import { findColumn } from '../table/columns.ts'
-import { type Refusal, refuseMirrored } from './move.ts'
+import { type Refusal, refusalBy, refuseMirrored } from './move.ts'
 import { columnsReadBy } from './rename-in-rule.ts'
 
 interface Change {
@@ -46,13 +45,8 @@ export function refuseBrokenFilters(rules: readonly Rule[], { before, after }: C
   const problem = first.isDropped
     ? 'which would be dropped. Change or delete the rule first'
     : 'and covers other tables too, so it cannot be rewritten for this one. Give this table a filter of its own, and narrow that rule, first'
-  return (
-    refuseMirrored(offenders.filter(isMirrored)) ?? {
-      reason: 'filter_column',
-      rows: offenders.map((rule) => rowOf(rule)),
-      explanation: `rule ${describeRule(first.rule)} filters on column ${first.column.name}, ${problem}.`,
-    }
-  )
+  const explanation = `rule ${describeRule(first.rule)} filters on column ${first.column.name}, ${problem}.`
+  return refuseMirrored(offenders.filter(isMirrored)) ?? refusalBy(offenders, 'filter_column', explanation)
 }
 
 /** Engines apply rules by name, and time travel reads a snapshot under the names that it had. */
@@ -65,11 +59,9 @@ export function refuseSharedNames(rules: readonly Rule[], change: Change): Refus
   })
   const [first] = confused
   if (!first) return undefined
-  return {
-    reason: first.rule.kind === 'mask' ? 'mask_conflict' : 'filter_column',
-    rows: confused.map(({ rule }) => rowOf(rule)),
-    explanation: `two columns would have had the name ${first.name}, so time travel would apply ${describeRules(confused.map(({ rule }) => rule))} to the wrong data. Choose a name that this table has never used.`,
-  }
+  const offenders = confused.map(({ rule }) => rule)
+  const explanation = `two columns would have had the name ${first.name}, so time travel would apply ${describeRules(offenders)} to the wrong data. Choose a name that this table has never used.`
+  return refusalBy(offenders, first.rule.kind === 'mask' ? 'mask_conflict' : 'filter_column', explanation)
 }
 
 function confuses(rule: Rule, { before, after, rewritten }: Change): (shared: SharedName) => boolean {
@@ -94,10 +86,6 @@ export function refuseRegrouping(rules: readonly Rule[], { before, after }: Chan
   const guards = (rule: Rule) =>
     rule.columns && columns.some((column) => coversColumn(rule, column) === isRestriction(rule))
   const offenders = rules.filter(guards)
-  if (offenders.length === 0) return undefined
-  return {
-    reason: 'restriction_would_escape',
-    rows: offenders.map((rule) => rowOf(rule)),
-    explanation: `a field of column ${columns[0]} would move into another column, where ${describeRules(offenders)} cannot follow it. Add a new field instead.`,
-  }
+  const explanation = `a field of column ${columns[0]} would move into another column, where ${describeRules(offenders)} cannot follow it. Add a new field instead.`
+  return refusalBy(offenders, 'restriction_would_escape', explanation)
 }

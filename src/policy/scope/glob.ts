@@ -14,6 +14,8 @@ export function globOf(pieces: readonly string[]): Glob {
 
 export const isLiteralGlob = (glob: Glob): boolean => glob.pieces.length === 1
 
+export const endsOf = ({ folded }: Glob): [string, string] => [folded[0] ?? '', folded.at(-1) ?? '']
+
 export const matchesGlob = (glob: Glob, text: string): boolean => matchesFolded(glob, fold(text))
 
 /** Taking each piece at its first occurrence is enough for `*`, so no input can make this backtrack. */

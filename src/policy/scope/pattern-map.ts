@@ -1,5 +1,5 @@
 import { Multimap } from '../table/multimap.ts'
-import { type Glob, globKey, matchesFolded } from './glob.ts'
+import { endsOf, type Glob, globKey, matchesFolded } from './glob.ts'
 
 // Two lengths share one small integer, which an array holds inline. Folding cannot make a level this long.
 const LENGTH_BASE = 2 ** 15
@@ -34,5 +34,4 @@ export class PatternMap<Value> {
   }
 }
 
-const endsOf = ({ folded }: Glob): [string, string] => [folded[0] ?? '', folded.at(-1) ?? '']
 const endsKey = (start: string, end: string): string => (end ? `${start}\x1e${end}` : start)

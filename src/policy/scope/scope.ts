@@ -50,11 +50,11 @@ export const isLiteral = (scope: Scope): boolean =>
 
 export function covers(scope: Scope, { type, name }: Target): boolean {
   const depth = scope.levels.length
-  const reaches =
+  const isDeepEnough =
     scope.type === 'table'
       ? type === 'table' && name.length === depth
       : name.length - (type === 'table' ? 1 : 0) >= depth
-  return reaches && startsLike(scope, name)
+  return isDeepEnough && startsLike(scope, name)
 }
 
 /** Whether the scope covers the target or, if that is a namespace, could cover anything in it. */

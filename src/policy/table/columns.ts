@@ -15,12 +15,8 @@ export interface Column {
 
 /** The type without its parameters: `decimal`, `fixed`, `struct`. */
 export function baseType(type: ColumnType): string {
-  return typeof type === 'string'
-    ? type
-        .toLowerCase()
-        .replace(/[([].*/, '')
-        .trim()
-    : type.type
+  const [base = ''] = typeName(type).split(/[([]/)
+  return base.toLowerCase().trim()
 }
 
 export const typeName = (type: ColumnType): string => (typeof type === 'string' ? type : type.type)

@@ -6,7 +6,7 @@ import { uncoveredPart } from '../plan/cover.ts'
 import { guardMove } from '../plan/guard-move.ts'
 import { planCarry, type Refusal } from '../plan/move.ts'
 import { type Known, resolve } from '../resolve.ts'
-import { isCarried, isMirrored, lineageOf, type Rule } from '../rule.ts'
+import { isCarried, isLastingCover, lineageOf, type Rule } from '../rule.ts'
 import type { Table } from './tables.ts'
 
 type Newcomer = Omit<Table, 'revision'>
@@ -61,9 +61,6 @@ export function reasonOfEscape(
   if (shed.size === 0) return null
   return `it was moved or copied from under rule ${[...shed].join(' and rule ')}`
 }
-
-/** As in a rename, a rule that the next move could shed, or that someone else can withdraw, is no cover. */
-const isLastingCover = (rule: Rule): boolean => rule.follow === 'table' && !isMirrored(rule)
 
 function restrictionsShed(known: Required<Known>, earlier: Table, table: Newcomer): string[] {
   // A table that only passed through a name, in quarantine, never came under the patterns there.

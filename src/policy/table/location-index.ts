@@ -82,13 +82,10 @@ export class Locations<Table extends Stored> {
 
 function strayFolders(table: Stored): string[] {
   const [namespace, name] = [fold(leafOf(parentOf(table.name))), fold(leafOf(table.name))]
+  const isOwn = (place: NormalLocation) =>
+    place.at(-1) === name && place.at(-2)?.replace(/\.db$/, '') === namespace
   return locationsOf(table)
     .map(normalize)
-    .filter(
-      (place) =>
-        table.state === 'deleted' ||
-        place.at(-1) !== name ||
-        place.at(-2)?.replace(/\.db$/, '') !== namespace,
-    )
+    .filter((place) => table.state === 'deleted' || !isOwn(place))
     .flatMap((place) => place.slice(-1))
 }

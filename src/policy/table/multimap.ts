@@ -12,10 +12,8 @@ export class Multimap<Item extends object> {
   }
 
   delete(key: string, item: Item): void {
-    this.set(
-      key,
-      this.get(key).filter((other) => other !== item),
-    )
+    const others = this.get(key).filter((other) => other !== item)
+    this.set(key, others)
   }
 
   private set(key: string, items: Item[]): void {
