@@ -15,6 +15,7 @@ import {
   allColumnNames,
   type ColumnHistory,
   everyName,
+  NO_COLUMNS,
   ruledNames,
   sameColumn,
 } from './table/column-history.ts'
@@ -73,6 +74,15 @@ export class TableRules {
   /** The names that rules must cover for the whole table, if its columns are known. */
   get columnNames(): string[] | undefined {
     return this.table && allColumnNames(this.table)
+  }
+
+  /** What a query can call the table's columns, now or by time travel. A former change of case adds no name. */
+  get namesInQueries(): string[] {
+    const { columns, formerColumns } = this.table ?? NO_COLUMNS
+    const names = columns.map(({ name }) => name)
+    for (const { name } of formerColumns)
+      if (!names.some((known) => known.toLowerCase() === name.toLowerCase())) names.push(name)
+    return names
   }
 
   /**

@@ -1,9 +1,9 @@
 // A Ranger plugin checks a table by its name. Where it would get that wrong, the engine does not get the table.
 
 import { whyUnenforceable } from '../engines/ranger/compile/names.ts'
-import { DIALECTS } from '../engines/ranger/dialects/index.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { formatName, leafOf } from '../policy/names.ts'
+import { NAMING } from '../sql/names.ts'
 import type { Call } from './call.ts'
 
 /** Spark reads `t.branch_x` and the like under the name `t`, so its plugin does check these. */
@@ -25,7 +25,7 @@ export function refuseUncheckedName({ context, requester }: Call, named: NamedTa
  */
 export function refuseMetadataProbe(call: Call, named: NamedTable): void {
   const { engine } = call.requester.caller
-  if (engine?.kind !== 'ranger' || !DIALECTS[engine.dialect].skipsLongNames) return
+  if (engine?.kind !== 'ranger' || !NAMING[engine.dialect].skipsLongNames) return
   if (named.kind === 'table' && named.name.length > 3 && !SNAPSHOT_SELECTOR.test(leafOf(named.name)))
     refuseUncheckedName(call, named)
 }

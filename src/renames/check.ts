@@ -1,10 +1,10 @@
 import type { Config } from '../config/config.ts'
 import { enginesOf, isRangerEngine } from '../config/engines.ts'
-import { whyInexpressible } from '../engines/ranger/compile/names.ts'
 import { catalogOf, formatName, type Name, sameName } from '../policy/names.ts'
 import { guardMove } from '../policy/plan/guard-move.ts'
 import { type MovePlan, planMove, type Refusal } from '../policy/plan/move.ts'
 import type { Policy } from '../policy/policy.ts'
+import { whyInexpressible } from '../sql/names.ts'
 
 /** The plan for a move, with what mirrors and the configured engines add to it. Renames and previews both use this. */
 export function checkMove(

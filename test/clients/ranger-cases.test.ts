@@ -1,7 +1,10 @@
 // What random policies do not reach, put to Ranger's own policy engine.
-import { afterAll, beforeAll, expect, test } from 'vitest'
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest'
 import { RangerPlugin } from '../../peers/ranger-plugin.ts'
 import { rangerDocument } from '../../src/engines/ranger/compile/document.ts'
+import { rulesMadeStricter } from '../../src/engines/ranger/compile/stricter.ts'
+import { parseRule } from '../../src/policy/rule.ts'
+import { trino } from '../../src/sql/trino.ts'
 import { COLUMNS } from '../support/client.ts'
 import { stateOf } from '../support/random-feeds.ts'
 import { engineOf, resourceOf } from '../support/ranger-questions.ts'
@@ -162,4 +165,55 @@ test('a deny holds under both of the ways in which Spark spells a namespace', as
     false,
     true,
   ])
+})
+
+const sentencesFor = async (state) =>
+  (await rulesMadeStricter(engineOf('trino'), state)).map(({ sentence }) => sentence)
+
+test.for([
+  ['SQL that Ranger would rewrite', () => '{col}', /Ranger would rewrite/],
+  ['a bug in a renderer', () => JSON.parse('{'), /JSON/],
+] as const)('%s closes one table, with a finding, and leaves the others', async ([, hash, why]) => {
+  const broken = vi.spyOn(trino, 'hash').mockImplementation(hash)
+  onTestFinished(() => broken.mockRestore())
+  const state = stateOf([
+    READ_ALL,
+    { mask: 'hash', columns: 'email', table, to: 'user:bob' },
+    { filter: 'id = 1', namespace: 'lake.sales' },
+  ])
+  await load(engineOf('trino'), state)
+  const profiles = { ...ORDERS, table: 'profiles' }
+  expect(await may('ada', 'select', { ...ORDERS, column: 'id' })).toBe(false)
+  expect(await may('ada', 'select', { ...profiles, column: 'id' })).toBe(true)
+  expect(await filterOf([], profiles)).toContain('"id" = ')
+  const [sentence, ...others] = await sentencesFor(state)
+  expect(sentence).toMatch(/^lake.sales.orders is denied to everyone/)
+  expect(sentence).toMatch(why)
+  expect(others).toEqual([])
+})
+
+test('a rule with an empty column name allows nothing or closes its scope to its subjects, and no more', async () => {
+  const state = stateOf([{ ...READ_ALL, except: 'user:eve' }], [])
+  const empty = { table, columns: [''], follow: 'table', origin: 'ranger' }
+  state.policy.putRule(parseRule({ ...empty, id: 'a', allow: ['select'], to: ['user:eve'] }))
+  state.policy.putRule(parseRule({ ...empty, id: 'd', deny: ['select'], to: ['user:bob'] }))
+  await load(engineOf('trino'), state)
+  const mayRead = (user, name) => may(user, 'select', { ...ORDERS, table: name, column: 'id' })
+  expect([await mayRead('eve', 'orders'), await mayRead('bob', 'orders')]).toEqual([false, false])
+  expect([await mayRead('ada', 'orders'), await mayRead('bob', 'profiles')]).toEqual([true, true])
+  expect(await sentencesFor(state)).toEqual([
+    expect.stringMatching(/empty column name.*allows nothing/),
+    expect.stringMatching(/empty column name.*denied all that it covers/),
+  ])
+})
+
+test('in Spark, allows of two columns do not open a third whose name joins theirs with a comma', async () => {
+  const columns = [...COLUMNS, { id: 9, name: 'id,region', type: 'string', required: false }]
+  const rules = [
+    { allow: 'select', table, columns: ['id', 'region'], to: 'user:ada' },
+    { allow: 'select', table, to: 'user:bob' },
+  ]
+  await load(engineOf('spark'), stateOf(rules, [{ name: table.split('.'), columns }]))
+  const id = { database: 'sales', table: 'orders', column: 'id' }
+  expect([await may('ada', 'select', id), await may('bob', 'select', id)]).toEqual([false, true])
 })

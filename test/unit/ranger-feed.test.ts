@@ -1,12 +1,12 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { rangerDocument } from '../../src/engines/ranger/compile/document.ts'
-import { whyInexpressible, whyUnenforceable } from '../../src/engines/ranger/compile/names.ts'
+import { whyUnenforceable } from '../../src/engines/ranger/compile/names.ts'
 import { rulesMadeStricter } from '../../src/engines/ranger/compile/stricter.ts'
-import { itemFor } from '../../src/engines/ranger/compile/subjects.ts'
-import { validatePolicies } from '../../src/engines/ranger/compile/validate.ts'
+import { validatorFor } from '../../src/engines/ranger/compile/validate.ts'
 import { DIALECTS } from '../../src/engines/ranger/dialects/index.ts'
 import { parseTableName } from '../../src/policy/scope/scope.ts'
+import { whyInexpressible } from '../../src/sql/names.ts'
 import { randomRules, stateOf, TABLES } from '../support/random-feeds.ts'
 import { engineOf } from '../support/ranger-questions.ts'
 
@@ -119,17 +119,19 @@ test.for([
   [{ resources: { schema: { values: ['s'] } } }, /does not follow the top/],
   [{ resources: { catalog: { values: [''] } } }, /would match every name/],
   [{ resources: {} }, /no resources/],
-  [{ policyType: 2 }, /must be on tables/],
-  [{ policyItems: [] }, /no items/],
-  [{ policyItems: [itemFor([])] }, /for nobody/],
-  [{ policyItems: [itemFor(['everyone'], ['fly'])] }, /unknown one/],
-  [{ policyItems: [{ ...itemFor(['everyone']), rowFilterInfo: { filterExpr: 'a[[1]]' } }] }, /would rewrite/],
+  [{ type: 'filter' }, /must be on tables/],
+  [{ items: [] }, /no items/],
+  [{ items: [{ subjects: [] }] }, /for nobody/],
+  [{ items: [{ subjects: ['everyone'], accesses: ['fly'] }] }, /unknown one/],
+  [{ items: [{ subjects: ['everyone'], sql: 'a[[1]]' }] }, /would rewrite/],
+  [{ lower: [[{ subjects: ['everyone'], sql: '{col}' }]] }, /would rewrite/],
 ] as const)('a policy with %j is not served', ([fault, why]) => {
   const valid = {
     name: 'p',
-    policyPriority: 0,
+    type: 'allow',
+    priority: 0,
     resources: { catalog: { values: ['c'] } },
-    policyItems: [itemFor(['everyone'])],
+    items: [{ subjects: ['everyone'], accesses: ['select'] }],
   }
-  expect(() => validatePolicies(DIALECTS.trino, [{ ...valid, ...fault }])).toThrow(why)
+  expect(() => validatorFor(DIALECTS.trino)({ ...valid, ...fault })).toThrow(why)
 })

@@ -9,7 +9,7 @@ import { ruleText } from '../rule-text.ts'
 // This check compiles each feed, so its result is kept until the feeds change, which takes a version.
 const remembered = new WeakMap<Snapshot, { version: number; found: Promise<FindingDetail[]> }>()
 
-/** The rules that a Ranger plugin cannot be given exactly. */
+/** The rules and tables that a Ranger plugin cannot be given exactly. */
 export function stricterInFeeds({ config, replica }: Context): Promise<FindingDetail[]> {
   const snapshot = replica.current()
   const known = remembered.get(snapshot)
@@ -22,12 +22,12 @@ export function stricterInFeeds({ config, replica }: Context): Promise<FindingDe
 async function check({ engines, catalogs }: Config, snapshot: Snapshot): Promise<FindingDetail[]> {
   const found: FindingDetail[] = []
   for (const engine of engines.filter(isRangerEngine)) {
-    for (const { ruleId, sentence } of await rulesMadeStricter(engine, snapshot, catalogs)) {
+    for (const { ruleId, sentence, table } of await rulesMadeStricter(engine, snapshot, catalogs)) {
       const rule = snapshot.policy.rules.get(ruleId)
       found.push({
         subject: engine.name,
         sentence,
-        fix: 'Write the rule so that Ranger can say it: see docs/engines/ranger-feed.md.',
+        fix: `${table ? 'Copy the data to a table whose columns Ranger can name' : 'Write the rule so that Ranger can say it'}: see docs/engines/ranger-feed.md.`,
         samples: rule ? [ruleText(rule.stored)] : [],
       })
     }

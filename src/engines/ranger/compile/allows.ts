@@ -3,11 +3,11 @@
 import { LIMITS } from '../../../limits.ts'
 import type { Allow } from '../../../policy/rule.ts'
 import { type Glob, isLiteralGlob } from '../../../policy/scope/glob.ts'
+import { hasText, WILDCARDS, whyScopeInexpressible } from '../../../sql/names.ts'
 import { type Grant, grantsOf } from './commits.ts'
 import { accessTypesOf, DESCRIBE } from './dialect.ts'
-import type { Entry, Feed } from './feed.ts'
+import type { Feed, RuleEntry } from './feed.ts'
 import { PRIORITY } from './model.ts'
-import { whyUnnameable } from './names.ts'
 import { eachInSlices } from './slices.ts'
 import { EVERYONE } from './subjects.ts'
 import {
@@ -15,16 +15,14 @@ import {
   ANY_NAME,
   columnValuesOf,
   hasExactSchemas,
-  hasText,
   isPrefixGlob,
   metadataOf,
   narrow,
-  type Place,
-  placeOf,
+  type Selector,
   schemaLevelsOf,
   schemaValuesOf,
+  selectorOf,
   tableLevelOf,
-  WILDCARDS,
 } from './values.ts'
 
 /** Within one depth, from the lowest priority up. Each depth lies above the shallower ones. */
@@ -32,13 +30,17 @@ const STEPS = ['tables', 'not metadata', 'metadata', 'not deeper'] as const
 
 const priorityOf = (depth: number, step: (typeof STEPS)[number]) => depth * STEPS.length + STEPS.indexOf(step)
 
-export async function addAllows(feed: Feed, entries: readonly Entry<Allow>[]): Promise<void> {
+export async function addAllows(feed: Feed, entries: readonly RuleEntry<Allow>[]): Promise<void> {
   const guarded = new Set<number>()
   await eachInSlices(await grantsOf(feed, entries), (entry) => {
     const { scope } = entry.rule
-    const why = whyUnnameable(feed.dialect, schemaLevelsOf(scope), tableLevelOf(scope))
-    if (why) feed.note(entry.rule, `${why}, so it allows nothing`)
-    else for (const depth of addAllow(feed, entry)) guarded.add(depth)
+    const why = whyScopeInexpressible(feed.dialect, schemaLevelsOf(scope), tableLevelOf(scope))
+    const allowNothing = (cause: string) => feed.note(entry.rule, `${cause}, so it allows nothing`)
+    const add = () => {
+      for (const depth of addAllow(feed, entry)) guarded.add(depth)
+    }
+    if (why) allowNothing(why)
+    else feed.attempt(add, allowNothing)
   })
   for (const depth of guarded) addGuards(feed, depth)
 }
@@ -47,18 +49,18 @@ export async function addAllows(feed: Feed, entries: readonly Entry<Allow>[]): P
 function addAllow(feed: Feed, entry: Grant): number[] {
   const { dialect } = feed
   const { rule, actions, catalogs, to, except } = entry
-  const allow = (place: Place, priority: number, accesses: readonly string[]) =>
-    feed.addAccess(place, { name: rule.id, effect: 'allow', priority, to, except, accesses })
+  const allow = (selector: Selector, priority: number, accesses: readonly string[]) =>
+    feed.addAccess(selector, { name: rule.id, effect: 'allow', priority, to, except, accesses })
   const accesses = accessesOf(feed, entry)
   const columns = rule.columns ? columnsOf(feed, rule, rule.columns) : ['*']
   if (columns.length === 0) return []
   const levels = schemaLevelsOf(rule.scope)
-  const whole = placeOf(dialect, catalogs, rule.scope)
+  const whole = selectorOf(dialect, catalogs, rule.scope)
   const metadata = rule.columns || !actions.includes('select') ? [] : metadataOf(dialect, whole.tables)
-  const allowTables = (place: Place, priority: number) => {
-    allow(narrow(place, { columns }), priority, accesses)
+  const allowTables = (selector: Selector, priority: number) => {
+    allow(narrow(selector, { columns }), priority, accesses)
     // `count(*)` asks about the table, without a column.
-    if (rule.columns) allow(place, priority, accesses)
+    if (rule.columns) allow(selector, priority, accesses)
   }
 
   if (dialect.createOnCatalog && actions.includes('create')) {
@@ -91,10 +93,10 @@ function addAllow(feed: Feed, entry: Grant): number[] {
   const deepest = rule.scope.type === 'table' ? levels.length : LIMITS.namespaceDepth
   for (let depth = Math.max(levels.length, 1); depth <= deepest; depth++) {
     const padded = Array.from({ length: depth }, (_, index) => levels[index] ?? ANY_LEVEL)
-    const place = { ...whole, schemas: schemaValuesOf(dialect, padded) }
-    allowTables(place, priorityOf(depth, 'tables'))
+    const selector = { ...whole, schemas: schemaValuesOf(dialect, padded) }
+    allowTables(selector, priorityOf(depth, 'tables'))
     if (metadata.length > 0)
-      allow(narrow(place, { tables: metadata, columns }), priorityOf(depth, 'metadata'), accesses)
+      allow(narrow(selector, { tables: metadata, columns }), priorityOf(depth, 'metadata'), accesses)
     depths.push(depth)
   }
   return depths

@@ -3,10 +3,8 @@ import { UNIT_SEPARATOR } from '../../../iceberg/names.ts'
 import { membersOf } from '../../../policy/policy.ts'
 import { accessTypesOf, DESCRIBE } from './dialect.ts'
 import type { Feed } from './feed.ts'
-import { filterItem } from './filters.ts'
-import { maskItem } from './masks.ts'
 import { PRIORITY } from './model.ts'
-import { EVERYONE, itemFor, nameable } from './subjects.ts'
+import { EVERYONE, nameable } from './subjects.ts'
 import { ANY_NAME } from './values.ts'
 
 const FOR_ALL = { to: [EVERYONE], except: [] }
@@ -29,24 +27,23 @@ const RESPELLED_SCHEMAS = [
 export function addBaseline(feed: Feed): void {
   const { engine, dialect, roles } = feed
   const catalogs = Object.keys(engine.catalogs)
-  const cast = {
+  const settings = {
     catalogs,
     allowsOtherCatalogs: engine.otherCatalogs === 'allow',
     admins: nameable(membersOf(roles, engine.admins), false),
     impersonators: nameable(membersOf(roles, engine.impersonators), false),
   }
-  for (const { name, resources, accesses, to } of dialect.baseline(cast)) {
-    const policyItems = [itemFor(to, accesses)]
-    if (to.length > 0) feed.policies.push({ name, policyPriority: PRIORITY.baseline, resources, policyItems })
+  for (const { name, resources, accesses, to } of dialect.baseline(settings)) {
+    const items = [{ subjects: to, accesses }]
+    if (to.length > 0) feed.add({ name, type: 'allow', priority: PRIORITY.baseline, resources, items })
   }
 
   if (dialect.systemSchema) {
     // A filter or mask on the whole catalog would otherwise empty the engine's own listings.
-    const place = { catalogs, schemas: [dialect.systemSchema], tables: ['*'] }
-    feed.addRewrite('list tables', place, PRIORITY.baseline, [filterItem([EVERYONE], '')])
-    feed.addRewrite('list tables', { ...place, columns: ['*'] }, PRIORITY.baseline, [
-      maskItem([EVERYONE], ''),
-    ])
+    const selector = { catalogs, schemas: [dialect.systemSchema], tables: ['*'] }
+    const raw = { items: [{ subjects: [EVERYONE], sql: '' }] }
+    feed.addRewrite('list tables', selector, PRIORITY.baseline, raw)
+    feed.addRewrite('list tables', { ...selector, columns: ['*'] }, PRIORITY.baseline, raw)
   }
   const denySchemas = (name: string, schemas: readonly string[]) =>
     feed.addAccess(

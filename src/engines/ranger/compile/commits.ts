@@ -1,37 +1,42 @@
 // Writing and altering need raw access too. Ranger cannot require two allows at once, so each allow of them is
 // narrowed to the subjects that an allow of `select` names as well. The restricted among those are denied later.
 
-import type { Allow } from '../../../policy/rule.ts'
+import { type Allow, coversAction } from '../../../policy/rule.ts'
 import type { Action } from '../../../policy/rule-spec.ts'
 import { globKey } from '../../../policy/scope/glob.ts'
 import { ScopeIndex } from '../../../policy/scope/scope-index.ts'
-import type { Entry, Feed } from './feed.ts'
+import type { Feed, RuleEntry } from './feed.ts'
 import { byText } from './known-tables.ts'
 import { eachInSlices } from './slices.ts'
-import { EVERYONE, reachesNobody } from './subjects.ts'
+import { appliesToNobody, EVERYONE, unionOf } from './subjects.ts'
 
-export interface Grant extends Entry<Allow> {
+export interface Grant extends RuleEntry<Allow> {
   readonly actions: readonly Action[]
 }
 
 const isCommit = (action: Action) => action === 'write' || action === 'alter'
-const readsAll = ({ rule }: Entry<Allow>) => rule.actions.includes('select') && !rule.columns
-const commitsBlind = (entry: Entry<Allow>) => !readsAll(entry) && entry.rule.actions.some(isCommit)
+const readsAll = ({ rule }: RuleEntry<Allow>) => coversAction(rule, 'select') && !rule.columns
+const commitsWithoutSelect = (entry: RuleEntry<Allow>) =>
+  !readsAll(entry) && entry.rule.actions.some(isCommit)
 
-export async function grantsOf(feed: Feed, entries: readonly Entry<Allow>[]): Promise<Grant[]> {
-  const readers = new ScopeIndex<Entry<Allow>>()
-  if (entries.some(commitsBlind))
+export async function grantsOf(feed: Feed, entries: readonly RuleEntry<Allow>[]): Promise<Grant[]> {
+  const readers = new ScopeIndex<RuleEntry<Allow>>()
+  if (entries.some(commitsWithoutSelect))
     await eachInSlices(entries.filter(readsAll), (entry) => readers.add(entry.rule.scope, entry))
 
   const grants: Grant[] = []
   await eachInSlices(entries, (entry) => {
-    if (!commitsBlind(entry)) grants.push({ actions: entry.rule.actions, ...entry })
+    if (!commitsWithoutSelect(entry)) grants.push({ actions: entry.rule.actions, ...entry })
     else for (const grant of narrowToReaders(feed, entry, readers)) grants.push(grant)
   })
   return grants
 }
 
-function narrowToReaders(feed: Feed, entry: Entry<Allow>, readers: ScopeIndex<Entry<Allow>>): Grant[] {
+function narrowToReaders(
+  feed: Feed,
+  entry: RuleEntry<Allow>,
+  readers: ScopeIndex<RuleEntry<Allow>>,
+): Grant[] {
   const { actions, scope } = entry.rule
   // A pattern's key is matched only by patterns that include it.
   const covering = readers.covering({ type: scope.type, name: scope.levels.map(globKey) })
@@ -41,7 +46,7 @@ function narrowToReaders(feed: Feed, entry: Entry<Allow>, readers: ScopeIndex<En
     to: entry.to.includes(EVERYONE)
       ? reader.to
       : entry.to.filter((subject) => reader.to.includes(subject) || reader.to.includes(EVERYONE)),
-    except: [...new Set([...entry.except, ...reader.except])].sort(),
+    except: unionOf([entry.except, reader.except]),
   }))
   const isWhole = entry.to.every((subject) =>
     shared.some(({ to, except }) => to.includes(subject) && except.length === entry.except.length),
@@ -52,5 +57,5 @@ function narrowToReaders(feed: Feed, entry: Entry<Allow>, readers: ScopeIndex<En
       'write and alter need select too, so it allows them only to subjects that an allow of select names on all of its scope',
     )
   const rest = { ...entry, actions: actions.filter((action) => !isCommit(action)) }
-  return [rest, ...shared.filter((grant) => !reachesNobody(grant))]
+  return [rest, ...shared.filter((grant) => !appliesToNobody(grant))]
 }

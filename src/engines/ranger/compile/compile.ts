@@ -1,15 +1,17 @@
 import type { RangerEngine } from '../../../config/engines.ts'
 import type { Policy } from '../../../policy/policy.ts'
-import type { Allow } from '../../../policy/rule.ts'
+import type { Restriction } from '../../../policy/rule.ts'
 import type { Tables } from '../../../policy/table/tables.ts'
 import { addAllows } from './allows.ts'
 import { addBaseline } from './baseline.ts'
-import { addDenies, addKnownDenies } from './denies.ts'
-import { type CatalogMode, type Entry, Feed } from './feed.ts'
+import { addDenies, addKnownDenies, denyAll } from './denies.ts'
+import { type CatalogMode, Feed, type RuleEntry } from './feed.ts'
 import { addFallbackFilter, addKnownFilters } from './filters.ts'
-import { byText, knownTables } from './known-tables.ts'
+import { byText, eachKnownTable, isAllowEntry, isRestrictionEntry } from './known-tables.ts'
 import { addFallbackMask, addKnownMasks } from './masks.ts'
 import { eachInSlices } from './slices.ts'
+import { EVERYONE } from './subjects.ts'
+import { selectorOf } from './values.ts'
 
 export interface FeedState {
   readonly policy: Policy
@@ -19,37 +21,48 @@ export interface FeedState {
 /**
  * The result depends on what the rules and tables are, not on the order in which a replica learned them.
  * They change in place, so all that is needed of them is taken before the first `await`.
+ * A rule or table that cannot be compiled closes what it covers, and nothing else.
  */
-export async function compileFeed(
-  engine: RangerEngine,
-  state: FeedState,
-  catalogs: readonly CatalogMode[],
-): Promise<{ feed: Feed; entries: Entry[] }> {
+export async function compileFeed(engine: RangerEngine, state: FeedState, catalogs: readonly CatalogMode[]) {
   const feed = new Feed(engine, new Map(state.policy.roles), catalogs)
   const rules = [...state.policy.rules.values()]
   const tables = [...state.tables.all()]
 
-  const entries: Entry[] = []
+  const entries: RuleEntry[] = []
   await eachInSlices(rules.sort(byText(({ id }) => id)), (rule) => {
     const entry = feed.entryFor(rule)
     if (entry) entries.push(entry)
   })
   addBaseline(feed)
-  await addAllows(
-    feed,
-    entries.filter((entry): entry is Entry<Allow> => entry.rule.kind === 'allow'),
+  await addAllows(feed, entries.filter(isAllowEntry))
+  await eachInSlices(entries.filter(isRestrictionEntry), (entry) =>
+    feed.attempt(
+      () => addRestriction(feed, entry),
+      (why) => {
+        denyAll(feed, entry, selectorOf(feed.dialect, entry.catalogs, entry.rule.scope))
+        feed.note(entry.rule, `${why}, so its subjects are denied all that it covers`)
+      },
+    ),
   )
-  await eachInSlices(entries, (entry) => addRestriction(feed, entry))
-  await eachInSlices(await knownTables(feed, entries, tables), (table) => {
-    addKnownDenies(feed, table)
-    addKnownFilters(feed, table)
-    addKnownMasks(feed, table)
-  })
-  return { feed, entries }
+  const ofRules = feed.take()
+
+  await eachKnownTable(feed, entries, tables, (table, rule) =>
+    feed.attempt(
+      () => {
+        addKnownDenies(feed, table)
+        addKnownFilters(feed, table)
+        addKnownMasks(feed, table)
+      },
+      (why) => {
+        denyAll(feed, { rule, to: [EVERYONE], except: [] }, table.selector)
+        feed.denied.push({ name: table.name, rule, why })
+      },
+    ),
+  )
+  return { feed, entries, ofRules, ofTables: feed.take() }
 }
 
-function addRestriction(feed: Feed, { rule, catalogs, to, except }: Entry): void {
-  if (rule.kind === 'allow') return
+function addRestriction(feed: Feed, { rule, catalogs, to, except }: RuleEntry<Restriction>): void {
   addDenies(feed, { rule, catalogs, to, except })
   if (rule.kind === 'filter') addFallbackFilter(feed, { rule, catalogs, to, except })
   if (rule.kind === 'mask') addFallbackMask(feed, { rule, catalogs, to, except })

@@ -1,79 +1,130 @@
+import { hidesData } from '../../../policy/decide.ts'
+import { formatName } from '../../../policy/names.ts'
 import { coversAction, coversColumn, type Deny, type Restriction } from '../../../policy/rule.ts'
 import { isLiteral } from '../../../policy/scope/scope.ts'
+import { hasText, WILDCARDS } from '../../../sql/names.ts'
 import { accessTypesOf } from './dialect.ts'
-import type { Entry, Feed } from './feed.ts'
-import { type KnownTable, reachesName } from './known-tables.ts'
+import type { Feed, RuleEntry } from './feed.ts'
+import { columnNamesOf, type KnownTable } from './known-tables.ts'
 import { PRIORITY } from './model.ts'
 import { foldsPlainly } from './names.ts'
-import {
-  ANY_NAME,
-  columnValuesOf,
-  hasText,
-  metadataOf,
-  narrow,
-  type Place,
-  placeOf,
-  WILDCARDS,
-} from './values.ts'
+import { appliesToNobody, EVERYONE, unionOf } from './subjects.ts'
+import { ANY_NAME, columnValuesOf, metadataOf, narrow, type Selector, selectorOf } from './values.ts'
 
 const ALL_COLUMNS = ['*']
 
-function deny(feed: Feed, { rule, to, except }: Entry, place: Place, accesses: readonly string[]): void {
-  feed.addAccess(place, { name: rule.id, effect: 'deny', priority: PRIORITY.deny, to, except, accesses })
+type Denied = Omit<RuleEntry, 'catalogs'>
+
+function deny(
+  feed: Feed,
+  { rule, to, except }: Denied,
+  selector: Selector,
+  accesses: readonly string[],
+): void {
+  feed.addAccess(selector, { name: rule.id, effect: 'deny', priority: PRIORITY.deny, to, except, accesses })
+}
+
+/** Every access to the tables, and to their metadata tables. */
+export function denyAll(feed: Feed, denied: Denied, selector: Selector): void {
+  const tables = [...(selector.tables ?? []), ...metadataOf(feed.dialect, selector.tables ?? [])]
+  deny(feed, denied, narrow(selector, { tables, columns: ALL_COLUMNS }), accessTypesOf(feed.dialect))
 }
 
 /** What a deny says, and what follows from any limit on reading: no metadata tables, and no commits. */
-export function addDenies(feed: Feed, entry: Entry<Restriction>): void {
+export function addDenies(feed: Feed, entry: RuleEntry<Restriction>): void {
   const { rule } = entry
-  const place = narrow(placeOf(feed.dialect, entry.catalogs, rule.scope), { columns: ALL_COLUMNS })
+  const selector = narrow(selectorOf(feed.dialect, entry.catalogs, rule.scope), { columns: ALL_COLUMNS })
   if (rule.columns?.some((column) => hasText(column, WILDCARDS)))
     feed.note(rule, 'Ranger cannot escape * or ?, so it also covers columns that those match')
-  if (rule.kind === 'deny') addOwnDeny(feed, { ...entry, rule }, place)
+  if (rule.kind === 'deny') addOwnDeny(feed, { ...entry, rule }, selector)
   if (!coversAction(rule, 'select')) return
 
   // Metadata tables show each file's lowest and highest values, whatever the masks and filters say.
-  const tables = metadataOf(feed.dialect, place.tables ?? [])
-  if (tables.length > 0) deny(feed, entry, narrow(place, { tables }), ['select'])
+  const tables = metadataOf(feed.dialect, selector.tables ?? [])
+  if (tables.length > 0) deny(feed, entry, narrow(selector, { tables }), ['select'])
   const columns = feed.dialect.revealingColumns
-  if (rule.columns && columns) deny(feed, entry, narrow(place, { columns }), ['select'])
-  if (!rule.columns || isLiteral(rule.scope) || feed.mixesCatalogs) denyRawAccess(feed, entry, place)
+  if (rule.columns && columns) deny(feed, entry, narrow(selector, { columns }), ['select'])
+  if (!rule.columns || isLiteral(rule.scope) || feed.mixesCatalogs) denyRawAccess(feed, entry, selector)
 }
 
 /** What a rule about columns adds on a table whose columns are known. */
 export function addKnownDenies(feed: Feed, table: KnownTable): void {
+  const { rules, selector } = table
+  const names = columnNamesOf(table)
   for (const entry of table.restrictions) {
     const { rule } = entry
-    const reached = rule.columns ? table.names.filter((name) => reachesName(rule, name)) : []
-    if (reached.length > 0 && !isLiteral(rule.scope))
-      feed.sharing.once('no commits', table.place, [entry], (place) => denyRawAccess(feed, entry, place))
-    // CREATE OR REPLACE is checked only as a create, and on a table that exists it is a commit.
-    if (table.columns.length > 0 && (!rule.columns || reached.length > 0 || isLiteral(rule.scope))) {
-      const accesses = feed.dialect.createOnCatalog ? [] : feed.dialect.accesses.create
-      feed.sharing.once('no replacing', table.place, [entry], (place) => deny(feed, entry, place, accesses))
+    if (hidesData(rule, rules.columnNames ?? names)) {
+      noteOtherCatalogs(feed, entry, table)
+      if (rule.columns && !isLiteral(rule.scope)) denyRawAccess(feed, entry, selector)
+      // CREATE OR REPLACE is checked only as a create, and on a table that exists it is a commit.
+      if (rules.table && !feed.dialect.createOnCatalog)
+        deny(feed, entry, selector, feed.dialect.accesses.create)
     }
     if (rule.kind !== 'deny') continue
-    for (const { name, column } of reached) {
-      const asked = feed.dialect.columnsAskedFor?.(name) ?? [name]
-      const isCovered = coversColumn(rule, name)
-      if (isCovered && foldsPlainly(name) && asked[0] === name) continue
-      if (asked.length > 0) deny(feed, entry, narrow(table.place, { columns: asked }), ['select'])
-      if (asked[0] !== name)
-        feed.note(rule, `the plugin reads column ${name} as several, which are all denied`)
-      if (column && !isCovered)
-        feed.note(rule, `a denied column was once called ${name}, so that is denied too`)
+    for (const name of names.filter((each) => rules.restricts(rule, each))) {
+      const isDenied = coversColumn(rule, name) && foldsPlainly(name) && askedFor(feed, name)[0] === name
+      if (!isDenied) denyColumn(feed, entry, table, name)
     }
+  }
+  if (table.allows.some(({ rule }) => rule.columns)) for (const name of names) limitAllows(feed, table, name)
+}
+
+const askedFor = ({ dialect }: Feed, name: string): string[] =>
+  dialect.columnsAskedFor?.(name) ?? (name ? [name] : [])
+
+function denyColumn(feed: Feed, denied: Denied, table: KnownTable, name: string): void {
+  const columns = askedFor(feed, name)
+  deny(feed, denied, narrow(table.selector, { columns }), ['select'])
+  noteOtherCatalogs(feed, denied, table)
+  if (columns[0] !== name || WILDCARDS.test(name))
+    feed.note(denied.rule, `the plugin reads column ${name} as several, which are all denied`)
+}
+
+function noteOtherCatalogs(feed: Feed, { rule }: Denied, { name }: KnownTable): void {
+  if (feed.mixesCatalogs)
+    feed.note(rule, `the plugin cannot tell catalogs apart, so it limits ${formatName(name.slice(1))} in all`)
+}
+
+/**
+ * Ranger is content with an allow of the name in the query. A reader needs one for every column that the name
+ * can mean, so it is denied to whoever lacks one of those.
+ */
+function limitAllows(feed: Feed, table: KnownTable, name: string): void {
+  const asked = askedFor(feed, name)
+  const passing = table.allows.filter(
+    ({ rule }) => rule.columns && (asked.length === 0 || asked.some((column) => coversColumn(rule, column))),
+  )
+  for (const needed of table.rules.namesFor(name)) {
+    const rule = passing.find((entry) => !coversColumn(entry.rule, needed))?.rule
+    if (!rule) continue
+    const readers = table.allows.filter(
+      (entry) => coversAction(entry.rule, 'select') && coversColumn(entry.rule, needed),
+    )
+    const exceptions = new Map(readers.map(({ except }) => [feed.idOf(except), except]))
+    const partial = [...exceptions.values()].filter((except) => except.length > 0)
+    const certain = readers.filter(({ except }) => except.length === 0)
+    for (const denied of [
+      { rule, to: [EVERYONE], except: unionOf(readers.map(({ to }) => to)) },
+      { rule, to: unionOf(partial), except: unionOf(certain.map(({ to }) => to)) },
+    ])
+      if (!appliesToNobody(denied)) denyColumn(feed, denied, table, name)
+    if (partial.length > 1)
+      feed.note(
+        rule,
+        `${name} can mean column ${needed} of ${formatName(table.name)}, so it is denied to whoever is an exception to any allow of that`,
+      )
   }
 }
 
 /** A commit needs raw access. An engine rewrites whole files, and would store the masked values that it read. */
-function denyRawAccess(feed: Feed, entry: Entry, place: Place): void {
+function denyRawAccess(feed: Feed, entry: RuleEntry, selector: Selector): void {
   // With `*` this would also stop changes to the namespace itself.
-  const tables = place.tables?.includes('*') ? [ANY_NAME] : place.tables
+  const tables = selector.tables?.includes('*') ? [ANY_NAME] : selector.tables
   const { write, alter } = feed.dialect.accesses
-  deny(feed, entry, narrow(place, { tables, columns: ALL_COLUMNS }), [...write, ...alter])
+  deny(feed, entry, narrow(selector, { tables, columns: ALL_COLUMNS }), [...write, ...alter])
 }
 
-function addOwnDeny(feed: Feed, entry: Entry<Deny>, place: Place): void {
+function addOwnDeny(feed: Feed, entry: RuleEntry<Deny>, selector: Selector): void {
   const { dialect } = feed
   const { rule, catalogs } = entry
   const everything = accessTypesOf(dialect)
@@ -82,15 +133,15 @@ function addOwnDeny(feed: Feed, entry: Entry<Deny>, place: Place): void {
     const isWhole = columns.includes('*')
     if (isWhole) feed.note(rule, 'Ranger takes every column to mean the table, so count(*) is denied too')
     // Denying every access type also keeps the column out of listings.
-    deny(feed, entry, narrow(place, { columns }), isWhole ? ['select'] : everything)
+    deny(feed, entry, narrow(selector, { columns }), isWhole ? ['select'] : everything)
     return
   }
-  const hides = rule.actions.includes('describe')
-  deny(feed, entry, place, hides ? everything : rule.actions.flatMap((action) => dialect.accesses[action]))
-  if (!dialect.createOnCatalog || !(hides || rule.actions.includes('create'))) return
+  const hides = coversAction(rule, 'describe')
+  deny(feed, entry, selector, hides ? everything : rule.actions.flatMap((action) => dialect.accesses[action]))
+  if (!dialect.createOnCatalog || !coversAction(rule, 'create')) return
 
   const isOnTables = rule.scope.type === 'table'
-  const parent = isOnTables ? { catalogs, schemas: place.schemas } : { catalogs }
+  const parent = isOnTables ? { catalogs, schemas: selector.schemas } : { catalogs }
   deny(feed, entry, parent, isOnTables ? dialect.accesses.create : dialect.createOnCatalog)
   if (rule.scope.levels.length > 1)
     feed.note(

@@ -1,4 +1,5 @@
 import type { Action } from '../../../policy/rule-spec.ts'
+import type { Naming } from '../../../sql/names.ts'
 import type { Resources } from './model.ts'
 
 /**
@@ -8,7 +9,7 @@ import type { Resources } from './model.ts'
 export const DESCRIBE = 'find-name'
 
 /** Who is who in an engine, apart from the rules. Subjects are `user:`, `group:` or `everyone`. */
-export interface Cast {
+export interface EngineSettings {
   /** The engine's names for Holdfast's catalogs. */
   readonly catalogs: readonly string[]
   readonly allowsOtherCatalogs: boolean
@@ -17,7 +18,7 @@ export interface Cast {
 }
 
 /** An allow that no rule can take away. */
-export interface Baseline {
+export interface BaselinePolicy {
   readonly name: string
   readonly resources: Resources
   readonly accesses: readonly string[]
@@ -25,8 +26,7 @@ export interface Baseline {
 }
 
 /** What an engine's Ranger plugin asks, and under which names. */
-export interface RangerDialect {
-  readonly title: string
+export interface RangerDialect extends Naming {
   /** Its resource for catalogs. A plugin without one cannot tell two catalogs apart. */
   readonly catalog: string | undefined
   /** Its resource for namespaces, whose levels it joins with dots. `table` and `column` lie below. */
@@ -39,14 +39,8 @@ export interface RangerDialect {
   readonly otherAccesses: readonly string[]
   /** Set where a create is checked on the parent of the new name: the access types it asks of a catalog. */
   readonly createOnCatalog?: readonly string[]
-  /** What joins a table's name to that of its metadata table, as in `orders$files`. */
-  readonly metadataMark?: string
   /** Columns that the engine adds to each table, and that show partition values. */
   readonly revealingColumns?: readonly string[]
-  /** A schema that the engine itself provides in each catalog. */
-  readonly systemSchema?: string
-  /** Whether the plugin skips its checks on a table whose dotted name has more than three parts. */
-  readonly skipsLongNames?: boolean
   /** Whether the plugin checks only the tables beneath a view, and never the view. */
   readonly skipsViews?: boolean
   /** Whether a row filter is evaluated on masked values. */
@@ -55,7 +49,7 @@ export interface RangerDialect {
   schemaSpellings?(value: string): string[]
   /** The columns that the plugin asks about when this one is read. */
   columnsAskedFor?(name: string): string[]
-  baseline(cast: Cast): Baseline[]
+  baseline(settings: EngineSettings): BaselinePolicy[]
 }
 
 /** Resources that match everything at each of these levels. */

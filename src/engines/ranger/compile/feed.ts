@@ -1,46 +1,55 @@
+import { isEnforced } from '../../../access/enforcement.ts'
+import type { CatalogConfig } from '../../../config/catalogs.ts'
 import type { RangerEngine } from '../../../config/engines.ts'
-import { fold } from '../../../policy/names.ts'
+import { fold, type Name } from '../../../policy/names.ts'
 import { membersOf, type Roles } from '../../../policy/policy.ts'
 import type { Rule } from '../../../policy/rule.ts'
 import { matchesGlob } from '../../../policy/scope/glob.ts'
 import { DIALECTS } from '../dialects/index.ts'
 import type { RangerDialect } from './dialect.ts'
-import { type Item, POLICY_TYPE, type RangerPolicy, type Resources } from './model.ts'
-import { Sharing } from './sharing.ts'
-import { type Audience, isReserved, itemFor, nameable, reachesNobody } from './subjects.ts'
-import type { Place } from './values.ts'
+import type { Effect } from './first-match.ts'
+import type { RangerPolicy, Resources } from './model.ts'
+import { appliesToNobody, isReserved, nameable, type Subjects } from './subjects.ts'
+import { validatorFor } from './validate.ts'
+import type { Selector } from './values.ts'
 
-export interface CatalogMode {
-  readonly name: string
-  readonly mode: 'enforce' | 'observe'
-}
+export type CatalogMode = Pick<CatalogConfig, 'name' | 'mode'>
 
 /** A rule as one engine meets it. */
-export interface Entry<Of extends Rule = Rule> extends Audience {
+export interface RuleEntry<Of extends Rule = Rule> extends Subjects {
   readonly rule: Of
   /** The engine's names for the catalogs that the rule is about. */
   readonly catalogs: readonly string[]
 }
 
-export interface Access extends Audience {
+export interface Access extends Subjects {
   readonly name: string
   readonly effect: 'allow' | 'deny'
   readonly priority: number
   readonly accesses: readonly string[]
 }
 
+/** The items of a mask or filter. */
+export interface Rewrite extends Pick<RangerPolicy, 'items' | 'lower'> {
+  /** Otherwise some readers get the effect of a rule that might apply to them, but does not. */
+  readonly isExact: boolean
+}
+
 /** One engine's policies in the making, with a note of each rule that they make stricter. */
 export class Feed {
   readonly dialect: RangerDialect
-  readonly policies: RangerPolicy[] = []
-  readonly sharing = new Sharing()
   readonly stricter = new Map<Rule, Set<string>>()
+  /** The tables that could not be compiled, each with a rule that needed it. */
+  readonly denied: { name: Name; rule: Rule; why: string }[] = []
   /** The engine's names for catalogs that are only observed. */
   readonly observed: readonly string[]
   /** Whether the plugin asks about tables of several enforced catalogs under the same names. */
   readonly mixesCatalogs: boolean
   private readonly enforced: readonly (readonly [theirs: string, ours: string])[]
-  private readonly itemsByPlace = new Map<string, Item[]>()
+  private readonly policies: RangerPolicy[] = []
+  private readonly validate: (policy: RangerPolicy) => void
+  private readonly ids = new Map<string | readonly unknown[], number>()
+  private readonly rewrites = new Map<string, Rewrite>()
 
   constructor(
     readonly engine: RangerEngine,
@@ -48,8 +57,9 @@ export class Feed {
     modes: readonly CatalogMode[],
   ) {
     this.dialect = DIALECTS[engine.dialect]
+    this.validate = validatorFor(this.dialect)
     const isObserved = (ours: string) =>
-      modes.some(({ name, mode }) => mode === 'observe' && fold(name) === fold(ours))
+      modes.some((catalog) => !isEnforced(catalog) && fold(catalog.name) === fold(ours))
     const catalogs = Object.entries(engine.catalogs)
     this.enforced = catalogs.filter(([, ours]) => !isObserved(ours))
     const canTellApart = this.dialect.catalog !== undefined || this.enforced.length === 0
@@ -58,12 +68,12 @@ export class Feed {
   }
 
   /** The engine's names for one of Holdfast's catalogs, if it is enforced. */
-  namesFor(catalog: string): string[] {
+  catalogsFor(catalog: string): string[] {
     return this.enforced.filter(([, ours]) => fold(ours) === fold(catalog)).map(([theirs]) => theirs)
   }
 
   /** Undefined if the rule does nothing in this engine. */
-  entryFor(rule: Rule): Entry | undefined {
+  entryFor(rule: Rule): RuleEntry | undefined {
     const isAllow = rule.kind === 'allow'
     if (isAllow && rule.via === 'catalog') return undefined
     const [level] = rule.scope.levels
@@ -77,7 +87,7 @@ export class Feed {
     if (reserved)
       this.note(rule, `Ranger gives ${reserved} a meaning of its own, so it cannot be singled out`)
     const entry = { rule, catalogs, to: nameable(to, !isAllow), except: nameable(except, isAllow) }
-    if (reachesNobody(entry)) return undefined
+    if (appliesToNobody(entry)) return undefined
     if (this.dialect.catalog || catalogs.length === this.enforced.length) return entry
     const outcome = isAllow ? 'it allows nothing' : 'it applies in every catalog'
     this.note(rule, `the plugin cannot tell catalogs apart, so ${outcome}`)
@@ -88,37 +98,75 @@ export class Feed {
     this.stricter.set(rule, (this.stricter.get(rule) ?? new Set()).add(why))
   }
 
-  /** Accesses with the same place and exceptions share a policy, since an exception covers all of its policy. */
-  addAccess(place: Place, access: Access): void {
-    const { name, effect, priority, to, except, accesses } = access
+  /** If `compile` fails, what it added is taken back, and `failClosed` stands in for it. */
+  attempt(compile: () => void, failClosed: (why: string) => void): void {
+    const before = this.policies.length
+    try {
+      compile()
+    } catch (error) {
+      this.policies.length = before
+      failClosed(error instanceof Error ? error.message : String(error))
+    }
+  }
+
+  add(policy: RangerPolicy): void {
+    this.validate(policy)
+    this.policies.push(policy)
+  }
+
+  addAccess(selector: Selector, { name, effect, priority, to, except, accesses }: Access): void {
     if (accesses.length === 0) return
-    const { catalogs, schemas, tables, columns } = place
-    const exempt = except.length > 0 ? [except, accesses] : 0
-    const key = JSON.stringify([effect, priority, catalogs, schemas, tables, columns, exempt])
-    const item = itemFor(to, accesses)
-    if (!place.isShared && this.itemsByPlace.get(key)?.push(item)) return
-    const items = [item]
-    if (!place.isShared) this.itemsByPlace.set(key, items)
-    const exceptions = except.length > 0 ? [itemFor(except, accesses)] : undefined
-    const resources = this.resourcesOf(place)
-    this.policies.push(
-      effect === 'allow'
-        ? { name, policyPriority: priority, resources, policyItems: items, allowExceptions: exceptions }
-        : { name, policyPriority: priority, resources, denyPolicyItems: items, denyExceptions: exceptions },
-    )
+    const resources = this.resourcesOf(selector)
+    const items = [{ subjects: to, accesses }]
+    this.add({
+      name,
+      type: effect,
+      priority,
+      resources,
+      items,
+      except: except.length > 0 ? except : undefined,
+    })
   }
 
-  /** A mask if the place has columns, otherwise a filter. */
-  addRewrite(name: string, place: Place, policyPriority: number, items: readonly Item[]): void {
-    const resources = this.resourcesOf(place)
-    this.policies.push(
-      place.columns
-        ? { name, policyPriority, resources, policyType: POLICY_TYPE.mask, dataMaskPolicyItems: items }
-        : { name, policyPriority, resources, policyType: POLICY_TYPE.filter, rowFilterPolicyItems: items },
-    )
+  /** A mask if the selector has columns, otherwise a filter. */
+  addRewrite(
+    name: string,
+    selector: Selector,
+    priority: number,
+    { items, lower }: Omit<Rewrite, 'isExact'>,
+  ): void {
+    const type = selector.columns ? 'mask' : 'filter'
+    this.add({ name, type, priority, resources: this.resourcesOf(selector), items, lower })
   }
 
-  private resourcesOf({ catalogs, schemas, tables, columns }: Place): Resources {
+  /** The policies added since the last call. */
+  take(): RangerPolicy[] {
+    return this.policies.splice(0)
+  }
+
+  /** Works out a rewrite once, since a pattern can give thousands of tables the same effects. */
+  memoize(kind: string, effects: readonly Effect[], compute: () => Rewrite): Rewrite {
+    const key = JSON.stringify([
+      kind,
+      effects.map(({ to, except, sql }) => [this.idOf(to), this.idOf(except), sql]),
+    ])
+    const rewrite = this.rewrites.get(key) ?? compute()
+    this.rewrites.set(key, rewrite)
+    return rewrite
+  }
+
+  /** Equal for equal lists. A role can have thousands of members, too many to put in every table's key. */
+  idOf(list: readonly unknown[]): number {
+    let id = this.ids.get(list)
+    if (id === undefined) {
+      const text = JSON.stringify(list)
+      id = this.ids.get(text) ?? this.ids.size
+      this.ids.set(text, id).set(list, id)
+    }
+    return id
+  }
+
+  private resourcesOf({ catalogs, schemas, tables, columns }: Selector): Resources {
     const resources: Record<string, Resources[string]> = {}
     if (this.dialect.catalog) resources[this.dialect.catalog] = { values: catalogs }
     if (schemas) resources[this.dialect.schema] = { values: schemas }

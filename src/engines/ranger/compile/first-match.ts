@@ -1,30 +1,24 @@
 // Ranger gives a reader the first item that names them or one of their groups. Holdfast combines every rule
-// that reaches them, and does not know who is in which group.
-import { type Audience, EVERYONE, isUser } from './subjects.ts'
+// that applies to them, and does not know who is in which group.
+import type { Item } from './model.ts'
+import { EVERYONE, isUser, type Subjects } from './subjects.ts'
 
-export interface Effect extends Audience {
+export interface Effect extends Subjects {
   readonly sql: string
 }
 
-export interface FirstMatch {
-  /** The last step is for everyone. */
-  readonly steps: readonly { readonly subjects: readonly string[]; readonly sql: string }[]
-  /** Otherwise some readers get the effect of a rule that might reach them, but does not. */
-  readonly isExact: boolean
-}
-
 /**
- * Orders subjects so that each one settles the outcome for readers who matched none before it.
+ * Orders subjects so that each one decides the outcome for readers who matched none before it. The last is everyone.
  * `combine` gives the outcome of several effects, and may only get stricter as more are added.
  */
 export function firstMatch(
   effects: readonly Effect[],
   combine: (sqls: readonly string[]) => string,
-): FirstMatch {
+): { items: Item[]; isExact: boolean } {
   const sets = effects.map(({ to, except, sql }) => ({ to: new Set(to), except: new Set(except), sql }))
   const pending = new Set(effects.flatMap(({ to, except }) => [...to, ...except]).sort())
   pending.delete(EVERYONE)
-  const steps: { subjects: string[]; sql: string }[] = []
+  const items: Item[] = []
   let isExact = true
 
   while (pending.size > 0) {
@@ -45,22 +39,22 @@ export function firstMatch(
         if (isIn && !couldAlsoBe(mayLeave)) certain.push(sql)
       }
       const sql = combine(possible)
-      return { subject, sql, isSettled: certain.length === possible.length || combine(certain) === sql }
+      return { subject, sql, isDecided: certain.length === possible.length || combine(certain) === sql }
     })
-    const settled = outcomes.filter(({ isSettled }) => isSettled)
-    isExact &&= settled.length > 0
+    const decided = outcomes.filter(({ isDecided }) => isDecided)
+    isExact &&= decided.length > 0
     const subjectsBySql = new Map<string, string[]>()
-    for (const { subject, sql } of settled.length > 0
-      ? settled
+    for (const { subject, sql } of decided.length > 0
+      ? decided
       : outcomes.filter(({ subject }) => !isUser(subject))) {
       if (!subjectsBySql.get(sql)?.push(subject)) subjectsBySql.set(sql, [subject])
       pending.delete(subject)
     }
-    for (const [sql, subjects] of subjectsBySql) steps.push({ subjects, sql })
+    for (const [sql, subjects] of subjectsBySql) items.push({ subjects, sql })
   }
 
   const rest = combine(sets.filter(({ to }) => to.has(EVERYONE)).map(({ sql }) => sql))
-  return { steps: [...steps, { subjects: [EVERYONE], sql: rest }], isExact }
+  return { items: [...items, { subjects: [EVERYONE], sql: rest }], isExact }
 }
 
 interface Kinds {

@@ -1,27 +1,51 @@
-import type { RangerPolicy } from './model.ts'
+// A plugin loads the whole document for each version, in a time that goes with the number of policies.
+import type { Feed } from './feed.ts'
+import type { Item, RangerPolicy } from './model.ts'
 import { eachInSlices } from './slices.ts'
 
 /**
- * Makes one of the access policies that differ only in their tables, as a group's grants in one schema do.
- * A plugin loads the whole document for each version, in a time that goes with the number of policies.
+ * Joins the allows or denies that rules put on one resource, and then policies that differ only in their tables.
+ * Those of known tables skip the first step: a pattern gives thousands the same item, which should be written once.
  */
-export async function mergeByTable(policies: readonly RangerPolicy[]): Promise<RangerPolicy[]> {
-  const merged: RangerPolicy[] = []
-  const tablesByRest = new Map<string, string[]>()
-  await eachInSlices(policies, (policy) => {
-    const { table, ...elsewhere } = policy.resources
+export async function mergePolicies(feed: Feed, ofRules: RangerPolicy[], ofTables: RangerPolicy[]) {
+  const byResource = await groupsOf(ofRules, ({ type, priority, resources, items, except }) => {
+    if (type !== 'allow' && type !== 'deny') return undefined
+    // An exception covers all of its policy.
+    return [type, priority, resources, except && [feed.idOf(except), items[0]?.accesses]]
+  })
+  const joined: RangerPolicy[] = []
+  await eachInSlices(byResource, (group) =>
+    joined.push(group.length > 1 ? { ...group[0], items: group.flatMap(({ items }) => items) } : group[0]),
+  )
+
+  const keyOfItem = ({ subjects, accesses, sql }: Item) => [feed.idOf(subjects), accesses, sql]
+  const byTable = await groupsOf(joined.concat(ofTables), (policy) => {
+    const { type, priority, resources, items, except, lower } = policy
+    const { table } = resources
     // A plain `*` also matches requests about the schema.
-    if (policy.policyType || !table || table.isExcludes || table.values.includes('*')) {
-      merged.push(policy)
-      return
+    if (!table || table.isExcludes || (table.values.includes('*') && items[0]?.accesses)) return undefined
+    const lists = [except, lower].map((list) => list && feed.idOf(list))
+    return [type, priority, { ...resources, table: undefined }, items.map(keyOfItem), lists]
+  })
+  const merged: RangerPolicy[] = []
+  await eachInSlices(byTable, (group) => {
+    const [first] = group
+    const table = group.length > 1 && {
+      values: group.flatMap(({ resources }) => resources.table?.values ?? []),
     }
-    const rest = JSON.stringify({ ...policy, name: '', resources: elsewhere })
-    const known = tablesByRest.get(rest)
-    const values = known ?? []
-    for (const value of table.values) values.push(value)
-    if (known) return
-    tablesByRest.set(rest, values)
-    merged.push({ ...policy, resources: { ...policy.resources, table: { values } } })
+    merged.push(table ? { ...first, resources: { ...first.resources, table } } : first)
   })
   return merged
+}
+
+type Group = [RangerPolicy, ...RangerPolicy[]]
+
+/** A policy without a key stays alone. */
+async function groupsOf(policies: RangerPolicy[], keyOf: (policy: RangerPolicy) => unknown[] | undefined) {
+  const groups = new Map<string | number, Group>()
+  await eachInSlices(policies, (policy) => {
+    const key = JSON.stringify(keyOf(policy)) ?? groups.size
+    if (!groups.get(key)?.push(policy)) groups.set(key, [policy])
+  })
+  return groups.values()
 }

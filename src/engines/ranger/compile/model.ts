@@ -1,33 +1,29 @@
-// The part of Ranger's ServicePolicies format that the feed uses.
-
-export const POLICY_TYPE = { access: 0, mask: 1, filter: 2 } as const
+// Policies as the compiler makes them. `document.ts` writes them in Ranger's format.
 
 export type Resources = Readonly<
   Record<string, { readonly values: readonly string[]; readonly isExcludes?: boolean }>
 >
 
-/** It matches anyone who is one of its users or in one of its groups. */
+/** It matches anyone who is one of its subjects. */
 export interface Item {
-  readonly users?: readonly string[]
-  readonly groups?: readonly string[]
-  readonly accesses: readonly { readonly type: string; readonly isAllowed: true }[]
-  readonly dataMaskInfo?: { readonly dataMaskType: 'CUSTOM' | 'MASK_NONE'; readonly valueExpr?: string }
-  /** An empty `filterExpr` shows every row. Without one, the next policy decides. */
-  readonly rowFilterInfo?: { readonly filterExpr?: string }
+  readonly subjects: readonly string[]
+  /** Absent in a mask or filter, which is about `select`. */
+  readonly accesses?: readonly string[]
+  /** A mask or filter. If it is empty, the data is raw. A filter without it leaves the reader to the next policy. */
+  readonly sql?: string
 }
 
 export interface RangerPolicy {
   /** For the engine's audit log. It need not be unique. */
   readonly name: string
-  readonly policyType?: number
-  readonly policyPriority: number
+  readonly type: 'allow' | 'deny' | 'mask' | 'filter'
+  readonly priority: number
   readonly resources: Resources
-  readonly policyItems?: readonly Item[]
-  readonly allowExceptions?: readonly Item[]
-  readonly denyPolicyItems?: readonly Item[]
-  readonly denyExceptions?: readonly Item[]
-  readonly dataMaskPolicyItems?: readonly Item[]
-  readonly rowFilterPolicyItems?: readonly Item[]
+  readonly items: readonly Item[]
+  /** Whom an allow or deny leaves out. */
+  readonly except?: readonly string[]
+  /** The items of further policies like this one, each a priority lower. */
+  readonly lower?: readonly (readonly Item[])[]
 }
 
 /** The highest priority that matches decides. Allows that need a guard lie below `allow`: see `allows.ts`. */

@@ -1,50 +1,25 @@
-// Names that an engine's plugin cannot check properly. Renames to them and loads of them are refused.
+// Tables on which an engine's plugin could be looser than the rules. The engine's loads of them are refused.
 
 import type { RangerEngine } from '../../../config/engines.ts'
 import { fold, type Name, tableTarget } from '../../../policy/names.ts'
 import type { Policy } from '../../../policy/policy.ts'
 import { resolve } from '../../../policy/resolve.ts'
 import { coversAction, coversColumn, type Rule } from '../../../policy/rule.ts'
-import { type Glob, globOf, isLiteralGlob, matchesFolded } from '../../../policy/scope/glob.ts'
+import { type Glob, matchesFolded } from '../../../policy/scope/glob.ts'
 import { covers, type Scope } from '../../../policy/scope/scope.ts'
 import type { Table } from '../../../policy/table/tables.ts'
+import { whyInexpressible } from '../../../sql/names.ts'
 import { DIALECTS } from '../dialects/index.ts'
 import type { RangerDialect } from './dialect.ts'
-import { hasText, WILDCARDS } from './values.ts'
 
-type Seen = Pick<Table, 'kind' | 'name'> & Partial<Pick<Table, 'columns'>>
-
-/** Why an engine's policies cannot name exactly this table, if they cannot. */
-export function whyInexpressible(engine: RangerEngine, name: Name): string | undefined {
-  const levels = name.slice(1).map((level) => globOf([level]))
-  return whyUnnameable(DIALECTS[engine.dialect], levels.slice(0, -1), levels.at(-1))
-}
-
-/** The same for the levels of a scope. `table` is absent for a namespace. */
-export function whyUnnameable(
-  { title, metadataMark, skipsLongNames, systemSchema }: RangerDialect,
-  schema: readonly Glob[],
-  table: Glob | undefined,
-): string | undefined {
-  const inSchema = (characters: RegExp) => schema.some((level) => hasText(level, characters))
-  const inTable = (characters: RegExp) => table !== undefined && hasText(table, characters)
-  if (inSchema(WILDCARDS) || inTable(WILDCARDS)) return 'Ranger cannot escape * or ?'
-  if (skipsLongNames) {
-    if (schema.length > 1 || inSchema(/\./) || inTable(/\./))
-      return `${title}'s plugin does not check metadata tables, tables in nested namespaces or names with dots`
-    if (inSchema(/`/)) return `${title}'s plugin reads a backtick in a namespace as a quote`
-  }
-  if (inSchema(/\./)) return `${title} reads a dot in a namespace as nesting`
-  if (metadataMark && table?.folded.some((piece) => piece.includes(metadataMark)))
-    return `${title} reads a name with ${metadataMark} as that of a metadata table`
-  const [only, deeper] = schema
-  if (only && !deeper && isLiteralGlob(only) && only.folded[0] === systemSchema)
-    return `${title} has its own ${systemSchema}`
-  return undefined
-}
+type LoadedTable = Pick<Table, 'kind' | 'name'> & Partial<Pick<Table, 'columns'>>
 
 /** Why the engine's plugin could be looser on this table than the rules are, if it could. */
-export function whyUnenforceable(engine: RangerEngine, policy: Policy, table: Seen): string | undefined {
+export function whyUnenforceable(
+  engine: RangerEngine,
+  policy: Policy,
+  table: LoadedTable,
+): string | undefined {
   const { name } = table
   const why = whyInexpressible(engine, name) ?? whyViewEscapes(DIALECTS[engine.dialect], policy, table)
   if (why || name.every(foldsPlainly)) return why
@@ -59,7 +34,7 @@ export function whyUnenforceable(engine: RangerEngine, policy: Policy, table: Se
 function whyViewEscapes(
   { title, skipsViews }: RangerDialect,
   policy: Policy,
-  view: Seen,
+  view: LoadedTable,
 ): string | undefined {
   if (!skipsViews || view.kind !== 'view') return undefined
   const limitsReading = (rule: Rule) =>

@@ -4,20 +4,23 @@ import { resolve } from '../../../policy/resolve.ts'
 import { describeRule } from '../../../policy/rule.ts'
 import { globOf, matchesGlob } from '../../../policy/scope/glob.ts'
 import { covers } from '../../../policy/scope/scope.ts'
+import { hasText, WILDCARDS } from '../../../sql/names.ts'
 import { compileFeed, type FeedState } from './compile.ts'
-import type { CatalogMode, Entry, Feed } from './feed.ts'
+import type { CatalogMode, Feed, RuleEntry } from './feed.ts'
 import { byText, isServed } from './known-tables.ts'
 import { whyUnenforceable } from './names.ts'
 import { eachInSlices } from './slices.ts'
-import { hasExactSchemas, hasText, placeOf, WILDCARDS } from './values.ts'
+import { hasExactSchemas, selectorOf } from './values.ts'
 
 export interface StricterRule {
   readonly ruleId: string
   readonly engine: string
   readonly sentence: string
+  /** Set if this is about a table that the engine denies to everyone. */
+  readonly table?: Name
 }
 
-/** The rules that an engine's document cannot say exactly, once each, by id. */
+/** The tables that an engine's document has to deny, and then the rules that it cannot say exactly, by id. */
 export async function rulesMadeStricter(
   engine: RangerEngine,
   state: FeedState,
@@ -28,7 +31,7 @@ export async function rulesMadeStricter(
   const refused: { name: Name; why: string }[] = []
   await eachInSlices([...state.tables.all()], (table) => {
     const { name } = table
-    if (!isServed(table) || feed.namesFor(catalogOf(name)).length === 0) return
+    if (!isServed(table) || feed.catalogsFor(catalogOf(name)).length === 0) return
     const why = whyUnenforceable(engine, state.policy, table)
     if (why) refused.push({ name, why })
     if (name.length > 3) nested.push(name)
@@ -44,30 +47,37 @@ export async function rulesMadeStricter(
   const restrictions = entries.filter(({ rule }) => rule.kind !== 'allow')
   await eachInSlices(restrictions, (entry) => noteOverreach(feed, entry, nested))
 
-  return [...feed.stricter]
+  const denied = feed.denied.map(({ name, rule, why }) => ({
+    ruleId: rule.id,
+    engine: engine.name,
+    sentence: `${formatName(name)} is denied to everyone in engine ${engine.name}, since its rules cannot be given to Ranger: ${why}.`,
+    table: name,
+  }))
+  const stricter = [...feed.stricter]
     .map(([rule, [why, ...others]]) => ({
       ruleId: rule.id,
       engine: engine.name,
       sentence: `Rule ${describeRule(rule)} is stricter in engine ${engine.name}: ${why}${others.length > 0 ? ` (and ${others.length} more)` : ''}.`,
     }))
     .sort(byText(({ ruleId }) => ruleId))
+  return [...denied, ...stricter]
 }
 
-function noteOverreach(feed: Feed, { rule, catalogs }: Entry, nested: readonly Name[]): void {
+function noteOverreach(feed: Feed, { rule, catalogs }: RuleEntry, nested: readonly Name[]): void {
   const below = rule.scope.levels.slice(1)
   if (below.some((level) => hasText(level, WILDCARDS))) {
     feed.note(rule, 'Ranger cannot escape * or ?, so it also covers the names that those match')
     return
   }
   if (hasExactSchemas(rule.scope) && !below.some((level) => hasText(level, /\./))) return
-  const { schemas, tables } = placeOf(feed.dialect, catalogs, rule.scope)
+  const { schemas, tables } = selectorOf(feed.dialect, catalogs, rule.scope)
   const matches = (values: readonly string[], text: string) =>
     values.some((value) => matchesGlob(globOf(value.split(WILDCARDS)), text))
   const caught = nested.find(
     (name) =>
       matches(schemas, name.slice(1, -1).join('.')) &&
       matches(tables, leafOf(name)) &&
-      feed.namesFor(catalogOf(name)).some((theirs) => catalogs.includes(theirs)) &&
+      feed.catalogsFor(catalogOf(name)).some((theirs) => catalogs.includes(theirs)) &&
       !covers(rule.scope, tableTarget(name)),
   )
   if (caught)

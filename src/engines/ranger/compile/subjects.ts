@@ -1,9 +1,7 @@
-import type { Item } from './model.ts'
-
 export const EVERYONE = 'everyone'
 
-/** Whom a rule reaches, as sorted `user:`, `group:` and `everyone` subjects. */
-export interface Audience {
+/** Whom a rule applies to, as sorted `user:`, `group:` and `everyone` subjects. */
+export interface Subjects {
   readonly to: readonly string[]
   readonly except: readonly string[]
 }
@@ -19,31 +17,19 @@ export function nameable(members: readonly string[], widen: boolean): string[] {
   return members.filter((member) => !member.startsWith('engine:') && !isReserved(member)).sort()
 }
 
-export const reachesNobody = ({ to, except }: Audience): boolean =>
+export const appliesToNobody = ({ to, except }: Subjects): boolean =>
   except.includes(EVERYONE) || to.every((subject) => except.includes(subject))
 
 export const isUser = (subject: string): boolean => subject.startsWith('user:')
 
-/** At least those whom both reach, or undefined if nobody can be. Who is in which group is not known. */
-export function overlapOf(a: Audience, b: Audience): Audience | undefined {
-  const except = [...new Set([...a.except, ...b.except])].sort()
+/** At least those to whom both apply, or undefined if nobody can be. Who is in which group is not known. */
+export function overlapOf(a: Subjects, b: Subjects): Subjects | undefined {
+  const except = unionOf([a.except, b.except])
   const [narrow, wide] = a.to.includes(EVERYONE) || b.to.every(isUser) ? [b.to, a.to] : [a.to, b.to]
   const to = wide.every(isUser)
     ? narrow.filter((subject) => !isUser(subject) || wide.includes(subject))
     : narrow
-  return [to, wide].some((each) => reachesNobody({ to: each, except })) ? undefined : { to, except }
+  return [to, wide].some((each) => appliesToNobody({ to: each, except })) ? undefined : { to, except }
 }
 
-export function itemFor(subjects: readonly string[], accesses: readonly string[] = ['select']): Item {
-  const users: string[] = []
-  const groups: string[] = []
-  for (const subject of subjects) {
-    if (subject.startsWith('user:')) users.push(subject.slice('user:'.length))
-    else groups.push(subject === EVERYONE ? 'public' : subject.slice('group:'.length))
-  }
-  return {
-    users: users.length > 0 ? users : undefined,
-    groups: groups.length > 0 ? groups : undefined,
-    accesses: accesses.map((type) => ({ type, isAllowed: true })),
-  }
-}
+export const unionOf = (lists: readonly (readonly string[])[]): string[] => [...new Set(lists.flat())].sort()

@@ -8,22 +8,19 @@ export const ANY_NAME = '?*'
 export const ANY_LEVEL = globOf(['', ''])
 
 /** Where a policy applies. It is about the last level that is given. */
-export interface Place {
+export interface Selector {
   readonly catalogs: readonly string[]
   readonly schemas?: readonly string[]
   readonly tables?: readonly string[]
   readonly columns?: readonly string[]
-  /** Whether `tables` may still grow: see `Sharing`. */
-  readonly isShared?: boolean
 }
 
-/** A place with some parts replaced. On Node 20, adding a member to a spread object would take microseconds. */
-export const narrow = (place: Place, parts: Omit<Place, 'catalogs'>): Place => ({
-  catalogs: place.catalogs,
-  schemas: parts.schemas ?? place.schemas,
-  tables: parts.tables ?? place.tables,
-  columns: parts.columns ?? place.columns,
-  isShared: parts.isShared ?? place.isShared,
+/** A selector with some parts replaced. On Node 20, adding a member to a spread object would take microseconds. */
+export const narrow = (selector: Selector, parts: Omit<Selector, 'catalogs'>): Selector => ({
+  catalogs: selector.catalogs,
+  schemas: parts.schemas ?? selector.schemas,
+  tables: parts.tables ?? selector.tables,
+  columns: parts.columns ?? selector.columns,
 })
 
 export const schemaLevelsOf = ({ type, levels }: Scope): readonly Glob[] =>
@@ -31,12 +28,6 @@ export const schemaLevelsOf = ({ type, levels }: Scope): readonly Glob[] =>
 
 export const tableLevelOf = ({ type, levels }: Scope): Glob | undefined =>
   type === 'table' ? levels.at(-1) : undefined
-
-/** Whether the text between a glob's stars has any of these characters. */
-export const hasText = ({ pieces, folded }: Glob, characters: RegExp): boolean =>
-  pieces.some((piece) => characters.test(piece)) || folded.some((piece) => characters.test(piece))
-
-export const WILDCARDS = /[*?]/
 
 /** Whether whatever is appended to a name that the glob does not match still does not match. */
 export const isPrefixGlob = (glob: Glob): boolean =>
@@ -60,7 +51,7 @@ export function schemaValuesOf(dialect: RangerDialect, levels: readonly Glob[]):
 }
 
 /** Values that match every name in the scope. With some patterns they match more. */
-export function placeOf(dialect: RangerDialect, catalogs: readonly string[], scope: Scope) {
+export function selectorOf(dialect: RangerDialect, catalogs: readonly string[], scope: Scope) {
   const levels = schemaLevelsOf(scope)
   const table = tableLevelOf(scope)
   if (table) return { catalogs, schemas: schemaValuesOf(dialect, levels), tables: valuesOf([table]) }
@@ -69,7 +60,7 @@ export function placeOf(dialect: RangerDialect, catalogs: readonly string[], sco
   return { catalogs, schemas: [...own, ...nested], tables: ['*'] }
 }
 
-/** Whether the schemas of `placeOf` are just those of the scope, at every depth. */
+/** Whether the schemas of `selectorOf` are just those of the scope, at every depth. */
 export function hasExactSchemas(scope: Scope): boolean {
   const levels = schemaLevelsOf(scope)
   const isOpenEnded = (index: number) => scope.type === 'namespace' && index === levels.length - 1

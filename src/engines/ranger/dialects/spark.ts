@@ -1,10 +1,11 @@
 // Kyuubi's authorization extension for Spark, which uses Hive's resources.
+import { NAMING } from '../../../sql/names.ts'
 import { anyOf, DESCRIBE, type RangerDialect } from '../compile/dialect.ts'
 
 const EVERYONE = ['everyone']
 
 export const spark: RangerDialect = {
-  title: 'Spark',
+  ...NAMING.spark,
   catalog: undefined,
   schema: 'database',
   otherResources: { udf: 'database', url: '' },
@@ -18,7 +19,6 @@ export const spark: RangerDialect = {
     register: [],
   },
   otherAccesses: ['read', 'write', 'tempudfadmin'],
-  skipsLongNames: true,
   skipsViews: true,
   filtersSeeMasks: true,
   // A command quotes a namespace that is not a plain word. A read does not.

@@ -1,5 +1,12 @@
 // StarRocks with `access_control = ranger`, where Ranger decides system privileges too.
-import { accessTypesOf, anyOf, type Baseline, type Cast, type RangerDialect } from '../compile/dialect.ts'
+import { NAMING } from '../../../sql/names.ts'
+import {
+  accessTypesOf,
+  anyOf,
+  type BaselinePolicy,
+  type EngineSettings,
+  type RangerDialect,
+} from '../compile/dialect.ts'
 import type { Resources } from '../compile/model.ts'
 
 const EVERYONE = ['everyone']
@@ -15,7 +22,7 @@ const SYSTEM_ACCESSES = [
 ]
 
 export const starrocks: RangerDialect = {
-  title: 'StarRocks',
+  ...NAMING.starrocks,
   catalog: 'catalog',
   schema: 'database',
   otherResources: Object.fromEntries([
@@ -36,12 +43,10 @@ export const starrocks: RangerDialect = {
     ...['impersonate', 'export', 'create database', 'create function', 'create materialized view'],
   ],
   createOnCatalog: ['create database'],
-  metadataMark: '$',
-  systemSchema: 'information_schema',
-  baseline: (cast) => [...forEveryone(cast), ...forAdmins(cast), ...forOtherCatalogs(cast)],
+  baseline: (settings) => [...forEveryone(settings), ...forAdmins(settings), ...forOtherCatalogs(settings)],
 }
 
-function forEveryone({ catalogs }: Cast): Baseline[] {
+function forEveryone({ catalogs }: EngineSettings): BaselinePolicy[] {
   const catalog = { values: [...catalogs, INTERNAL] }
   const listings = { catalog, database: { values: ['information_schema'] }, ...COLUMNS }
   return [
@@ -51,7 +56,7 @@ function forEveryone({ catalogs }: Cast): Baseline[] {
   ]
 }
 
-function forAdmins({ admins, impersonators }: Cast): Baseline[] {
+function forAdmins({ admins, impersonators }: EngineSettings): BaselinePolicy[] {
   const accesses = [...SYSTEM_ACCESSES, 'alter', 'drop']
   return [
     ...[...GLOBAL, 'catalog'].map((level) => ({
@@ -64,7 +69,7 @@ function forAdmins({ admins, impersonators }: Cast): Baseline[] {
   ]
 }
 
-function forOtherCatalogs({ catalogs, allowsOtherCatalogs }: Cast): Baseline[] {
+function forOtherCatalogs({ catalogs, allowsOtherCatalogs }: EngineSettings): BaselinePolicy[] {
   if (!allowsOtherCatalogs) return []
   const catalog = { values: catalogs, isExcludes: true }
   // With `*` for the database, the policy would also match a request to drop the catalog itself.

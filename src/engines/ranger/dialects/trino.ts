@@ -1,5 +1,12 @@
 // Trino's own Ranger plugin.
-import { accessTypesOf, anyOf, type Baseline, type Cast, type RangerDialect } from '../compile/dialect.ts'
+import { NAMING } from '../../../sql/names.ts'
+import {
+  accessTypesOf,
+  anyOf,
+  type BaselinePolicy,
+  type EngineSettings,
+  type RangerDialect,
+} from '../compile/dialect.ts'
 import type { Resources } from '../compile/model.ts'
 
 const EVERYONE = ['everyone']
@@ -8,7 +15,7 @@ const RUNTIME = { ...SYSTEM, schema: { values: ['runtime'] } }
 const COLUMNS = anyOf('table', 'column')
 
 export const trino: RangerDialect = {
-  title: 'Trino',
+  ...NAMING.trino,
   catalog: 'catalog',
   schema: 'schema',
   otherResources: {
@@ -32,13 +39,11 @@ export const trino: RangerDialect = {
     register: [],
   },
   otherAccesses: ['impersonate', 'execute', 'read_sysinfo', 'write_sysinfo'],
-  metadataMark: '$',
   revealingColumns: ['$path', '$partition'],
-  systemSchema: 'information_schema',
-  baseline: (cast) => [...forEveryone(cast), ...forAdmins(cast), ...forOtherCatalogs(cast)],
+  baseline: (settings) => [...forEveryone(settings), ...forAdmins(settings), ...forOtherCatalogs(settings)],
 }
 
-function forEveryone({ catalogs }: Cast): Baseline[] {
+function forEveryone({ catalogs }: EngineSettings): BaselinePolicy[] {
   const allow = (name: string, access: string, resources: Resources) => ({
     name,
     resources,
@@ -66,7 +71,7 @@ function forEveryone({ catalogs }: Cast): Baseline[] {
   ]
 }
 
-function forAdmins({ admins, impersonators }: Cast): Baseline[] {
+function forAdmins({ admins, impersonators }: EngineSettings): BaselinePolicy[] {
   const allow = (accesses: string[], resources: Resources) => ({
     name: 'admins',
     resources,
@@ -81,7 +86,7 @@ function forAdmins({ admins, impersonators }: Cast): Baseline[] {
   ]
 }
 
-function forOtherCatalogs({ catalogs, allowsOtherCatalogs }: Cast): Baseline[] {
+function forOtherCatalogs({ catalogs, allowsOtherCatalogs }: EngineSettings): BaselinePolicy[] {
   if (!allowsOtherCatalogs) return []
   const catalog = { values: [...catalogs, 'system'], isExcludes: true }
   // With `*` for the schema, the policy would also match requests to create and drop the catalog itself.
