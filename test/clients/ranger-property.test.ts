@@ -3,7 +3,6 @@ import fc from 'fast-check'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { RangerPlugin } from '../../peers/ranger-plugin.ts'
 import { rangerDocument } from '../../src/engines/ranger/compile/document.ts'
-import { whyInexpressible } from '../../src/engines/ranger/compile/names.ts'
 import { rulesMadeStricter } from '../../src/engines/ranger/compile/stricter.ts'
 import { bindDecision } from '../../src/policy/bind.ts'
 import { decide, decideRawAccess, mayReadColumn } from '../../src/policy/decide.ts'
@@ -12,9 +11,20 @@ import { userPrincipal } from '../../src/policy/policy.ts'
 import { resolve } from '../../src/policy/resolve.ts'
 import { coversColumn } from '../../src/policy/rule.ts'
 import { filterSql, maskSql } from '../../src/sql/index.ts'
+import { whyInexpressible } from '../../src/sql/names.ts'
 import { COLUMNS } from '../support/client.ts'
 import { READERS, randomRules, stateOf, TABLES, UNKNOWN_TABLES } from '../support/random-feeds.ts'
 import { engineOf, questionFor, resourceOf } from '../support/ranger-questions.ts'
+import {
+  COLUMN_NAMES,
+  columnRules,
+  fieldsCalled,
+  naiveColumn,
+  nestedRoles,
+  recordOf,
+  rulesFor,
+  schemaHistory,
+} from '../support/schema-histories.ts'
 
 const SEED = Number(process.env.HOLDFAST_SEED ?? 20_260_301)
 const RUNS = Number(process.env.HOLDFAST_RUNS ?? 100)
@@ -128,12 +138,14 @@ async function withoutFindings(engine, rules) {
   return finding ? withoutFindings(engine, rest) : rules
 }
 
-test.for([
+const ENGINES = [
   ['trino', { my_lake: 'lake', my_pond: 'pond' }],
   ['starrocks', { my_lake: 'lake' }],
   ['spark', { my_lake: 'lake' }],
   ['spark', { my_lake: 'lake', my_pond: 'pond' }],
-])(
+]
+
+test.for(ENGINES)(
   '%s with %o is never looser than decide, and equal where no finding is raised',
   async ([dialect, catalogs]) => {
     const engine = engineOf(dialect, { catalogs })
@@ -165,5 +177,63 @@ test.for([
     await fc.assert(property, { seed: SEED, numRuns: RUNS, endOnFailure: true })
     expect(Math.min(seen.allowed, seen.filtered, seen.masked)).toBeGreaterThan(RUNS)
     expect(seen.exactPolicies).toBeGreaterThan(RUNS / 3)
+  },
+)
+
+/** Ranger's two verdicts on a column, in the words of `naiveColumn`. */
+function readingOf({ allowed }, { mask }) {
+  if (!allowed) return 'hidden'
+  if (mask === undefined) return 'raw'
+  if (/^(NULL|CAST\(NULL)/.test(mask)) return 'nullify'
+  return /sha2/.test(mask) ? 'hash' : /regexp_replace/.test(mask) ? 'redact' : 'column'
+}
+
+test.for(ENGINES)(
+  '%s with %o shows no more of renamed, reused, dropped and empty column names than the naive model',
+  async ([dialect, catalogs]) => {
+    const engine = engineOf(dialect, { catalogs })
+    const tables = ['orders', 'other'].map((table) => ['lake', 'sales', table])
+    const readers = READERS.filter(({ groups }) => !groups.includes('g3'))
+    const seen = { exactPolicies: 0, deniedTables: 0, reusedAndRead: 0, reusedAndHidden: 0 }
+    const world = fc.tuple(columnRules('*'), columnRules('lake'), nestedRoles, schemaHistory, schemaHistory)
+    const property = fc.asyncProperty(world, async ([wide, narrow, roles, ...histories]) => {
+      // Spark can be given an allow only if it is on every catalog.
+      const rules = dialect === 'spark' && catalogs.my_pond ? wide : narrow
+      const records = tables.map((name, index) => ({ name, ...recordOf(histories[index]) }))
+      const state = stateOf(rules, records, roles)
+      expect(await ranger.load(await rangerDocument(engine, state))).toBe(state.version)
+      const findings = await rulesMadeStricter(engine, state)
+      const isExact = findings.every(({ table }) => table)
+      seen.exactPolicies += Number(isExact)
+
+      for (const [index, table] of tables.entries()) {
+        const schemas = histories[index]
+        const isDenied = findings.some((finding) => finding.table?.at(-1) === table.at(-1))
+        if (isDenied) expect(fieldsCalled(schemas, '')).not.toEqual([])
+        seen.deniedTables += Number(isDenied)
+        const names = COLUMN_NAMES.filter((name) => fieldsCalled(schemas, name).length > 0)
+        const asked = readers.flatMap((reader) => names.map((name) => ({ reader, name })))
+        const verdicts = await ranger.ask(
+          asked.flatMap(({ reader, name }) => {
+            const resource = { ...resourceOf(dialect, tableTarget(table)), column: name }
+            return ['access', 'mask'].map((kind) => ({ kind, access: 'select', resource, ...reader }))
+          }),
+        )
+        for (const [at, { reader, name }] of asked.entries()) {
+          const right = isDenied
+            ? ['hidden']
+            : naiveColumn(rulesFor(rules, roles, reader, table), schemas, name)
+          const got = readingOf(verdicts[2 * at], verdicts[2 * at + 1])
+          const isStricter =
+            got === 'hidden' || (got === 'nullify' && right[0] !== 'hidden') || right[0] === 'raw'
+          if (!right.includes(got) && (isExact || !isStricter))
+            throw new Error(JSON.stringify({ table, reader, name, got, right }))
+          if (fieldsCalled(schemas, name).length > 1)
+            seen[got === 'hidden' ? 'reusedAndHidden' : 'reusedAndRead']++
+        }
+      }
+    })
+    await fc.assert(property, { seed: SEED, numRuns: RUNS, endOnFailure: true })
+    expect(Math.min(...Object.values(seen))).toBeGreaterThan(0)
   },
 )

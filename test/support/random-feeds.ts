@@ -31,6 +31,7 @@ export const READERS = ['ada', 'bob'].flatMap((user) =>
   })),
 )
 
+const ROLES = { staff: ['user:ada', 'group:g3'], all: ['role:staff', 'group:g2'] }
 const SCRIPT = `$\{{1}}`
 
 const often = (common, rare, weight = 12) =>
@@ -106,10 +107,9 @@ export const randomRules = fc
   )
 
 /** A snapshot's policy and tables. A table is a name, or a record with one. */
-export function stateOf(rules, known = TABLES) {
+export function stateOf(rules, known = TABLES, roles = ROLES) {
   const policy = new Policy()
-  policy.putRole('staff', ['user:ada', 'group:g3'])
-  policy.putRole('all', ['role:staff', 'group:g2'])
+  for (const [name, members] of Object.entries(roles)) policy.putRole(name, members)
   for (const [index, rule] of rules.entries())
     policy.putRule(parseRule({ ...ruleSchema.parse({ id: `r${index}`, ...rule }), origin: 'api' }))
   const tables = new Tables()

@@ -1,12 +1,24 @@
 // The indexed evaluator and the move planner, against a naive reading of the rules.
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
+import { maskOn } from '../../src/policy/bind.ts'
 import { decide, mayReadColumn } from '../../src/policy/decide.ts'
 import { describableIn } from '../../src/policy/listing.ts'
 import { planMove } from '../../src/policy/plan/move.ts'
 import { enginePrincipal, userPrincipal } from '../../src/policy/policy.ts'
 import { resolve } from '../../src/policy/resolve.ts'
 import { policyOf } from '../support/policy.ts'
+import { READERS, stateOf } from '../support/random-feeds.ts'
+import {
+  COLUMN_NAMES,
+  columnRules,
+  fieldsCalled,
+  naiveColumn,
+  nestedRoles,
+  recordOf,
+  rulesFor,
+  schemaHistory,
+} from '../support/schema-histories.ts'
 
 const RUNS = { seed: 20_261_225, numRuns: 2000 }
 const ROLES = { staff: ['group:g1', 'role:bots'], bots: ['user:u2'] }
@@ -92,6 +104,26 @@ test('decisions on tables agree with the naive model, also after rules are delet
     }
   })
   fc.assert(property, RUNS)
+})
+
+test('a column name shows no more than each field that it can read, under any history and nested roles', () => {
+  const name = ['lake', 'sales', 'orders']
+  const seen = new Set()
+  const property = fc.property(columnRules('lake'), nestedRoles, schemaHistory, (written, roles, schemas) => {
+    const resolved = resolve(stateOf(written, [{ name, ...recordOf(schemas) }], roles), name)
+    for (const reader of READERS.filter(({ groups }) => !groups.includes('g3'))) {
+      const select = decide(resolved, userPrincipal(reader.user, reader.groups, 'engine'), 'select')
+      const applying = rulesFor(written, roles, reader, name)
+      for (const column of COLUMN_NAMES) {
+        const got = mayReadColumn(select, column) ? (maskOn(select, column)?.type ?? 'raw') : 'hidden'
+        const right = naiveColumn(applying, schemas, column)
+        if (!right.includes(got)) throw new Error(JSON.stringify({ reader, column, got, right }))
+        if (fieldsCalled(schemas, column).length > 1) seen.add(got)
+      }
+    }
+  })
+  fc.assert(property, { ...RUNS, numRuns: 500 })
+  expect([...seen]).toEqual(expect.arrayContaining(['hidden', 'raw', 'hash', 'redact', 'nullify']))
 })
 
 test('a namespace is visible exactly when an allow reaches it or something in it, and no deny hides it', () => {
