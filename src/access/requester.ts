@@ -11,6 +11,7 @@ import { resolve } from '../policy/resolve.ts'
 import { describeRules, type Rule, rowOf } from '../policy/rule.ts'
 import type { Action } from '../policy/rule-spec.ts'
 import { allColumnNames } from '../policy/table/column-history.ts'
+import { describeReason } from '../policy/table/quarantine.ts'
 import type { Table, TableFacts } from '../policy/table/tables.ts'
 import {
   authorize,
@@ -118,8 +119,7 @@ export class Requester implements Decider {
       table.predecessors.length > 0 ? resolve(this.context.ledger.snapshot, table).firstNames : []
     if (table.state !== 'quarantined' && !firstNames.some((first) => first.table?.state === 'quarantined'))
       return
-    const note = table.note ?? 'it has the uuid of a quarantined table'
-    const message = `${formatName(table.name)} is quarantined: ${note}. An admin must adopt or release it.`
+    const message = `${formatName(table.name)} is quarantined: ${describeReason(table.reason)}. An admin must adopt or release it.`
     this.refuse('quarantined', message)
   }
 

@@ -3,8 +3,7 @@ import { formatName } from '../policy/names.ts'
 import { ruleFields } from '../policy/rule-spec.ts'
 import { typeName } from '../policy/table/columns.ts'
 import type { Table } from '../policy/table/tables.ts'
-import { isUnreconciled, type Match } from '../policy/table/unreconciled.ts'
-import { noteFor } from '../reconcile/note.ts'
+import { isUnreconciled, type Match, whyUnreconciled } from '../policy/table/unreconciled.ts'
 
 export const TABLE_STATES = ['active', 'quarantined', 'missing', 'deleted'] as const
 
@@ -58,7 +57,7 @@ export function viewOfTable(table: Table, matches: readonly Match[], seesRules: 
     tags,
     columnTags: Object.fromEntries(tagged.map((column) => [column.name, column.tags])),
     columns,
-    note: isUnreconciled(table) ? noteFor(table, seesRules) : null,
+    note: isUnreconciled(table) ? whyUnreconciled(table, seesRules) : null,
     suggestions: matches.map(({ table: other, name, ...match }) => ({
       ...match,
       name: formatName(name),

@@ -10,7 +10,6 @@ import { resolve } from '../policy/resolve.ts'
 import { coversColumn, type Rule } from '../policy/rule.ts'
 import { isLiteral } from '../policy/scope/scope.ts'
 import { allColumnNames } from '../policy/table/column-history.ts'
-import { OVERLAPPING } from '../policy/table/lineage.ts'
 import { isInside, locationsOf, normalize, whyAmbiguous } from '../policy/table/locations.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { hasLeft } from '../upstream/absence.ts'
@@ -66,7 +65,7 @@ export function* overlapsOf(
 function isInTheWay(snapshot: Snapshot, claimant: Claimant, other: Table, hasVanished = false): boolean {
   if ((claimant.table && isSameRecord(claimant.table, other)) || other.tombstone?.successor) return false
   // An intruder has no claim, or it could shut the rightful table out of its own folder.
-  if (other.note === OVERLAPPING) return false
+  if (other.reason?.code === 'overlapping') return false
   const isGone = other.state === 'deleted' || hasVanished
   if (isGone && shedsColumnRule(snapshot, claimant, other)) return true
   if ((isGone || claimant.isCreated) && sameName(other.name, claimant.name)) return false

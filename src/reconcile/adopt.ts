@@ -143,16 +143,16 @@ function merge(draft: Draft, source: Table, found: Table, id: string): Table {
     columns,
     formerColumns,
     state: 'active' as const,
-    note: null,
+    reason: null,
     ruledColumns,
     otherLocations: isSame ? otherLocationsAfter(source, found) : found.otherLocations,
     predecessors: earlier.map((other) => other.id),
   }
-  const note =
+  const reason =
     reasonToQuarantine(draft.snapshot, table, earlier) ??
     inherentReason(isSame ? [source] : []) ??
-    (ruledColumns && found.note)
-  return note ? quarantine(draft, table, note) : draft.putTable(table)
+    (ruledColumns && found.reason)
+  return reason ? quarantine(draft, table, reason) : draft.putTable(table)
 }
 
 function conflict(table: Table, name: Name, why: string): HoldfastError {

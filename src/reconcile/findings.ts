@@ -2,9 +2,8 @@ import { type Context, findUpstream } from '../cluster/context.ts'
 import type { FindingDetail } from '../policy/finding.ts'
 import { catalogOf, formatName } from '../policy/names.ts'
 import type { Table } from '../policy/table/tables.ts'
-import { type Unreconciled, unreconciled } from '../policy/table/unreconciled.ts'
+import { type Unreconciled, unreconciled, whyUnreconciled } from '../policy/table/unreconciled.ts'
 import { readReconciliations } from '../store/reconciliations.ts'
-import { noteFor } from './note.ts'
 
 /** The catalogs whose last reconciliation stopped short, and the tables that wait for an admin. */
 export async function unreconciledTables(context: Context, seesRules: boolean): Promise<FindingDetail[]> {
@@ -24,7 +23,7 @@ export async function unreconciledTables(context: Context, seesRules: boolean): 
     .filter(({ table }) => !isUnserved(table))
     .map((each) => ({
       subject: formatName(each.table.name),
-      sentence: noteFor(each.table, seesRules),
+      sentence: whyUnreconciled(each.table, seesRules),
       fix: fixFor(each),
       samples: each.matches.map(({ table }) => formatName(table.name)),
     }))

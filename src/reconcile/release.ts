@@ -2,6 +2,7 @@ import type { Context } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
 import { formatName } from '../policy/names.ts'
 import { withSameUuid } from '../policy/table/lineage.ts'
+import { describeReason } from '../policy/table/quarantine.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { hasLeftItsName, requireUntouched } from '../tables/bind.ts'
 import { entomb, retire } from '../tables/carry.ts'
@@ -23,7 +24,7 @@ export function releaseTable(context: Context, actor: string, id: string): Promi
     return ledger.write(cause, (draft) => {
       for (const each of [table, ...departed]) requireUntouched(draft.snapshot, each)
       const state = table.missingSince === null ? 'active' : 'missing'
-      const released = draft.putTable({ ...table, state, note: null, ruledColumns: null, predecessors: [] })
+      const released = draft.putTable({ ...table, state, reason: null, ruledColumns: null, predecessors: [] })
       // Otherwise their restrictions would quarantine the table again after its next move.
       for (const other of departed) {
         const sentence = `${formatName(other.name)} became ${formatName(table.name)}, without its rules.`
@@ -34,7 +35,7 @@ export function releaseTable(context: Context, actor: string, id: string): Promi
       }
       draft.record({
         kind: 'table:release',
-        sentence: `Released ${formatName(table.name)}${table.note ? `, although ${table.note}` : ' as a table of its own'}.`,
+        sentence: `Released ${formatName(table.name)}${table.reason ? `, although ${describeReason(table.reason)}` : ' as a table of its own'}.`,
         table: table.name,
         details: { tableId: id },
       })

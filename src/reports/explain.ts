@@ -11,6 +11,7 @@ import { resolve } from '../policy/resolve.ts'
 import { coversColumn, maskKey, type Rule } from '../policy/rule.ts'
 import type { Action } from '../policy/rule-spec.ts'
 import { everyName, sameColumn } from '../policy/table/column-history.ts'
+import { describeReason } from '../policy/table/quarantine.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { closest, listed, namedRules } from '../wording.ts'
 import type { Explanation } from './explanation.ts'
@@ -61,7 +62,8 @@ export function explain(config: Config, point: PointInTime, question: Question):
 
   const denies = rules.filter((rule) => rule.kind === 'deny')
   const why = (): string => {
-    if (answer.allowed && isQuarantined) return `: it is quarantined, because ${table.note}.`
+    if (answer.allowed && isQuarantined)
+      return `: it is quarantined, because ${describeReason(table.reason)}.`
     if (answer.isRefusedElsewhere) return `: ${SECOND_NAME}.`
     const needsFiles = `needs raw access, and ${lackedFiles.length > 0 ? `${namedRules(lackedFiles)} would be bypassed` : 'no rule allows select'}.`
     if (answer.lacksFiles) return `: writing ${needsFiles}`

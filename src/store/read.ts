@@ -36,7 +36,7 @@ export async function readSince(db: Database, from: Head, to: Head): Promise<Del
     revision: to.revision,
     version: to.version,
     edits: edits as VersionedEdit[],
-    tables: await db.select().from(tables).where(gt(tables.revision, from.revision)),
+    tables: (await db.select().from(tables).where(gt(tables.revision, from.revision))).map(withoutNote),
     holds: await db.select().from(holds),
   }
 }
@@ -47,7 +47,7 @@ export async function* readEverything(db: Database, { version }: Head): AsyncGen
     ({ version, kind, key, after }) as VersionedEdit
   for await (const page of pagesOf(db, rules))
     yield { edits: page.map((row) => present('rule', row.id, row.rule)) }
-  for await (const page of pagesOf(db, tables)) yield { tables: page }
+  for await (const page of pagesOf(db, tables)) yield { tables: page.map(withoutNote) }
   const edits = [
     ...(await db.select().from(roles)).map((row) => present('role', row.name, row.members)),
     ...(await db.select().from(guards)).map((row) => present('guard', row.id, row.guard)),
@@ -57,6 +57,8 @@ export async function* readEverything(db: Database, { version }: Head): AsyncGen
   ]
   yield { edits: edits as VersionedEdit[], holds: await db.select().from(holds) }
 }
+
+const withoutNote = ({ note, reasonNote, ...table }: typeof tables.$inferSelect) => table
 
 async function* pagesOf<From extends typeof rules | typeof tables>(db: Database, from: From) {
   for (let last: string | undefined; ; ) {

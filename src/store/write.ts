@@ -3,6 +3,8 @@ import type { PgColumn, PgTable } from 'drizzle-orm/pg-core'
 import type { Cause, Change } from '../policy/change.ts'
 import type { Hold } from '../policy/hold.ts'
 import { formatName } from '../policy/names.ts'
+import { describeReason } from '../policy/table/quarantine.ts'
+import type { Table } from '../policy/table/tables.ts'
 import { inBatches, insertAll, upsertAll } from './bulk.ts'
 import type { Delta, PolicyEdit } from './delta.ts'
 import { changes } from './schema/changes.ts'
@@ -36,7 +38,7 @@ export async function writeDelta(
   await replay(tx, suspendedEngines, suspendedEngines.name, lastOfKind(edits, 'suspension'), (name) => ({
     name,
   }))
-  await upsertAll(tx, tables, tables.id, delta.tables)
+  await upsertAll(tx, tables, tables.id, delta.tables.map(withNote))
 
   const closed = openBefore
     .filter(({ id }) => !delta.holds.some((hold) => hold.id === id))
@@ -69,6 +71,11 @@ export function writeChanges(
     renamedTo: renamedTo && formatName(renamedTo),
   }))
   return insertAll(tx, changes, rows)
+}
+
+function withNote(table: Table) {
+  const note = table.reason && describeReason(table.reason)
+  return { ...table, note, reasonNote: note }
 }
 
 type ValueOf<Kind> = Extract<PolicyEdit, { kind: Kind }>['after']

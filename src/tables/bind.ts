@@ -89,9 +89,9 @@ export function identify(
   for (const alias of aliases.flatMap((id) => draft.table(id) ?? []))
     draft.putTable({ ...alias, predecessors: [...alias.predecessors, fresh.id] })
   const earlier = withSameUuid(snapshot, fresh).filter(({ id }) => !aliases.includes(id))
-  const note = reasonToQuarantine(snapshot, fresh, earlier) ?? inherentReason(earlier)
+  const reason = reasonToQuarantine(snapshot, fresh, earlier) ?? inherentReason(earlier)
   const table = { ...fresh, predecessors: earlier.filter(isWorthAdopting).map(({ id }) => id) }
-  return note ? quarantine(draft, table, note) : draft.putTable(table)
+  return reason ? quarantine(draft, table, reason) : draft.putTable(table)
 }
 
 function revisit(draft: Draft, known: Table, facts: TableFacts): Table {
@@ -102,8 +102,8 @@ function revisit(draft: Draft, known: Table, facts: TableFacts): Table {
   const meanwhile = withSameUuid(draft.snapshot, table).filter((other) =>
     other.predecessors.includes(table.id),
   )
-  const note = reasonOfEscape(draft.snapshot, table, meanwhile)
-  return note ? quarantine(draft, { ...table, predecessors: meanwhile.map(({ id }) => id) }, note) : table
+  const reason = reasonOfEscape(draft.snapshot, table, meanwhile)
+  return reason ? quarantine(draft, { ...table, predecessors: meanwhile.map(({ id }) => id) }, reason) : table
 }
 
 /** Makes sure of what binding a new uuid would conclude about the tables that had its name. */

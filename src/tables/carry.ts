@@ -15,6 +15,7 @@ import {
   rescoped,
 } from '../policy/rule.ts'
 import { reasonOfEscape, withSameUuid } from '../policy/table/lineage.ts'
+import { describeReason, type QuarantineReason } from '../policy/table/quarantine.ts'
 import type { Table, Tombstone } from '../policy/table/tables.ts'
 import { isGone } from '../policy/table/tables.ts'
 
@@ -144,19 +145,19 @@ function guardSecondNames(draft: Draft, first: Table): void {
   for (const { id } of withSameUuid(draft.snapshot, first)) {
     const second = draft.table(id)
     if (!second || second.tombstone || second.state === 'quarantined') continue
-    const note = second.predecessors.includes(first.id) && reasonOfEscape(draft.snapshot, second, [first])
-    if (note) quarantine(draft, second, note)
+    const reason = second.predecessors.includes(first.id) && reasonOfEscape(draft.snapshot, second, [first])
+    if (reason) quarantine(draft, second, reason)
   }
 }
 
-export function quarantine(draft: Draft, table: Omit<Table, 'revision'>, note: string): Table {
+export function quarantine(draft: Draft, table: Omit<Table, 'revision'>, reason: QuarantineReason): Table {
   draft.record({
     kind: 'table:quarantine',
-    sentence: `Quarantined ${formatName(table.name)}: ${note}.`,
+    sentence: `Quarantined ${formatName(table.name)}: ${describeReason(reason)}.`,
     table: table.name,
     details: { tableId: table.id },
   })
-  return draft.putTable({ ...table, state: 'quarantined', note })
+  return draft.putTable({ ...table, state: 'quarantined', reason })
 }
 
 export const grantKind = (rule: Rule) =>

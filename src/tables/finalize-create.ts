@@ -17,8 +17,8 @@ import { releaseStaged, rivalClaims, stagedRefusal } from '../locations/staging.
 import type { CreateIntent, Hold, NamedTable } from '../policy/hold.ts'
 import { type Name, sameName } from '../policy/names.ts'
 import { allColumnNames } from '../policy/table/column-history.ts'
-import { OVERLAPPING } from '../policy/table/lineage.ts'
 import { locationsOf, normalize } from '../policy/table/locations.ts'
+import { OVERLAPPING, type QuarantineReason } from '../policy/table/quarantine.ts'
 import type { TableFacts } from '../policy/table/tables.ts'
 import { fetchFacts } from '../upstream/fetch.ts'
 import type { UpstreamRequest } from '../upstream/upstream.ts'
@@ -33,7 +33,7 @@ export interface Creation extends NamedTable {
   readonly isRegistered?: boolean
   readonly isStaged?: boolean
   /** A reason to quarantine what the catalog made, where that cannot be known beforehand. */
-  suspect?(made: LoadResult): string | undefined
+  suspect?(made: LoadResult): QuarantineReason | undefined
   /** Checks its locations while its name is held, and returns the body to send. */
   place?(): Promise<Buffer>
 }
@@ -142,7 +142,7 @@ async function bindingOf(
   context: Context,
   { kind, name, isRegistered }: NamedTable & { isRegistered?: boolean },
   facts: TableFacts,
-  suspicion?: string,
+  suspicion?: QuarantineReason,
   onOverlap?: (overlap: Overlap) => void,
 ): Promise<Edit> {
   await retireOtherCases(context, name)
@@ -154,7 +154,7 @@ async function bindingOf(
     const overlap = others.find((other) => isRegistered || other.table.uuid !== facts.uuid)
     if (overlap) onOverlap?.(overlap)
     const table = identify(draft, { kind, name, facts })
-    const note = suspicion ?? (overlap && OVERLAPPING)
-    if (note && table.state !== 'quarantined') quarantine(draft, table, note)
+    const reason = suspicion ?? (overlap && OVERLAPPING)
+    if (reason && table.state !== 'quarantined') quarantine(draft, table, reason)
   }
 }

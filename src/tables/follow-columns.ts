@@ -1,4 +1,5 @@
 // Columns that have their new names already, whether through a hold or behind the proxy.
+
 import type { Draft } from '../cluster/draft.ts'
 import { HoldfastError } from '../errors.ts'
 import { formatName } from '../policy/names.ts'
@@ -7,6 +8,7 @@ import { losesCaseCollision } from '../policy/resolve.ts'
 import { type ColumnHistory, everyName, sameColumn } from '../policy/table/column-history.ts'
 import { type Column, findColumn } from '../policy/table/columns.ts'
 import { reasonToQuarantine, withSameUuid } from '../policy/table/lineage.ts'
+import { describeReason } from '../policy/table/quarantine.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { quarantine } from './carry.ts'
 import { carryColumns, recordColumnCopies } from './carry-columns.ts'
@@ -42,8 +44,8 @@ export function followColumns(draft: Draft, before: Table, after: Table): Table 
   // Whatever the admin decides, what can be made stricter is.
   for (const copy of plan.copies) draft.putRule(copy)
   recordColumnCopies(draft, after.name, plan.copies)
-  const rules = plan.refusal.rows.map(({ id }) => `rule ${id}`).join(' and ')
-  return quarantine(draft, held, `its columns were changed in a way that ${rules} cannot follow`)
+  const rules = plan.refusal.rows.map(({ id }) => id)
+  return quarantine(draft, held, { code: 'changed_columns', rules })
 }
 
 /** Adopts a table as itself: tries again to carry the rules to its columns. */
@@ -62,8 +64,12 @@ export function adoptColumns(draft: Draft, table: Table): Table {
     })
   }
   const earlier = withSameUuid(draft.snapshot, table).filter(({ id }) => table.predecessors.includes(id))
-  const note = reasonToQuarantine(draft.snapshot, table, earlier)
-  if (note) throw new HoldfastError('conflict', `Cannot adopt the columns of ${formatName(name)}: ${note}.`)
+  const reason = reasonToQuarantine(draft.snapshot, table, earlier)
+  if (reason)
+    throw new HoldfastError(
+      'conflict',
+      `Cannot adopt the columns of ${formatName(name)}: ${describeReason(reason)}.`,
+    )
   carryColumns(draft, name, plan)
   draft.record({
     kind: 'table:release',
@@ -71,7 +77,7 @@ export function adoptColumns(draft: Draft, table: Table): Table {
     table: name,
     details: { tableId: table.id },
   })
-  return draft.putTable({ ...table, state: 'active', note: null, ruledColumns: null })
+  return draft.putTable({ ...table, state: 'active', reason: null, ruledColumns: null })
 }
 
 /** A view's field ids are only positions, so there the name is what a tag goes by. */

@@ -1,7 +1,8 @@
+import { randomUUID } from 'node:crypto'
 import { mkdirSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { PGlite } from '@electric-sql/pglite'
-import { sql } from 'drizzle-orm'
+import { eq, sql } from 'drizzle-orm'
 import { readMigrationFiles } from 'drizzle-orm/migrator'
 import postgres from 'postgres'
 import { describe, expect, inject, onTestFinished, test } from 'vitest'
@@ -11,7 +12,9 @@ import { decide } from '../../src/policy/decide.ts'
 import { tableTarget } from '../../src/policy/names.ts'
 import { userPrincipal } from '../../src/policy/policy.ts'
 import { resolve } from '../../src/policy/resolve.ts'
+import { whyUnreconciled } from '../../src/policy/table/unreconciled.ts'
 import { openStore } from '../../src/store/open.ts'
+import { tables as tableRows } from '../../src/store/schema/tables.ts'
 import { MIGRATIONS } from '../../src/store/store.ts'
 import { unique } from '../support/lab.ts'
 
@@ -79,5 +82,90 @@ describe.each(HASHES.map((_, index) => index + 1))('a store of format %i', (form
     )
     await store.close()
     await expect(openStore(where)).rejects.toThrow(`knows only up to ${HASHES.length}`)
+  })
+})
+
+/** Each note of format 5, its reason, and what is shown in its place to those who may not read rules. */
+const NOTES = [
+  ['its location overlaps the files of another table', { code: 'overlapping' }],
+  ['it was registered with trino.run-as-owner, and not by an engine', { code: 'forged_owner' }],
+  [
+    'it differs only by case from lake.a.My rule book',
+    { code: 'case_collision', name: 'lake.a.My rule book' },
+  ],
+  [
+    "it was moved or copied from under rule pii and rule it's\nodd",
+    { code: 'escaped_rules', rules: ['pii', "it's\nodd"] },
+    'it was moved or copied from under a rule',
+  ],
+  [
+    'its columns were changed in a way that rule eu and rule x cannot follow cannot follow',
+    { code: 'changed_columns', rules: ['eu', 'x cannot follow'] },
+    'its columns were changed in a way that a rule cannot follow',
+  ],
+  ['see rule pii', { code: 'unrecognized', text: 'see rule pii' }, 'it has a note that may name rules'],
+]
+
+/** Stores a table as a release of format 5 does, which knows of no reason. */
+const writeAsFormat5 = (id, note) => `
+  insert into public.tables (id, kind, name, state, note, fingerprint, location, columns, former_columns, tags,
+    column_tags, predecessors, revision)
+  values ('${id}', 'table', '["lake", "a", "t"]', '${note ? 'quarantined' : 'active'}',
+    ${note && `$note$${note}$note$`}, '${id}', '', '[]', '[]', '[]', '{}', '[]', 1)
+  on conflict (id) do update set state = excluded.state, note = excluded.note;`
+
+describe('a quarantine', () => {
+  async function open(dump) {
+    const store = await openStore(await restore(dump))
+    onTestFinished(() => store.close())
+    return store
+  }
+
+  async function startLedger(store) {
+    const ledger = new Ledger(store)
+    await ledger.catchUp()
+    return ledger
+  }
+
+  test('from format 5 keeps its reason and its words', async () => {
+    const ids = NOTES.map(() => randomUUID())
+    const rows = NOTES.map(([note], index) => writeAsFormat5(ids[index], note))
+    const { snapshot } = await startLedger(await open(dumpOf(5) + rows.join('')))
+    for (const [index, [note, reason, plain = note]] of NOTES.entries()) {
+      const table = snapshot.tables.get(ids[index])
+      expect(table).toMatchObject({ state: 'quarantined', reason })
+      expect(whyUnreconciled(table, true)).toBe(`lake.a.t is quarantined: ${note}.`)
+      expect(whyUnreconciled(table, false)).toBe(`lake.a.t is quarantined: ${plain}.`)
+    }
+  })
+
+  test('means the same to replicas of formats 5 and 6, whichever wrote it last', async () => {
+    const store = await open(dumpOf(6))
+    const id = randomUUID()
+    const stored = async () => (await store.db.select().from(tableRows).where(eq(tableRows.id, id)))[0]
+    for (const [note, reason] of [...NOTES, [null, null]]) {
+      await store.db.execute(writeAsFormat5(id, note))
+      expect((await stored()).reason).toEqual(reason)
+    }
+
+    const ledger = await startLedger(store)
+    for (const [note, reason] of [...NOTES, [null, null]]) {
+      await ledger.write({ actor: 'holdfast', trigger: 'load' }, (draft) =>
+        draft.putTable({ ...draft.table(id), reason }),
+      )
+      expect(await stored()).toMatchObject({ note, reason })
+    }
+  })
+
+  test('keeps its reason when a later release words it differently', async () => {
+    const store = await open(dumpOf(6))
+    const id = randomUUID()
+    const [[note, reason]] = NOTES
+    await store.db.execute(writeAsFormat5(id, note))
+    await store.db
+      .update(tableRows)
+      .set({ note: 'other words', reasonNote: 'other words' })
+      .where(eq(tableRows.id, id))
+    expect((await startLedger(store)).snapshot.tables.get(id).reason).toEqual(reason)
   })
 })

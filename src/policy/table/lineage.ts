@@ -7,17 +7,15 @@ import { guardMove } from '../plan/guard-move.ts'
 import { planCarry, type Refusal } from '../plan/move.ts'
 import { type Known, resolve } from '../resolve.ts'
 import { isCarried, isLastingCover, lineageOf, type Rule } from '../rule.ts'
+import type { QuarantineReason } from './quarantine.ts'
 import type { Table } from './tables.ts'
 
 type Newcomer = Omit<Table, 'revision'>
 
-export const OVERLAPPING = 'its location overlaps the files of another table'
-export const FORGED_OWNER = 'it was registered with trino.run-as-owner, and not by an engine'
-
 /** A reason for quarantine that lies in the table itself, and so follows it, whichever of these records it was. */
-export function inherentReason(earlier: readonly Table[]): string | null {
-  const isInherent = ({ note }: Table) => note === OVERLAPPING || note === FORGED_OWNER
-  return earlier.every(isInherent) ? (earlier[0]?.note ?? null) : null
+export function inherentReason(earlier: readonly Table[]): QuarantineReason | null {
+  const isInherent = ({ reason }: Table) => reason?.code === 'overlapping' || reason?.code === 'forged_owner'
+  return earlier.every(isInherent) ? (earlier[0]?.reason ?? null) : null
 }
 
 /** The other records with this table's uuid that nothing has taken over from. */
@@ -41,13 +39,13 @@ export function reasonToQuarantine(
   known: Required<Known>,
   table: Newcomer,
   earlier: readonly Table[],
-): string | null {
+): QuarantineReason | null {
   const collision = known.tables
     .named(table.name)
     .filter((other) => !earlier.includes(other) && other.id !== table.id)
     .find((other) => !sameSpelling(other.name, table.name) && other.state !== 'quarantined')
   return collision
-    ? `it differs only by case from ${formatName(collision.name)}`
+    ? { code: 'case_collision', name: formatName(collision.name) }
     : reasonOfEscape(known, table, earlier)
 }
 
@@ -56,15 +54,14 @@ export function reasonOfEscape(
   known: Required<Known>,
   table: Newcomer,
   earlier: readonly Table[],
-): string | null {
+): QuarantineReason | null {
   const shed = new Set(earlier.flatMap((other) => restrictionsShed(known, other, table)))
-  if (shed.size === 0) return null
-  return `it was moved or copied from under rule ${[...shed].join(' and rule ')}`
+  return shed.size > 0 ? { code: 'escaped_rules', rules: [...shed] } : null
 }
 
 function restrictionsShed(known: Required<Known>, earlier: Table, table: Newcomer): string[] {
   // A table that only passed through a name, in quarantine, never came under the patterns there.
-  const wasPassing = earlier.note !== null && earlier.predecessors.length > 0 && !earlier.ruledColumns
+  const wasPassing = earlier.reason !== null && earlier.predecessors.length > 0 && !earlier.ruledColumns
   const restrictions = resolve(known, earlier).restrictions.filter((rule) => !wasPassing || isCarried(rule))
   const plans: { copies?: readonly Rule[]; refusal: Refusal | undefined }[] = [
     planCarry(known.policy, restrictions, table.name),

@@ -5,6 +5,7 @@ import { type ColumnHistory, formerColumns } from './column-history.ts'
 import { Locations } from './location-index.ts'
 import { otherLocationsAfter } from './locations.ts'
 import { Multimap } from './multimap.ts'
+import type { QuarantineReason } from './quarantine.ts'
 
 export type TableKind = 'table' | 'view'
 export type TableState = 'active' | 'quarantined' | 'missing' | 'deleted'
@@ -45,7 +46,7 @@ export interface Table extends TableFacts, Labels {
   readonly name: Name
   readonly state: TableState
   /** Why it is quarantined. */
-  readonly note: string | null
+  readonly reason: QuarantineReason | null
   /** The columns that its rules still speak of, while a change to them is what quarantines it. */
   readonly ruledColumns: ColumnHistory | null
   /** The records that had its uuid when it was first seen, until it is adopted or released. */
@@ -64,7 +65,7 @@ export function newTable(seen: Pick<Table, 'kind' | 'name'> & TableFacts): Omit<
     ...seen,
     id: randomUUID(),
     state: 'active',
-    note: null,
+    reason: null,
     owner: null,
     tags: [],
     columnTags: {},

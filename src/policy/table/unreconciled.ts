@@ -3,6 +3,7 @@
 import { catalogOf, formatName, keyOf, type Name } from '../names.ts'
 import type { Known } from '../resolve.ts'
 import { isWorthAdopting, withSameUuid } from './lineage.ts'
+import { describeReason } from './quarantine.ts'
 import type { Table } from './tables.ts'
 import { isGone } from './tables.ts'
 
@@ -33,8 +34,10 @@ export function unreconciled(known: Required<Known>): Unreconciled[] {
   return [...known.tables.all()].filter(isUnreconciled).map((table) => ({ table, matches: matchesOf(table) }))
 }
 
-export function whyUnreconciled({ name, state, note }: Table): string {
-  if (state === 'quarantined') return `${formatName(name)} is quarantined: ${note}.`
+/** Only those who may read rules are told which ones quarantined it. */
+export function whyUnreconciled({ name, state, reason }: Table, seesRules: boolean): string {
+  if (state === 'quarantined')
+    return `${formatName(name)} is quarantined: ${describeReason(reason, seesRules)}.`
   if (state === 'missing') return `${formatName(name)} is no longer in the catalog.`
   return `${formatName(name)} has the uuid of a table that Holdfast knew before, and none of its allows.`
 }

@@ -11,7 +11,11 @@ export const tables = pgTable(
     kind: text('kind').$type<Table['kind']>().notNull(),
     name: jsonb('name').$type<Table['name']>().notNull(),
     state: text('state').$type<Table['state']>().notNull(),
+    reason: jsonb('reason').$type<Table['reason']>(),
+    /** The reason in words, which is all that a release of format 5 reads and writes. */
     note: text('note'),
+    /** The note that `reason` was stored with. When the two notes differ, a trigger works the reason out again. */
+    reasonNote: text('reason_note'),
     uuid: text('fingerprint').notNull(),
     location: text('location').notNull(),
     otherLocations: jsonb('other_locations').$type<readonly string[]>().notNull().default([]),
