@@ -37,7 +37,7 @@ export interface HeldChange<Of extends Intent> {
   /** Asks the catalog what the plan needs. It is run again if either throws `Busy`. Undefined if no hold is needed. */
   prepare(): Promise<Plan<Of> | undefined>
   /** The audit trail's line for a refusal. */
-  refusal?(why: unknown): Change
+  refusal?(why: unknown): Change<'table:refuse'>
   /** Waits and checks while the names are held. It may return a fuller intent to forward. */
   confirm?(intent: Of): Promise<Of> | Promise<void>
   /** For a change whose answer has to be checked before the hold can close. */

@@ -7,7 +7,7 @@ import type { Draft } from '../cluster/draft.ts'
 import type { Snapshot } from '../cluster/snapshot.ts'
 import type { MirrorConfig } from '../config/mirrors.ts'
 import { asHoldfastError, HoldfastError } from '../errors.ts'
-import type { Cause, ChangeKind } from '../policy/change.ts'
+import type { Cause } from '../policy/change.ts'
 import { describeGuard } from '../policy/plan/guard-move.ts'
 import { bindNamed } from '../rules/bind-named.ts'
 import { editPolicy } from '../rules/edit.ts'
@@ -23,12 +23,12 @@ import { replaceMirrored } from './write.ts'
 /** The ids of the policies that a sync found new, changed, disabled and deleted. */
 export type Differences = Record<'created' | 'changed' | 'disabled' | 'deleted', string[]>
 
-const CHANGES: Record<keyof Differences, [ChangeKind, string]> = {
+const CHANGES = {
   created: ['policy:create', 'is new'],
   changed: ['policy:update', 'was changed'],
   disabled: ['policy:update', 'was disabled'],
   deleted: ['policy:delete', 'was deleted'],
-}
+} as const
 
 const none = (): Differences => ({ created: [], changed: [], disabled: [], deleted: [] })
 export const named = (name: string) => eq(mirrors.name, name)

@@ -1,4 +1,6 @@
+import type { OffendingRow, Reason } from '../errors.ts'
 import type { Name } from './names.ts'
+import type { StoredRule } from './rule.ts'
 
 export const CHANGE_KINDS = [
   'perm_grant:move',
@@ -39,13 +41,53 @@ export interface Cause {
 /** Holdfast itself, acting on something that it found. */
 export const noticed = (trigger: string): Cause => ({ actor: 'holdfast', trigger })
 
+type RuleIds = readonly string[]
+type OfRule = { rule: StoredRule }
+type OfMirroredPolicy = { mirror: string; policy: string; policyId: string }
+type OfTable = { tableId: string }
+
+/** What is left out stays. Columns go by name; an empty list takes a column's tags away. */
+export type LabelPatch = {
+  readonly owner?: string | null
+  readonly tags?: readonly string[]
+  readonly columnTags?: Readonly<Record<string, readonly string[]>>
+}
+
+export type RuleChangeKind = Extract<ChangeKind, `perm_${string}` | `catalog_grant:${string}`>
+export type MoveKind = 'table:rename' | 'table:adopt'
+export type EndKind = 'table:drop' | 'table:replace' | 'table:missing'
+
+/** The details of each kind. They are stored, and the admin API shows them as they are. */
+export type ChangeDetails = Record<
+  RuleChangeKind,
+  OfRule & { tableId?: string; columns?: readonly string[] }
+> &
+  Record<'ranger_policy:left' | `policy:${'create' | 'update' | 'delete'}`, OfRule | OfMirroredPolicy> &
+  Record<MoveKind, OfTable & Record<'gained' | 'imposed' | 'merged' | 'outdated', RuleIds>> &
+  Record<EndKind, Partial<OfTable>> & {
+    'role:update': { role: string; members: readonly string[] }
+    'role:delete': { role: string }
+    'table:refuse': { reason: Reason; rows: readonly OffendingRow[] } | null
+    'table:quarantine': OfTable
+    'table:release': OfTable
+    'table:label': OfTable & LabelPatch
+    'table:restore': OfTable & { tombstone: string; rules: RuleIds }
+    'column:rename': {
+      columns: { id: number; from: string; to: string }[]
+      gained: RuleIds
+      outdated: RuleIds
+    }
+  }
+
 /** One line of the audit trail. */
-export interface Change {
-  readonly kind: ChangeKind
+export type Change<Kind extends ChangeKind = ChangeKind> = { [Each in Kind]: ChangeOf<Each> }[Kind]
+
+interface ChangeOf<Kind extends ChangeKind> {
+  readonly kind: Kind
+  readonly details: ChangeDetails[Kind]
   readonly sentence: string
   /** The table it is about: for a move, the old name. */
   readonly table?: Name
   readonly renamedTo?: Name
   readonly ruleId?: string
-  readonly details?: Readonly<Record<string, unknown>>
 }

@@ -8,7 +8,7 @@ import { Policy } from '../policy/policy.ts'
 import type { Known } from '../policy/resolve.ts'
 import { parseRule, type Rule, type StoredRule } from '../policy/rule.ts'
 import { parseTableName } from '../policy/scope/scope.ts'
-import { changes } from '../store/schema/changes.ts'
+import { changes, changesOfKind } from '../store/schema/changes.ts'
 import { policyEdits, revisions } from '../store/schema/policy.ts'
 
 /** The changes in which a table goes from the name in `table` to the one in `renamedTo`. */
@@ -90,17 +90,13 @@ async function versionAt({ db }: Context, at: Date | number): Promise<number> {
 
 /** A table's first rename or drop after a version says what it was called at that version. */
 async function namesAt({ db, replica }: Context, version: number): Promise<Name[]> {
+  const { isOfKind, details } = changesOfKind(...RENAME_KINDS, 'table:drop', 'table:replace')
   const later = await db
-    .select({ table: changes.table, details: changes.details })
+    .select({ table: changes.table, details })
     .from(changes)
-    .where(
-      and(
-        inArray(changes.kind, [...RENAME_KINDS, 'table:drop', 'table:replace']),
-        gt(changes.version, version),
-      ),
-    )
+    .where(and(isOfKind, gt(changes.version, version)))
     .orderBy(changes.id)
-  const formerNames = new Map(later.reverse().map(({ table, details }) => [details?.tableId, table]))
+  const formerNames = new Map(later.reverse().map(({ table, details }) => [details.tableId, table]))
   return [...replica.current().tables.all()].flatMap(({ id, name, state }) => {
     const former = formerNames.get(id)
     return former ? [parseTableName(former)] : state === 'deleted' ? [] : [name]

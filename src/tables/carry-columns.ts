@@ -1,6 +1,6 @@
 // How rules follow a table's columns, and the changes that say so.
 import type { Draft } from '../cluster/draft.ts'
-import type { ChangeKind } from '../policy/change.ts'
+import type { RuleChangeKind } from '../policy/change.ts'
 import { formatName, type Name } from '../policy/names.ts'
 import type { ColumnMovePlan } from '../policy/plan/column-move.ts'
 import { describeRule, lineageOf, type Rule } from '../policy/rule.ts'
@@ -61,11 +61,17 @@ export function recordColumnCopies(draft: Draft, table: Name, copies: readonly R
   }
 }
 
-function rewriteKind(rule: Rule): ChangeKind {
+function rewriteKind(rule: Rule): RuleChangeKind {
   if (rule.kind !== 'allow') return 'perm_rule:rewrite'
   return rule.via === 'catalog' ? 'catalog_grant:move' : 'perm_grant:move'
 }
 
-function recordRule(draft: Draft, table: Name, kind: ChangeKind, rule: Rule, sentence: string): void {
+function recordRule(
+  draft: Draft,
+  table: Name,
+  kind: RuleChangeKind | 'ranger_policy:left',
+  rule: Rule,
+  sentence: string,
+): void {
   draft.record({ kind, sentence, table, ruleId: rule.id, details: { rule: rule.stored } })
 }

@@ -1,7 +1,7 @@
 // How rules follow a table, and the changes that say so.
 
 import type { Draft } from '../cluster/draft.ts'
-import type { Change } from '../policy/change.ts'
+import type { EndKind, MoveKind } from '../policy/change.ts'
 import { formatName, type Name, sameName } from '../policy/names.ts'
 import type { MovePlan } from '../policy/plan/move.ts'
 import { losesCaseCollision, resolve } from '../policy/resolve.ts'
@@ -19,7 +19,7 @@ import { describeReason, type QuarantineReason } from '../policy/table/quarantin
 import type { Table, Tombstone } from '../policy/table/tables.ts'
 import { isGone } from '../policy/table/tables.ts'
 
-type Summary = Pick<Change, 'kind' | 'sentence'>
+type Summary<Kind> = { readonly kind: Kind; readonly sentence: string }
 
 /** The second half of a move, once the table has its new name. `copies` are already in force there. */
 export function carryTo(draft: Draft, table: Table, to: Name, plan: MovePlan, copies: readonly Rule[]): void {
@@ -34,7 +34,7 @@ export function carryRules(
   table: Pick<Table, 'id' | 'name'>,
   to: Name,
   plan: Omit<MovePlan, 'copies'> & { copies: readonly Rule[] },
-  change: Summary,
+  change: Summary<MoveKind>,
 ): void {
   const from = table.name
   const about = { table: from, renamedTo: to }
@@ -96,7 +96,7 @@ export function retire(
   draft: Draft,
   name: Name,
   table: Table | undefined,
-  change: Summary,
+  change: Summary<EndKind>,
   ending: Tombstone['ending'] = change.kind === 'table:drop' ? 'dropped' : 'vanished',
 ): Table | undefined {
   const { snapshot } = draft

@@ -1,18 +1,12 @@
 import { isDeepStrictEqual } from 'node:util'
 import { type Context, findUpstream } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
+import type { LabelPatch } from '../policy/change.ts'
 import { formatName } from '../policy/names.ts'
 import { findColumn } from '../policy/table/columns.ts'
 import type { Labels, Table } from '../policy/table/tables.ts'
 import { observeTable } from './bind.ts'
 import { retryWhileHeld, tableById } from './records.ts'
-
-/** What is left out stays. Columns go by name; an empty list takes a column's tags away. */
-export interface LabelPatch {
-  readonly owner?: string | null
-  readonly tags?: readonly string[]
-  readonly columnTags?: Readonly<Record<string, readonly string[]>>
-}
 
 export function labelTable(context: Context, actor: string, id: string, patch: LabelPatch): Promise<Table> {
   return retryWhileHeld(context, async () => {

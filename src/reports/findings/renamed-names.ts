@@ -1,6 +1,5 @@
 // Names that a table left and that are in use again.
 
-import { eq } from 'drizzle-orm'
 import type { Context } from '../../cluster/context.ts'
 import type { FindingDetail } from '../../policy/finding.ts'
 import { formatName, keyOf, type Name } from '../../policy/names.ts'
@@ -8,7 +7,7 @@ import { uncoveredPart } from '../../policy/plan/cover.ts'
 import { resolve } from '../../policy/resolve.ts'
 import { parseRule, type StoredRule } from '../../policy/rule.ts'
 import { parseTableName } from '../../policy/scope/scope.ts'
-import { changes } from '../../store/schema/changes.ts'
+import { changes, changesOfKind } from '../../store/schema/changes.ts'
 import { counted, listed, namedRules } from '../../wording.ts'
 import { ruleText } from '../rule-text.ts'
 import { dayOf, isLive, type Survey } from './survey.ts'
@@ -32,18 +31,19 @@ export async function lostGrants(
   { db, replica }: Context,
   kind: 'perm_grant:move' | 'catalog_grant:move',
 ): Promise<FindingDetail[]> {
-  const { table, renamedTo, details } = changes
+  const { table, renamedTo } = changes
+  const { isOfKind, details } = changesOfKind(kind)
   const moves = await db
     .select({ table, renamedTo, details })
     .from(changes)
-    .where(eq(changes.kind, kind))
+    .where(isOfKind)
     .orderBy(changes.id)
 
   const names = new Map<string, { name: Name; gone: Map<string, StoredRule> }>()
   for (const move of moves) {
     // A column's move has no new table name.
     if (!move.table || !move.renamedTo) continue
-    const rule = move.details?.rule as StoredRule
+    const { rule } = move.details
     const name = parseTableName(move.table)
     const left = names.get(keyOf(name)) ?? { name, gone: new Map() }
     names.set(keyOf(name), left)

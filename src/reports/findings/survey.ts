@@ -9,7 +9,7 @@ import { dependsOnColumns, isCarried, type Rule } from '../../policy/rule.ts'
 import { literalName, parseTableName } from '../../policy/scope/scope.ts'
 import type { Table } from '../../policy/table/tables.ts'
 import { inBatches } from '../../store/bulk.ts'
-import { changes } from '../../store/schema/changes.ts'
+import { changes, changesOfKind } from '../../store/schema/changes.ts'
 import { RENAME_KINDS } from '../history.ts'
 
 /** The last rename away from a name. */
@@ -17,7 +17,7 @@ export interface Departure {
   readonly from: Name
   readonly to: string
   readonly at: Date
-  readonly tableId: unknown
+  readonly tableId: string
   /** The restrictions that it left on the name, and that nobody has edited since. */
   readonly kept: readonly Rule[]
 }
@@ -44,11 +44,12 @@ export const isLive = (table: Table | undefined): table is Table =>
 export const dayOf = (time: Date): string => time.toISOString().slice(0, 10)
 
 async function readDepartures({ db, replica }: Context): Promise<Map<string, Departure>> {
-  const { id, at, table, renamedTo, details, ruleId, kind } = changes
+  const { id, at, table, renamedTo, ruleId, kind } = changes
+  const { isOfKind, details } = changesOfKind(...RENAME_KINDS)
   const renames = await db
     .selectDistinctOn([table], { id, at, table, renamedTo, details })
     .from(changes)
-    .where(and(inArray(kind, RENAME_KINDS), ne(table, renamedTo)))
+    .where(and(isOfKind, ne(table, renamedTo)))
     .orderBy(table, desc(id))
   const { policy } = replica.current()
   const departures = renames
@@ -72,7 +73,7 @@ async function readDepartures({ db, replica }: Context): Promise<Map<string, Dep
   return new Map(
     departures.map(({ id, at, from, renamedTo, details, restrictions }) => {
       const kept = restrictions.filter((rule) => (lastWritten.get(rule.id) ?? 0) < id)
-      return [keyOf(from), { from, to: renamedTo ?? '', at, tableId: details?.tableId, kept }]
+      return [keyOf(from), { from, to: renamedTo ?? '', at, tableId: details.tableId, kept }]
     }),
   )
 }
