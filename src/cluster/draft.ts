@@ -92,7 +92,7 @@ export class Draft {
   }
 
   vacate(name: Name): void {
-    this.edits.push({ kind: 'vacate', key: keyOf(name), after: name })
+    this.edits.push({ kind: 'vacate', key: keyOf(name), after: name, ageMs: 0 })
   }
 
   putHold<Put extends Hold>(hold: Put): Put {

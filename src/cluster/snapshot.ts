@@ -16,7 +16,7 @@ import { Compactor } from './compact.ts'
 
 export interface Vacancy {
   readonly name: Name
-  /** Milliseconds on the store's clock. */
+  /** On the `performance.now()` clock, which never steps. */
   readonly at: number
 }
 
@@ -103,11 +103,14 @@ export class Snapshot implements Head {
         break
       }
       case 'vacate':
-        // A version is never below the clock, so it also serves as the time.
-        this.vacancies.push({ name: edit.after, at: edit.version })
-        while ((this.vacancies[0]?.at ?? edit.version) < edit.version - VACANCIES_KEPT_MS)
-          this.vacancies.shift()
+        this.addVacancy(edit.after, performance.now() - edit.ageMs)
         break
     }
+  }
+
+  private addVacancy(name: Name, time: number): void {
+    const at = Math.max(time, this.vacancies.at(-1)?.at ?? time)
+    this.vacancies.push({ name, at })
+    while ((this.vacancies[0]?.at ?? at) < at - VACANCIES_KEPT_MS) this.vacancies.shift()
   }
 }

@@ -28,8 +28,8 @@ export type PolicyEdit =
   | Replacement<'suspension', true>
   /** Names in the scope gained a restriction or lost an allow. The fence reads these. */
   | { readonly kind: 'tighten'; readonly key: string; readonly after: Pick<Scope, 'type' | 'text'> }
-  /** A table left the name. The cooldown reads these. */
-  | { readonly kind: 'vacate'; readonly key: string; readonly after: Name }
+  /** A table left the name, `ageMs` before this was read. The cooldown reads these. */
+  | { readonly kind: 'vacate'; readonly key: string; readonly after: Name; readonly ageMs: number }
 
 export type VersionedEdit = PolicyEdit & { readonly version: number }
 

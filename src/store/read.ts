@@ -1,13 +1,16 @@
-import { and, eq, gt, max } from 'drizzle-orm'
+import { and, eq, gt, max, min, type SQL, sql } from 'drizzle-orm'
 import type { PgTable } from 'drizzle-orm/pg-core'
 import { type Contents, type Delta, type Head, VACANCIES_KEPT_MS, type VersionedEdit } from './delta.ts'
 import { holds, suspendedEngines } from './schema/cluster.ts'
 import { guards } from './schema/mirrors.ts'
 import { head, policyEdits, revisions, roles, rules } from './schema/policy.ts'
 import { tables } from './schema/tables.ts'
-import { type Database, storeClock } from './store.ts'
+import { type Database, fromNow, storeClock } from './store.ts'
 
 const PAGE_ROWS = 1000
+const ofItsRevision = eq(revisions.revision, policyEdits.version)
+// Versions can run ahead of the clock, so they are no times. Nor is an age negative once the clock has stepped back.
+const ageMs = sql`greatest(0, extract(epoch from clock_timestamp() - ${revisions.at}) * 1000)`.mapWith(Number)
 
 export async function readHead(db: Database, lock?: 'update'): Promise<Head & { now: number }> {
   const query = db.select({ revision: head.revision, version: head.version, now: storeClock }).from(head)
@@ -28,8 +31,9 @@ export async function readSince(db: Database, from: Head, to: Head): Promise<Del
     from.version === to.version
       ? []
       : await db
-          .select({ version, kind, key, after })
+          .select({ version, kind, key, after, ageMs })
           .from(policyEdits)
+          .leftJoin(revisions, ofItsRevision)
           .where(gt(version, from.version))
           .orderBy(version, position)
   return {
@@ -52,8 +56,8 @@ export async function* readEverything(db: Database, { version }: Head): AsyncGen
     ...(await db.select().from(roles)).map((row) => present('role', row.name, row.members)),
     ...(await db.select().from(guards)).map((row) => present('guard', row.id, row.guard)),
     ...(await db.select().from(suspendedEngines)).map((row) => present('suspension', row.name, true)),
-    ...(await latestEdits(db, 'tighten', 0)),
-    ...(await latestEdits(db, 'vacate', version - VACANCIES_KEPT_MS)),
+    ...(await latestEdits(db, 'tighten')),
+    ...(await latestEdits(db, 'vacate', gt(revisions.at, fromNow(-VACANCIES_KEPT_MS)))),
   ]
   yield { edits: edits as VersionedEdit[], holds: await db.select().from(holds) }
 }
@@ -73,12 +77,13 @@ async function* pagesOf<From extends typeof rules | typeof tables>(db: Database,
   }
 }
 
-function latestEdits(db: Database, wanted: 'tighten' | 'vacate', since: number) {
+function latestEdits(db: Database, wanted: 'tighten' | 'vacate', isRecent?: SQL) {
   const { version, kind, key, after } = policyEdits
   return db
-    .select({ version: max(version), kind, key, after })
+    .select({ version: max(version), kind, key, after, ageMs: min(ageMs).mapWith(Number) })
     .from(policyEdits)
-    .where(and(eq(kind, wanted), gt(version, since)))
+    .leftJoin(revisions, ofItsRevision)
+    .where(and(eq(kind, wanted), isRecent))
     .groupBy(kind, key, after)
     .orderBy(max(version))
 }

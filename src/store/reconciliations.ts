@@ -1,6 +1,6 @@
 // The lease that lets one replica at a time reconcile a catalog, and what each run reports.
 import { randomUUID } from 'node:crypto'
-import { and, eq, getTableColumns, lte, sql } from 'drizzle-orm'
+import { and, eq, getTableColumns, notBetween, sql } from 'drizzle-orm'
 import { type ReconciliationResult, reconciliations } from './schema/identity.ts'
 import { type Database, fromNow } from './store.ts'
 
@@ -36,13 +36,18 @@ export async function beginRun(
   restMs: number,
 ): Promise<string | undefined> {
   const begun = { run: randomUUID(), leaseUntil: fromNow(leaseMs), startedAt: NOW, listed: 0, checked: 0 }
+  // A time further ahead than this run would store was written before the clock stepped back.
+  const isFree = and(
+    notBetween(reconciliations.leaseUntil, NOW, begun.leaseUntil),
+    notBetween(reconciliations.startedAt, fromNow(-restMs), NOW),
+  )
   const [row] = await db
     .insert(reconciliations)
     .values({ catalog, ...begun })
     .onConflictDoUpdate({
       target: reconciliations.catalog,
       set: begun,
-      setWhere: and(lte(reconciliations.leaseUntil, NOW), lte(reconciliations.startedAt, fromNow(-restMs))),
+      setWhere: isFree,
     })
     .returning({ run: reconciliations.run })
   return row?.run

@@ -65,12 +65,13 @@ export function requireCooledDown({ config }: Context, draft: Draft, loosens: (n
   const { cooldown } = config.holds
   const checksLater = (name: Name) =>
     enginesOf(config.engines, catalogOf(name)).some(({ kind }) => kind !== 'plan')
+  const since = performance.now() - cooldown
   const vacancy = draft.snapshot
-    .vacatedSince(draft.now - cooldown)
+    .vacatedSince(since)
     .findLast(({ name }) => checksLater(name) && loosens(name))
   if (!vacancy || cooldown === 0) return
   const message = `A table has only just left ${formatName(vacancy.name)}. Try again in a moment.`
-  throw new Busy(message, undefined, vacancy.at + cooldown - draft.now + 1)
+  throw new Busy(message, undefined, vacancy.at - since + 1)
 }
 
 const collidesByCase = (a: Name, b: Name): boolean => sameName(a, b) && !sameSpelling(a, b)
