@@ -81,6 +81,15 @@ export function asHoldfastError(error: unknown): HoldfastError {
     : new HoldfastError('internal', 'Holdfast failed unexpectedly. Its log has the cause.', { cause: error })
 }
 
+/** Whether it is known to be a mistake in the code. A failed `fetch` is a TypeError too, but has a cause. */
+export const isBug = (error: unknown): boolean =>
+  error instanceof HoldfastError ? error.reason === 'internal' : error instanceof TypeError && !error.cause
+
+/** For code that carries on when a call fails. It may get past a refusal or an outage, but never past a bug. */
+export function rethrowBug(error: unknown): void {
+  if (isBug(error)) throw error
+}
+
 export function messageOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error)
   return error.message || ('code' in error ? String(error.code) : error.name)

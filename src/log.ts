@@ -1,20 +1,31 @@
 import {
   type DestinationStream,
   type Logger,
+  type LoggerOptions,
   pino,
   destination as pinoDestination,
   stdSerializers,
 } from 'pino'
+import { isBug } from './errors.ts'
 
 export type Log = Logger
 
 export function createLog(level: string, destination: DestinationStream = batched()): Log {
-  const options = {
+  const options: LoggerOptions = {
     level,
     base: null,
     timestamp: isoTime(),
     formatters: { level: (label: string) => ({ level: label }) },
     serializers: { err: serializeError },
+    hooks: {
+      // Background work warns of whatever stopped it. A bug must stand out from the outages.
+      logMethod(line, write, level) {
+        const [fields] = line
+        const isWarning = level === this.levels.values.warn
+        const hasBug = isWarning && fields instanceof Object && 'err' in fields && isBug(fields.err)
+        return (hasBug ? this.error : write).apply(this, line)
+      },
+    },
   }
   return pino(options, destination)
 }

@@ -1,10 +1,10 @@
 import { EventEmitter } from 'node:events'
 import pLimit from 'p-limit'
-import { HoldfastError } from '../errors.ts'
+import { asHoldfastError, HoldfastError } from '../errors.ts'
 import type { Cause } from '../policy/change.ts'
 import type { Delta, Head } from '../store/delta.ts'
 import { hasRevision, readEverything, readHead, readSince } from '../store/read.ts'
-import type { Database, Store } from '../store/store.ts'
+import { type Database, isStoreFailure, type Store } from '../store/store.ts'
 import { writeChanges, writeDelta } from '../store/write.ts'
 import { Draft } from './draft.ts'
 import { Snapshot } from './snapshot.ts'
@@ -63,7 +63,8 @@ export class Ledger {
   async catchUp(): Promise<void> {
     const snapshot = this.state
     const from = { revision: snapshot.revision, version: snapshot.version }
-    if ((await readHead(this.store.db)).revision === from.revision) return
+    const { revision } = await readHead(this.store.db).catch(rethrowUnavailable)
+    if (revision === from.revision) return
     const delta = await this.transaction(
       async (tx) =>
         (await hasRevision(tx, from.revision)) ? readSince(tx, from, await readHead(tx)) : undefined,
@@ -113,14 +114,19 @@ export class Ledger {
     this.events.emit('change')
   }
 
-  private async transaction<Result>(work: (tx: Database) => Promise<Result>, mode?: typeof CONSISTENT_READ) {
-    try {
-      return await this.store.db.transaction(work, mode)
-    } catch (cause) {
-      if (cause instanceof HoldfastError) throw cause
-      throw new HoldfastError('unavailable', "Holdfast's store did not complete the request. Try again.", {
-        cause,
+  private transaction<Result>(work: (tx: Database) => Promise<Result>, mode?: typeof CONSISTENT_READ) {
+    // What `work` throws is a bug, unless a statement failed through the store's fault. The rest is the driver's.
+    const run = (tx: Database) =>
+      work(tx).catch((error) => {
+        throw isStoreFailure(error) ? error : asHoldfastError(error)
       })
-    }
+    return this.store.db.transaction(run, mode).catch(rethrowUnavailable)
   }
+}
+
+function rethrowUnavailable(cause: unknown): never {
+  if (cause instanceof HoldfastError) throw cause
+  throw new HoldfastError('unavailable', "Holdfast's store did not complete the request. Try again.", {
+    cause,
+  })
 }

@@ -3,7 +3,7 @@
 
 import type { Context } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
-import { HoldfastError } from '../errors.ts'
+import { HoldfastError, rethrowBug } from '../errors.ts'
 import type { Cause } from '../policy/change.ts'
 import { catalogOf, formatName, type Name, sameName } from '../policy/names.ts'
 import { opensDestination, planCarry } from '../policy/plan/move.ts'
@@ -85,7 +85,7 @@ export async function moveRecord(
     return merge(draft, source, found, id)
   })
   // Its columns may have been renamed too. Until this look or a load sees that, nobody is served.
-  return (await observeTable(context, table, cause).catch(() => undefined)) ?? table
+  return (await observeTable(context, table, cause).catch(rethrowBug)) ?? table
 }
 
 function carryOver(

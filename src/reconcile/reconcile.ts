@@ -1,12 +1,13 @@
 // One pass over a catalog: list it, load what it has, and account for the records of what it has not.
 // Every conclusion is a compare-and-set on a record's revision, so requests go on being served meanwhile.
+
 import pLimit, { type LimitFunction } from 'p-limit'
 import type { Context } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
-import { messageOf } from '../errors.ts'
+import { isBug, messageOf, rethrowBug } from '../errors.ts'
 import { noticed } from '../policy/change.ts'
 import type { NamedTable } from '../policy/hold.ts'
-import { catalogOf, fold, formatName, keyOf, sameSpelling, tableTarget } from '../policy/names.ts'
+import { catalogOf, fold, formatName, keyOf, type Name, sameSpelling, tableTarget } from '../policy/names.ts'
 import { withSameUuid } from '../policy/table/lineage.ts'
 import type { Table } from '../policy/table/tables.ts'
 import type { ReconciliationResult } from '../store/schema/identity.ts'
@@ -52,7 +53,7 @@ export class Reconciler {
     this.interrupted.catch(() => this.limit.clearQueue())
   }
 
-  /** With `force`, goes on past the fail-safe. Throws only if it is interrupted or the store fails. */
+  /** With `force`, goes on past the fail-safe. Throws only if it is interrupted, the store fails or there is a bug. */
   async run(force: boolean): Promise<ReconciliationResult> {
     const { config, ledger } = this.context
     const { name } = this.upstream.config
@@ -66,6 +67,7 @@ export class Reconciler {
       listed = await this.unlessInterrupted(listCatalog(this.upstream, walk))
     } catch (error) {
       this.signal.throwIfAborted()
+      rethrowBug(error)
       return this.result('failed', `Could not list ${name}, so nothing was concluded. ${messageOf(error)}`)
     }
 
@@ -140,12 +142,19 @@ export class Reconciler {
           this.skipped.set(formatName(name), LISTED_BUT_NOT_FOUND)
         else absent.push(table)
       } catch (error) {
-        this.skipped.set(formatName(name), messageOf(error))
+        this.skip(name, error)
       }
       if (isProgress) this.progress.checked++
     }
     await this.unlessInterrupted(Promise.all(tables.map((table) => this.limit(look, table))))
     return { sightings, absent }
+  }
+
+  /** One table's failure does not end the run, even if it is a bug. */
+  private skip(name: Name, err: unknown): void {
+    const table = formatName(name)
+    if (isBug(err)) this.context.log.error({ err, table }, 'could not reconcile a table')
+    this.skipped.set(table, messageOf(err))
   }
 
   /** New tables that concern no other record share a write. Every other change goes the way of a load. */
@@ -191,7 +200,7 @@ export class Reconciler {
       }
     } catch (error) {
       this.signal.throwIfAborted()
-      this.skipped.set(formatName(observation.name), messageOf(error))
+      this.skip(observation.name, error)
     }
   }
 

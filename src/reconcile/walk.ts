@@ -1,4 +1,5 @@
 import pLimit from 'p-limit'
+import { rethrowBug } from '../errors.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { formatName, type Name } from '../policy/names.ts'
 import { listNamespaces, listTables } from '../upstream/list.ts'
@@ -23,7 +24,8 @@ export async function listCatalog(upstream: Upstream, walk: Walk): Promise<Named
     try {
       upstream.checkNamespace(namespace.slice(1), dialect)
       return true
-    } catch {
+    } catch (error) {
+      rethrowBug(error)
       return false
     }
   }

@@ -116,8 +116,9 @@ function refuseInheritance(allows: readonly Rule[]): Refusal | undefined {
 
 const describeChange = (table: Name): string => `change the columns of ${formatName(table)}`
 
-const refusalChange = (table: Name, why: unknown): Change => ({
+const refusalChange = (table: Name, why: unknown): Change<'table:refuse'> => ({
   kind: 'table:refuse',
+  details: null,
   sentence: refusalSentence(describeChange(table), why),
   table,
 })

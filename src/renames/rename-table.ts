@@ -136,8 +136,9 @@ function refuseWidening(requester: Requester, { from, to }: Move, { gained }: Mo
 
 const describeMove = ({ from, to }: Move): string => `rename ${formatName(from)} to ${formatName(to)}`
 
-const refusalChange = (move: Move, why: unknown): Change => ({
+const refusalChange = (move: Move, why: unknown): Change<'table:refuse'> => ({
   kind: 'table:refuse',
+  details: null,
   sentence: refusalSentence(describeMove(move), why),
   table: move.from,
   renamedTo: move.to,

@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url'
-import { sql } from 'drizzle-orm'
+import { DrizzleQueryError, sql } from 'drizzle-orm'
 import type { PgDatabase, PgQueryResultHKT } from 'drizzle-orm/pg-core'
 
 /** A connection pool or a transaction, on either driver. */
@@ -23,3 +23,13 @@ export const storeClock = sql`floor(extract(epoch from clock_timestamp()) * 1000
 
 export const fromNow = (milliseconds: number) =>
   sql`clock_timestamp() + ${`${milliseconds} milliseconds`}::interval`
+
+// The SQLSTATE classes of bad data, a broken constraint and a wrong statement. Trying again mends none of them.
+const OWN_FAULT = /^(22|23|42)/
+
+/** Whether a statement failed through the store's fault, and not Holdfast's. */
+export function isStoreFailure(error: unknown): boolean {
+  if (!(error instanceof DrizzleQueryError)) return false
+  const { cause = {} } = error
+  return !(cause instanceof TypeError || ('code' in cause && OWN_FAULT.test(String(cause.code))))
+}

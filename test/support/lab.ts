@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto'
 import { cpSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import postgres from 'postgres'
-import { afterAll, afterEach, beforeAll, inject, onTestFinished } from 'vitest'
+import { afterAll, afterEach, beforeAll, expect, inject, onTestFinished } from 'vitest'
 import { Child, scratchFolder } from '../../peers/process.ts'
 import { startHoldfast } from '../../src/app.ts'
 import { configSchema } from '../../src/config/config.ts'
@@ -145,11 +145,21 @@ export class Lab {
       .reverse()
   }
 
+  /** The log lines that tell of a bug. Any that a test has not taken fail it when the lab stops. */
+  takeBugs() {
+    const isBug = (err) =>
+      err && (['TypeError', 'ReferenceError'].includes(err.type) ? !err.cause : isBug(err.cause))
+    const bugs = this.logs.filter(({ level, err }) => level === 'error' && isBug(err))
+    this.logs = this.logs.filter((line) => !bugs.includes(line))
+    return bugs
+  }
+
   async stop() {
     await this.relay?.stop()
     await this.directRelay?.stop()
     for (const stop of this.stops.reverse()) await stop()
     if (this.folder) rmSync(this.folder, { recursive: true, force: true })
+    expect(this.takeBugs()).toEqual([])
   }
 }
 
