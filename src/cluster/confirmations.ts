@@ -15,13 +15,6 @@ export interface Poll {
   readonly version: number
 }
 
-export interface Instance {
-  readonly plugin: string
-  readonly version: number
-  readonly live: boolean
-  readonly liveUntil: Date
-}
-
 export class Confirmations {
   private readonly highest = new Map<string, number>()
 
@@ -55,7 +48,7 @@ export class Confirmations {
   }
 
   /** Most recently seen first. */
-  instancesOf(engine: RangerEngine): Promise<Instance[]> {
+  async instancesOf(engine: RangerEngine) {
     return this.db
       .select({
         plugin: instances.plugin,
@@ -101,15 +94,10 @@ export class Confirmations {
   }
 }
 
-function rowOf({ engine, plugin, activation }: Poll) {
-  return and(
-    eq(instances.engine, engine.name),
-    eq(instances.plugin, plugin),
-    eq(instances.activation, activation),
-  )
-}
+const rowOf = ({ engine, plugin, activation }: Poll) =>
+  and(eq(instances.engine, engine.name), eq(instances.plugin, plugin), eq(instances.activation, activation))
 
-function lowestLive(seen: readonly Instance[]): number | undefined {
+function lowestLive(seen: readonly { version: number; live: boolean }[]): number | undefined {
   const versions = seen.filter(({ live }) => live).map(({ version }) => version)
   return versions.length > 0 ? Math.min(...versions) : undefined
 }

@@ -1,8 +1,7 @@
 import type { EngineConfig } from '../config/engines.ts'
 import { HoldfastError } from '../errors.ts'
 import { formatName, type Name } from '../policy/names.ts'
-import type { Confirmations } from './confirmations.ts'
-import type { Replica } from './replica.ts'
+import type { Context } from './context.ts'
 import { type Deadline, pollUntil } from './wait.ts'
 
 /**
@@ -10,7 +9,7 @@ import { type Deadline, pollUntil } from './wait.ts'
  * newest restrictions means that the check cannot use older ones.
  */
 export async function passFence(
-  { replica, confirmations }: { replica: Replica; confirmations: Confirmations },
+  { replica, confirmations }: Context,
   engine: EngineConfig,
   name: Name,
   limit: Deadline,

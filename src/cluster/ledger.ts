@@ -12,7 +12,7 @@ import { type Deadline, timeLeft } from './wait.ts'
 
 const CONSISTENT_READ = { isolationLevel: 'repeatable read', accessMode: 'read only' } as const
 
-export interface WriteOptions extends Cause {
+interface WriteOptions extends Cause {
   /** A number that the new revision must pass. */
   readonly above?: number
 }

@@ -25,11 +25,7 @@ export class MemoryLocks implements Locks {
 }
 
 /** Takes all the keys or none. The order is sorted, so that opposite renames cannot wait for each other. */
-export async function lockAll(
-  locks: Locks,
-  keys: readonly string[],
-  limit: Deadline,
-): Promise<Unlock | undefined> {
+export async function lockAll(locks: Locks, keys: readonly string[], limit: Deadline) {
   const taken: Unlock[] = []
   const unlockAll = async () => void (await Promise.all(taken.map((unlock) => unlock())))
   for (const key of [...new Set(keys)].sort()) {

@@ -70,11 +70,8 @@ export class Replica {
   /** Waits for every live replica to have what this one has now. Returns those that still do not. */
   async awaitOthers(limit: Deadline): Promise<string[]> {
     if (!this.store.isShared) return []
-    const isBehind = and(
-      isLive,
-      ne(replicas.id, this.id),
-      lt(replicas.revision, this.ledger.snapshot.revision),
-    )
+    const { revision } = this.ledger.snapshot
+    const isBehind = and(isLive, ne(replicas.id, this.id), lt(replicas.revision, revision))
     let behind: { id: string }[] = []
     await pollUntil(async () => {
       // A restore wipes out the rows of leases, and their holders go on deciding until they end.

@@ -14,7 +14,7 @@ import {
 } from '../store/delta.ts'
 import { Compactor } from './compact.ts'
 
-export interface Vacancy {
+interface Vacancy {
   readonly name: Name
   /** On the `performance.now()` clock, which never steps. */
   readonly at: number

@@ -3,16 +3,16 @@
 
 import type { Context } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
+import type { Snapshot } from '../cluster/snapshot.ts'
 import { HoldfastError, rethrowBug } from '../errors.ts'
 import type { Cause } from '../policy/change.ts'
-import { catalogOf, formatName, type Name, sameName } from '../policy/names.ts'
-import { opensDestination, planCarry } from '../policy/plan/move.ts'
+import { catalogOf, formatName, isWithin, type Name, sameName } from '../policy/names.ts'
+import { opensDestination, planCarry, type Refusal } from '../policy/plan/move.ts'
 import { resolve } from '../policy/resolve.ts'
 import { type Allow, isCarried } from '../policy/rule.ts'
 import { inherentReason, reasonToQuarantine, withSameUuid } from '../policy/table/lineage.ts'
 import { otherLocationsAfter } from '../policy/table/locations.ts'
-import type { Table } from '../policy/table/tables.ts'
-import { isGone } from '../policy/table/tables.ts'
+import { isGone, type Table } from '../policy/table/tables.ts'
 import { checkMove } from '../renames/check.ts'
 import { hasLeftItsName, observeTable, requireUntouched } from '../tables/bind.ts'
 import { carryRules, entomb, quarantine } from '../tables/carry.ts'
@@ -32,8 +32,8 @@ export function adoptTable(
   const cause = { actor, trigger: 'adopt' }
   return retryWhileHeld(context, async () => {
     const named = tableById(context.ledger.snapshot, id)
-    if (!sameName([catalogOf(named.name)], [catalogOf(name)]))
-      throw conflict(named, name, 'a table cannot move to another catalog.')
+    if (!isWithin(name, [catalogOf(named.name)]))
+      throw cannotAdopt(named, name, 'a table cannot move to another catalog.')
     const found = await requireAt(context, name, cause)
     const source = sourceOf(context, tableById(context.ledger.snapshot, id), found)
     if (source.id === found.id) {
@@ -44,79 +44,66 @@ export function adoptTable(
     }
     if (source.uuid !== found.uuid && !force) {
       const why = 'that is a table with another uuid. If it was rebuilt there, force the adoption.'
-      throw conflict(source, name, why)
+      throw cannotAdopt(source, name, why)
     }
     if (!source.tombstone && !(await hasLeftItsName(context, source))) {
       const why = `it is still in the catalog, so that is a copy. Give the copy the rules that it needs, then release it.`
-      throw conflict(source, name, why)
+      throw cannotAdopt(source, name, why)
     }
     return moveRecord(context, cause, source, found)
   })
 }
+
+/** The records that `found` may have been, and that nothing has taken over from. */
+export const predecessorsOf = (snapshot: Snapshot, found: Table): Table[] =>
+  withSameUuid(snapshot, found).filter(({ id }) => found.predecessors.includes(id))
 
 /** An admin may name the newcomer instead of the table that it used to be. */
 function sourceOf({ ledger }: Context, named: Table, found: Table): Table {
   const { successor } = named.tombstone ?? {}
   // An earlier adoption took all its rules, or a release left them for an admin to adopt after all.
   if (successor && successor !== found.id)
-    throw conflict(named, found.name, `it turned out to be the table with the id ${successor}.`)
+    throw cannotAdopt(named, found.name, `it turned out to be the table with the id ${successor}.`)
   if (named.id !== found.id) return named
-  const origins = withSameUuid(ledger.snapshot, found).filter(({ id }) => found.predecessors.includes(id))
+  const origins = predecessorsOf(ledger.snapshot, found)
   if (found.ruledColumns && !origins.some(isGone)) return found
   if (origins.length > 1) {
     const choices = origins.map(({ id, name }) => `${id} (${formatName(name)})`).join(', ')
-    throw conflict(named, found.name, `more than one table had its uuid. Adopt one of ${choices}.`)
+    throw cannotAdopt(named, found.name, `more than one table had its uuid. Adopt one of ${choices}.`)
   }
   return origins[0] ?? found
 }
 
-/** `source` has left its name and is `found`. Throws `Busy` if either has changed since it was looked at. */
-export async function moveRecord(
-  context: Context,
-  cause: Cause,
-  source: Table,
-  found: Table,
-): Promise<Table> {
+/** `source` has left its name and is `found`. Throws `Busy` if either has changed since it was fetched. */
+export async function moveRecord(context: Context, cause: Cause, source: Table, found: Table) {
   const table = await context.ledger.write(cause, (draft) => {
     for (const each of [source, found]) requireUntouched(draft.snapshot, each)
     const keepsId = source.uuid === found.uuid && source.tombstone?.ending !== 'dropped'
     const id = keepsId ? source.id : found.id
-    carryOver(context, draft, cause, source, { id, name: found.name })
+    carryOver(context, draft, cause, source, id, found.name)
     return merge(draft, source, found, id)
   })
-  // Its columns may have been renamed too. Until this look or a load sees that, nobody is served.
+  // Its columns may have been renamed too. Until this fetch or a load sees that, nobody is served.
   return (await observeTable(context, table, cause).catch(rethrowBug)) ?? table
 }
 
-function carryOver(
-  context: Context,
-  draft: Draft,
-  cause: Cause,
-  source: Table,
-  { id, name: to }: Pick<Table, 'id' | 'name'>,
-): void {
+function carryOver(context: Context, draft: Draft, cause: Cause, source: Table, id: string, to: Name): void {
   const { policy } = draft.snapshot
   const plan = planCarry(policy, resolve(draft.snapshot, source).all, to)
   const refusal = plan.refusal ?? checkMove(context.config, policy, source.name, to, false).refusal
-  if (refusal) {
-    const message = `Cannot adopt ${formatName(source.name)} as ${formatName(to)}: ${refusal.explanation}`
-    throw new HoldfastError(refusal.reason, message, { rows: refusal.rows })
-  }
+  if (refusal) throw cannotAdopt(source, to, refusal.explanation, refusal)
   requireCooledDown(context, draft, (name) => opensDestination(plan) && sameName(name, to))
 
   for (const copy of plan.copies) draft.putRule(copy)
   const moves = source.tombstone ? plan.moves.map((rule) => revived(draft, rule) as Allow) : plan.moves
   recordLeftPolicies(draft, { table: source.name }, { table: to }, plan.left)
-  const names = [source.kind, formatName(source.name)].join(' ')
-  carryRules(
-    draft,
-    { id, name: source.name },
-    to,
-    { ...plan, moves },
-    cause.trigger === 'event'
-      ? { kind: 'table:rename', sentence: `Renamed ${names} to ${formatName(to)}, as the catalog reported.` }
-      : { kind: 'table:adopt', sentence: `Adopted ${names} as ${formatName(to)}.` },
-  )
+  const what = `${source.kind} ${formatName(source.name)}`
+  const kind = cause.trigger === 'event' ? 'table:rename' : 'table:adopt'
+  const sentence =
+    kind === 'table:rename'
+      ? `Renamed ${what} to ${formatName(to)}, as the catalog reported.`
+      : `Adopted ${what} as ${formatName(to)}.`
+  carryRules(draft, { id, name: source.name }, to, { ...plan, moves }, { kind, sentence })
 }
 
 /** Makes one record of two. The other becomes a tombstone that points to it. */
@@ -131,8 +118,7 @@ function merge(draft: Draft, source: Table, found: Table, id: string): Table {
     successor: isSame ? id : null,
   })
 
-  const others = withSameUuid(draft.snapshot, found).filter((other) => other.id !== source.id)
-  const earlier = others.filter((other) => found.predecessors.includes(other.id))
+  const earlier = predecessorsOf(draft.snapshot, found).filter((other) => other.id !== source.id)
   // The carried rules speak of the columns as they were, so the record must too until they have followed.
   const { columns, formerColumns } = isSame ? (source.ruledColumns ?? source) : found
   const ruledColumns = isSame ? null : found.ruledColumns
@@ -155,9 +141,7 @@ function merge(draft: Draft, source: Table, found: Table, id: string): Table {
   return reason ? quarantine(draft, table, reason) : draft.putTable(table)
 }
 
-function conflict(table: Table, name: Name, why: string): HoldfastError {
-  return new HoldfastError(
-    'conflict',
-    `Cannot adopt ${formatName(table.name)} as ${formatName(name)}: ${why}`,
-  )
+function cannotAdopt(table: Table, name: Name, why: string, refusal?: Refusal): HoldfastError {
+  const message = `Cannot adopt ${formatName(table.name)} as ${formatName(name)}: ${why}`
+  return new HoldfastError(refusal?.reason ?? 'conflict', message, { rows: refusal?.rows })
 }

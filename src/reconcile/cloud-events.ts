@@ -53,12 +53,8 @@ export function readEvents(headers: Readonly<Record<string, string>>, body: unkn
 
 function tableEventIn(envelope: z.output<typeof cloudEventSchema>): TableEvent | undefined {
   const { type, id, data_base64: encoded } = envelope
-  const read = <Schema extends z.ZodType>(schema: Schema) =>
-    checkShape(
-      schema,
-      encoded ? parseJson(Buffer.from(encoded, 'base64')) : envelope.data,
-      `data of event ${id}`,
-    )
+  const data = () => (encoded ? parseJson(Buffer.from(encoded, 'base64')) : envelope.data)
+  const read = <Schema extends z.ZodType>(schema: Schema) => checkShape(schema, data(), `data of event ${id}`)
 
   if (/(^|\.)(table|view)\.renamed$/.test(type)) {
     const { source, destination, uuid } = read(renameSchema)

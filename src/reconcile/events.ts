@@ -6,20 +6,19 @@ import { HoldfastError } from '../errors.ts'
 import type { Identifier } from '../iceberg/names.ts'
 import type { Cause } from '../policy/change.ts'
 import { formatName, type Name, sameSpelling } from '../policy/names.ts'
-import { withSameUuid } from '../policy/table/lineage.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { hasLeftItsName, isAtItsName, requireUntouched } from '../tables/bind.ts'
 import { retire } from '../tables/carry.ts'
 import { checkName, findAt, retryWhileHeld } from '../tables/records.ts'
 import type { Upstream } from '../upstream/upstream.ts'
-import { moveRecord } from './adopt.ts'
+import { moveRecord, predecessorsOf } from './adopt.ts'
 import type { ReceivedEvent, TableEvent } from './cloud-events.ts'
 import { keysBefore, namesAfter, rememberRename, trailKey } from './rename-trail.ts'
 import { listCatalog } from './walk.ts'
 
 export const EVENT_OUTCOMES = ['applied', 'unchanged', 'refused', 'ignored'] as const
 
-export interface EventResult {
+interface EventResult {
   readonly outcome: (typeof EVENT_OUTCOMES)[number]
   readonly sentence: string
 }
@@ -90,9 +89,8 @@ async function takeRename(delivery: Delivery, from: Name, reported: Name | undef
 
 /** A table that an admin has released has no predecessors left, so a late event gives it nothing. */
 function sourcesOf({ ledger }: Context, found: Table, origins: readonly string[]): Table[] {
-  const candidates = withSameUuid(ledger.snapshot, found).filter(
-    ({ id, tombstone }) => found.predecessors.includes(id) && tombstone?.ending !== 'dropped',
-  )
+  const earlier = predecessorsOf(ledger.snapshot, found)
+  const candidates = earlier.filter(({ tombstone }) => tombstone?.ending !== 'dropped')
   return origins.flatMap((key) => candidates.filter(({ name }) => trailKey(name) === key))
 }
 
@@ -104,12 +102,7 @@ function respell({ context, cause }: Delivery, table: Table, name: Name): Promis
 }
 
 /** Where the table or view with the event's uuid is now. Lakekeeper, which leaves that out, never has a uuid twice. */
-async function findByUuid({
-  context,
-  upstream,
-  uuid = '',
-  kind = 'table',
-}: Delivery): Promise<Name | undefined> {
+async function findByUuid({ context, upstream, uuid = '', kind = 'table' }: Delivery) {
   const { concurrency } = context.config.reconcile
   for (const record of context.ledger.snapshot.tables.withUuid(upstream.config.name, uuid)) {
     if (await isAtItsName(context, record)) return record.name
@@ -117,7 +110,7 @@ async function findByUuid({
   const listed = await listCatalog(upstream, { concurrency, signal: context.closing })
   const limit = pLimit(concurrency)
   let found: Name | undefined
-  const look = async (name: Name) => {
+  const check = async (name: Name) => {
     const isServed = await checkName(upstream, name).then(
       () => true,
       () => false,
@@ -127,7 +120,7 @@ async function findByUuid({
   // A new name is the likeliest, and saves a load of every other table.
   const isBound = (name: Name) => Number(context.ledger.snapshot.tables.at(name) !== undefined)
   const names = listed.filter((each) => each.kind === kind).map(({ name }) => name)
-  await Promise.all(names.sort((a, b) => isBound(a) - isBound(b)).map((name) => limit(look, name)))
+  await Promise.all(names.sort((a, b) => isBound(a) - isBound(b)).map((name) => limit(check, name)))
   return found
 }
 
@@ -138,9 +131,8 @@ async function takeDrop({ context, upstream, uuid, cause }: Delivery, name: Name
   await retryWhileHeld(context, async () => {
     const { tables } = ledger.snapshot
     const candidates = uuid ? tables.withUuid(upstream.config.name, uuid) : tables.named(name)
-    for (const table of candidates.filter(
-      (each) => !each.tombstone && origins.includes(trailKey(each.name)),
-    )) {
+    for (const table of candidates) {
+      if (table.tombstone || !origins.includes(trailKey(table.name))) continue
       if (!(await hasLeftItsName(context, table))) continue
       const sentence = `Dropped ${table.kind} ${formatName(table.name)}, as the catalog reported.`
       await ledger.write(cause, (draft) => {

@@ -7,9 +7,18 @@ import type { Draft } from '../cluster/draft.ts'
 import { isBug, messageOf, rethrowBug } from '../errors.ts'
 import { noticed } from '../policy/change.ts'
 import type { NamedTable } from '../policy/hold.ts'
-import { catalogOf, fold, formatName, keyOf, type Name, sameSpelling, tableTarget } from '../policy/names.ts'
+import {
+  catalogOf,
+  formatName,
+  isWithin,
+  keyOf,
+  type Name,
+  sameSpelling,
+  tableTarget,
+} from '../policy/names.ts'
 import { withSameUuid } from '../policy/table/lineage.ts'
 import type { Table } from '../policy/table/tables.ts'
+import { batchesOf } from '../store/bulk.ts'
 import type { ReconciliationResult } from '../store/schema/identity.ts'
 import {
   bind,
@@ -58,7 +67,7 @@ export class Reconciler {
     const { config, ledger } = this.context
     const { name } = this.upstream.config
     const known = [...ledger.snapshot.tables.all()].filter(
-      (table) => !table.tombstone && fold(catalogOf(table.name)) === fold(name),
+      (table) => !table.tombstone && isWithin(table.name, [name]),
     )
     let listed: NamedTable[]
     try {
@@ -88,15 +97,16 @@ export class Reconciler {
     const presentKeys = new Set(present.map((table) => keyOf(table.name)))
     const isKnown = (table: NamedTable) => presentKeys.has(keyOf(table.name))
     const revisited: Observation[] = []
-    for (const batch of batchesOf(listed.filter(isKnown))) {
-      revisited.push(...(await this.lookAtAll(batch, true)).sightings)
+    for (const batch of batchesOf(listed.filter(isKnown), BATCH)) {
+      revisited.push(...(await this.fetchAll(batch, true)).observations)
     }
     const lost = vanished + this.countReplaced(present, revisited)
     if (isTooMany(lost)) return stop(lost, 'absent or replaced')
 
-    for (const batch of batchesOf(revisited)) await this.absorb(batch)
-    for (const batch of batchesOf(listed.filter((table) => !isKnown(table)))) {
-      await this.absorb((await this.lookAtAll(batch, true)).sightings)
+    for (const batch of batchesOf(revisited, BATCH)) await this.absorb(batch)
+    const unknown = listed.filter((table) => !isKnown(table))
+    for (const batch of batchesOf(unknown, BATCH)) {
+      await this.absorb((await this.fetchAll(batch, true)).observations)
     }
     // A page can skip a name when the list changes while it is read, so each absence is asked about by itself.
     const unseen = known
@@ -104,9 +114,9 @@ export class Reconciler {
       .flatMap(({ id }) => ledger.snapshot.tables.get(id) ?? [])
       .filter((table) => !table.tombstone && !this.skipped.has(formatName(table.name)))
     const missing = new Set(known.filter((table) => table.missingSince !== null).map(({ id }) => id))
-    for (const batch of batchesOf(unseen)) {
-      const { sightings, absent } = await this.lookAtAll(batch, false)
-      await this.absorb(sightings)
+    for (const batch of batchesOf(unseen, BATCH)) {
+      const { observations, absent } = await this.fetchAll(batch, false)
+      await this.absorb(observations)
       await this.write(absent, (draft, table) => this.noteAbsence(draft, table, missing.has(table.id)))
     }
     await this.unlessInterrupted(this.context.replica.publish())
@@ -114,30 +124,26 @@ export class Reconciler {
   }
 
   /** Tables that only swapped names, or were changed through the proxy meanwhile, say nothing against the catalog. */
-  private countReplaced(tables: readonly Table[], sightings: readonly Observation[]): number {
+  private countReplaced(tables: readonly Table[], observations: readonly Observation[]): number {
     const { snapshot } = this.context.ledger
-    const keys = new Set(sightings.map(({ name }) => keyOf(name)))
-    const uuids = new Set(sightings.map(({ facts }) => facts.uuid))
-    const kept = new Set(sightings.map((observation) => recordOf(snapshot, observation)))
-    return tables.filter(
-      (table) =>
-        keys.has(keyOf(table.name)) &&
-        !uuids.has(table.uuid) &&
-        !kept.has(table) &&
-        isUntouched(snapshot, table),
-    ).length
+    const keys = new Set(observations.map(({ name }) => keyOf(name)))
+    const uuids = new Set(observations.map(({ facts }) => facts.uuid))
+    const kept = new Set(observations.map((observation) => recordOf(snapshot, observation)))
+    const isReplaced = (table: Table) =>
+      keys.has(keyOf(table.name)) && !uuids.has(table.uuid) && !kept.has(table)
+    return tables.filter((table) => isReplaced(table) && isUntouched(snapshot, table)).length
   }
 
-  private async lookAtAll<Named extends NamedTable>(tables: readonly Named[], isProgress: boolean) {
-    const sightings: Observation[] = []
+  private async fetchAll<Named extends NamedTable>(tables: readonly Named[], isProgress: boolean) {
+    const observations: Observation[] = []
     const absent: Named[] = []
-    const look = async (table: Named) => {
+    const fetchOne = async (table: Named) => {
       const { kind, name } = table
       try {
         await checkName(this.upstream, name)
         const since = this.context.ledger.snapshot.revision
         const facts = await fetchFacts(this.upstream, table)
-        if (facts) sightings.push({ kind, name, facts, since })
+        if (facts) observations.push({ kind, name, facts, since })
         else if (this.spellings.has(formatName(name)))
           this.skipped.set(formatName(name), LISTED_BUT_NOT_FOUND)
         else absent.push(table)
@@ -146,8 +152,8 @@ export class Reconciler {
       }
       if (isProgress) this.progress.checked++
     }
-    await this.unlessInterrupted(Promise.all(tables.map((table) => this.limit(look, table))))
-    return { sightings, absent }
+    await this.unlessInterrupted(Promise.all(tables.map((table) => this.limit(fetchOne, table))))
+    return { observations, absent }
   }
 
   /** One table's failure does not end the run, even if it is a bug. */
@@ -158,11 +164,11 @@ export class Reconciler {
   }
 
   /** New tables that concern no other record share a write. Every other change goes the way of a load. */
-  private async absorb(sightings: readonly Observation[]): Promise<void> {
+  private async absorb(observations: readonly Observation[]): Promise<void> {
     const { tables } = this.context.ledger.snapshot
     const claimed = new Set<string>()
     const [fresh, others] = [[] as Observation[], [] as Observation[]]
-    for (const observation of sightings) {
+    for (const observation of observations) {
       const { name, facts } = observation
       const claims = [keyOf(name), facts.uuid]
       const isAlone =
@@ -186,8 +192,12 @@ export class Reconciler {
     const occupants = snapshot.tables.named(observation.name)
     const isTaken = occupants.some(({ name }) => sameSpelling(name, observation.name))
     try {
-      const isSettled = known && isCurrent(known, observation.facts)
-      const table = isSettled ? known : await this.unlessInterrupted(this.bindOrLookAgain(observation))
+      // This run's own writes can overtake an observation: one half of a swap does that to the other.
+      const bindIt = isOvertaken(snapshot, observation) ? observeTable : bind
+      const isUnchanged = known && isCurrent(known, observation.facts)
+      const table = isUnchanged
+        ? known
+        : await this.unlessInterrupted(bindIt(this.context, observation, CAUSE))
       if (!table) return
       this.seen.add(table.id)
       const before = occupants.find(({ id }) => id === table.id)
@@ -202,12 +212,6 @@ export class Reconciler {
       this.signal.throwIfAborted()
       this.skip(observation.name, error)
     }
-  }
-
-  /** This run's own writes can overtake a observation: one half of a swap does that to the other. */
-  private bindOrLookAgain(observation: Observation): Promise<Table | undefined> {
-    const isStale = isOvertaken(this.context.ledger.snapshot, observation)
-    return isStale ? observeTable(this.context, observation, CAUSE) : bind(this.context, observation, CAUSE)
   }
 
   /** It takes two runs to delete a table, however short the grace period. */
@@ -239,9 +243,7 @@ export class Reconciler {
   }
 
   private summary(): string {
-    const counts = Object.entries(this.tally).flatMap(([what, count]) =>
-      count > 0 ? `${count} ${what}` : [],
-    )
+    const counts = Object.entries(this.tally).flatMap(([what, count]) => (count ? `${count} ${what}` : []))
     const [first] = this.skipped
     const skipped = first ? ` Skipped ${this.skipped.size}, such as ${first[0]}: ${first[1]}` : ''
     return `Reconciled ${this.upstream.config.name}: ${[`${this.progress.listed} listed`, ...counts].join(', ')}.${skipped}`
@@ -250,8 +252,4 @@ export class Reconciler {
   private result(outcome: ReconciliationResult['outcome'], sentence: string): ReconciliationResult {
     return { outcome, sentence, listed: this.progress.listed, ...this.tally, skipped: this.skipped.size }
   }
-}
-
-function* batchesOf<Item>(items: readonly Item[]): Generator<Item[]> {
-  for (let start = 0; start < items.length; start += BATCH) yield items.slice(start, start + BATCH)
 }

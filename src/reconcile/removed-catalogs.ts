@@ -38,16 +38,14 @@ export async function retireRemovedCatalogs(context: Context): Promise<void> {
 async function unservedTables({ db, replica, ledger, config }: Context): Promise<Table[]> {
   const catalogs = config.catalogs.map(({ name }) => fold(name))
   await db.insert(servedCatalogs).values({ replica: replica.id, catalogs }).onConflictDoNothing()
-  const strays = [...ledger.snapshot.tables.all()].filter(
-    (table) => !table.tombstone && !catalogs.includes(fold(catalogOf(table.name))),
-  )
+  const known = [...ledger.snapshot.tables.all()].filter((table) => !table.tombstone)
 
   const live = [...new Set([replica.id, ...(await replica.liveIds())])]
   await db.delete(servedCatalogs).where(notInArray(servedCatalogs.replica, live))
   const rows = await db.select().from(servedCatalogs)
   if (!live.every((id) => rows.some((row) => row.replica === id))) return []
   const served = new Set(rows.flatMap((row) => row.catalogs))
-  return strays.filter(({ name }) => !served.has(fold(catalogOf(name))))
+  return known.filter(({ name }) => !served.has(fold(catalogOf(name))))
 }
 
 function markUnserved(draft: Draft, table: Table): void {

@@ -2,7 +2,8 @@
 import { and, eq, inArray, lt } from 'drizzle-orm'
 import { upstreamSpelling } from '../iceberg/names.ts'
 import { catalogOf, fold, type Name } from '../policy/names.ts'
-import { reportedRenames } from '../store/schema/identity.ts'
+import { upsertAll } from '../store/bulk.ts'
+import { reportedRenames as renames } from '../store/schema/identity.ts'
 import { type Database, fromNow } from '../store/store.ts'
 
 const KEPT_MS = 24 * 3_600_000
@@ -12,19 +13,10 @@ const LONGEST_TRAIL = 32
 export const trailKey = (name: Name): string => fold(upstreamSpelling(name))
 
 export async function rememberRename(db: Database, uuid: string | undefined, from: Name, to: Name) {
-  const { catalog, fromKey, toKey, uuid: fingerprint, at } = reportedRenames
-  await db.delete(reportedRenames).where(lt(at, fromNow(-KEPT_MS)))
-  const latest = { to, at: fromNow(0) }
-  await db
-    .insert(reportedRenames)
-    .values({
-      catalog: catalogOf(to),
-      uuid: uuid ?? '',
-      fromKey: trailKey(from),
-      toKey: trailKey(to),
-      ...latest,
-    })
-    .onConflictDoUpdate({ target: [catalog, fromKey, toKey, fingerprint], set: latest })
+  await db.delete(renames).where(lt(renames.at, fromNow(-KEPT_MS)))
+  const key = { catalog: catalogOf(to), uuid: uuid ?? '', fromKey: trailKey(from), toKey: trailKey(to) }
+  const target = [renames.catalog, renames.fromKey, renames.toKey, renames.uuid]
+  await upsertAll(db, renames, target, [{ ...key, to, at: fromNow(0) }])
 }
 
 /** The keys of `name` and of the names that were renamed to it, the nearest first. */
@@ -41,19 +33,10 @@ type End = 'fromKey' | 'toKey'
 
 async function follow(db: Database, uuid: string | undefined, start: Name, near: End, far: End) {
   const reached = new Map([[trailKey(start), start]])
+  const isOfTable = and(eq(renames.catalog, catalogOf(start)), inArray(renames.uuid, ['', uuid ?? '']))
   for (const key of reached.keys()) {
-    const renames = await db
-      .select()
-      .from(reportedRenames)
-      .where(
-        and(
-          eq(reportedRenames.catalog, catalogOf(start)),
-          eq(reportedRenames[near], key),
-          inArray(reportedRenames.uuid, ['', uuid ?? '']),
-        ),
-      )
-      .limit(LONGEST_TRAIL)
-    for (const rename of renames) {
+    const isNext = and(isOfTable, eq(renames[near], key))
+    for (const rename of await db.select().from(renames).where(isNext).limit(LONGEST_TRAIL)) {
       if (reached.size < LONGEST_TRAIL && !reached.has(rename[far])) reached.set(rename[far], rename.to)
     }
   }

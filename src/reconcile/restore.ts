@@ -20,7 +20,7 @@ export function restoreTable(
   const cause = { actor, trigger: 'restore' }
   return retryWhileHeld(context, async () => {
     tableById(context.ledger.snapshot, id)
-    // This look is what makes the tombstone, if the table was replaced and nobody has loaded it since.
+    // This fetch is what makes the tombstone, if the table was replaced and nobody has loaded it since.
     const heir = await requireAt(context, to, cause)
     return context.ledger.write(cause, (draft) => {
       const dead = tableById(draft.snapshot, id)

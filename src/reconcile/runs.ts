@@ -14,11 +14,7 @@ const HEARTBEAT_MS = 500
 const BACKOFF_MS = 60_000
 
 /** Waits for a run that is under way and then makes its own, since that one may have listed too early. */
-export async function reconcileNow(
-  context: Context,
-  upstream: Upstream,
-  { force = false } = {},
-): Promise<ReconciliationResult> {
+export async function reconcileNow(context: Context, upstream: Upstream, { force = false } = {}) {
   while (!context.closing.aborted) {
     const run = await beginRun(context.db, upstream.config.name, context.config.replicas.lease, 0)
     const result = run && (await drive(context, upstream, run, force))
@@ -41,11 +37,8 @@ async function drive(context: Context, upstream: Upstream, run: string, force: b
   const catalog = upstream.config.name
   const stop = new AbortController()
   const interrupt = () => stop.abort()
-  const reconciler = new Reconciler(
-    context,
-    upstream.withBackoff({ budgetMs: BACKOFF_MS, signal: stop.signal }),
-    stop.signal,
-  )
+  const retrying = upstream.withBackoff({ budgetMs: BACKOFF_MS, signal: stop.signal })
+  const reconciler = new Reconciler(context, retrying, stop.signal)
   closing.addEventListener('abort', interrupt)
   if (closing.aborted) interrupt()
   const stopRenewing = repeat(

@@ -5,7 +5,7 @@ import { formatName, type Name } from '../policy/names.ts'
 import { listNamespaces, listTables } from '../upstream/list.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 
-export interface Walk {
+interface Walk {
   readonly concurrency: number
   readonly signal: AbortSignal
   onListed?(count: number): void
@@ -29,7 +29,7 @@ export async function listCatalog(upstream: Upstream, walk: Walk): Promise<Named
       return false
     }
   }
-  const visit = async (namespace: Name): Promise<void> => {
+  const descend = async (namespace: Name): Promise<void> => {
     const children = await limit(async () => {
       walk.signal.throwIfAborted()
       if (hasEnded) return []
@@ -41,10 +41,10 @@ export async function listCatalog(upstream: Upstream, walk: Walk): Promise<Named
     })
     const unvisited = children.filter((child) => !visited.has(formatName(child)) && isServed(child))
     for (const child of unvisited) visited.add(formatName(child))
-    await Promise.all(unvisited.map(visit))
+    await Promise.all(unvisited.map(descend))
   }
   try {
-    await visit([upstream.config.name])
+    await descend([upstream.config.name])
     return [...tables.values()]
   } finally {
     hasEnded = true

@@ -6,16 +6,16 @@ import { appliesTo } from '../policy/decide.ts'
 import { formatName, keyOf, type Name, tableTarget } from '../policy/names.ts'
 import type { Policy } from '../policy/policy.ts'
 import { resolve } from '../policy/resolve.ts'
-import { coversAction, type Rule } from '../policy/rule.ts'
+import { coversAction, type Restriction, type Rule } from '../policy/rule.ts'
 import { covers, literalName } from '../policy/scope/scope.ts'
 import { findColumn } from '../policy/table/columns.ts'
 import { explain, ruledColumn } from './explain.ts'
 import { explanationSchema } from './explanation.ts'
 import { pointInTime } from './history.ts'
-import { ruleText } from './rule-text.ts'
+import { ruleTexts } from './rule-text.ts'
 import { principalOf, subjectsNamedBy } from './subjects.ts'
 
-export type AccessQuery = {
+type AccessQuery = {
   readonly column?: string
   readonly groups?: readonly string[]
   readonly at?: Date | number
@@ -36,16 +36,7 @@ export interface Candidate {
   readonly key: string
 }
 
-export interface AccessReport {
-  readonly policyVersion: number
-  /** Each is decided only when asked for, so a page costs no more than it shows. */
-  readonly candidates: readonly Candidate[]
-  decide(candidate: Candidate): Access | undefined
-  /** A reader in several groups gets the restrictions of all of them, so these qualify every item. */
-  readonly restrictions: readonly string[]
-}
-
-export async function reportAccess(context: Context, query: AccessQuery): Promise<AccessReport> {
+export async function reportAccess(context: Context, query: AccessQuery) {
   const { config } = context
   const { table, subject = '', groups } = query
   const principal = principalOf(config, { subject, groups }, 'catalog')
@@ -56,12 +47,10 @@ export async function reportAccess(context: Context, query: AccessQuery): Promis
   const rules = table && resolve(point, table)
   const column = ruledColumn(rules?.table, query.column)
 
-  const readersOf = (name: Name) =>
-    [...(subject ? [subject] : subjectsNamedBy(config, policy, rules?.all ?? []))].map((each) => ({
-      subject: each,
-      name,
-      key: each,
-    }))
+  const readersOf = (name: Name): Candidate[] => {
+    const readers = subject ? [subject] : [...subjectsNamedBy(config, policy, rules?.all ?? [])]
+    return readers.map((each) => ({ subject: each, name, key: each }))
+  }
   const readableBy = async () => {
     const names = new Map((await point.tableNames()).map((name) => [keyOf(name), name]))
     // A rule can name a table that Holdfast has not seen yet.
@@ -72,15 +61,15 @@ export async function reportAccess(context: Context, query: AccessQuery): Promis
     return [...names].map(([key, name]) => ({ subject, name, key }))
   }
 
+  const limitsReading = (rule: Restriction) =>
+    coversAction(rule, 'select') && (column === undefined || rules?.restricts(rule, column))
   return {
+    /** Each is decided only when asked for, so a page costs no more than it shows. */
     candidates: table ? readersOf(table) : await readableBy(),
     policyVersion: point.version,
-    restrictions: (rules?.restrictions ?? [])
-      .filter(
-        (rule) => coversAction(rule, 'select') && (column === undefined || rules?.restricts(rule, column)),
-      )
-      .map(({ stored }) => ruleText(stored)),
-    decide({ subject, name }) {
+    /** A reader in several groups gets the restrictions of all of them, so these qualify every item. */
+    restrictions: ruleTexts(rules?.restrictions.filter(limitsReading) ?? []),
+    decide({ subject, name }: Candidate): Access | undefined {
       const columns = table ? undefined : point.tables?.at(name)?.columns
       if (column !== undefined && columns && !findColumn(columns, column)) return undefined
       const question = { subject, groups, action: 'select', target: tableTarget(name), column } as const

@@ -16,12 +16,9 @@ export const engineStatusSchema = z.object({
 
 export type EngineStatus = z.output<typeof engineStatusSchema>
 
-export async function engineStatus(
-  { replica, confirmations }: Context,
-  engine: EngineConfig,
-): Promise<EngineStatus> {
-  const seen = engine.kind === 'ranger' ? await confirmations.instancesOf(engine) : []
-  const { suspended, version } = replica.current()
+export async function engineStatus(context: Context, engine: EngineConfig): Promise<EngineStatus> {
+  const seen = engine.kind === 'ranger' ? await context.confirmations.instancesOf(engine) : []
+  const { suspended, version } = context.replica.current()
   const live = seen.filter((instance) => instance.live)
   const state = (): EngineStatus['state'] => {
     if (suspended.has(engine.name)) return 'suspended'

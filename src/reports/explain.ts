@@ -14,12 +14,12 @@ import { everyName, sameColumn } from '../policy/table/column-history.ts'
 import { describeReason } from '../policy/table/quarantine.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { closest, listed, namedRules } from '../wording.ts'
-import type { Explanation } from './explanation.ts'
+import type { Explanation, Restrictions } from './explanation.ts'
 import type { PointInTime } from './history.ts'
 import { maskText } from './rule-text.ts'
 import { principalOf, type Someone } from './subjects.ts'
 
-export interface Question extends Someone {
+interface Question extends Someone {
   readonly action: Action
   readonly target: Target
   readonly column?: string
@@ -98,15 +98,15 @@ export function ruledColumn(table: Table | undefined, asked: string | undefined)
   for (const name of [asked, asked.split('.')[0] ?? '']) {
     if (everyName(table).some((column) => sameColumn(column.name, name))) return name
   }
-  const likely = closest(
-    asked,
-    table.columns.map(({ name }) => name),
-  )
+  const likely = closestColumn(table, asked)
   const hint = likely ? ` Did you mean ${likely}?` : ''
   throw new HoldfastError('bad_request', `${formatName(table.name)} has no column ${asked}.${hint}`)
 }
 
-type Restrictions = Pick<Explanation, 'filters' | 'masks' | 'hiddenColumns' | 'onlyColumns'>
+export function closestColumn({ columns }: Table, written: string): string | undefined {
+  const names = columns.map(({ name }) => name)
+  return closest(written, names)
+}
 
 /** Without the table's columns, masks and denies are told as their rules are written. */
 function restrictionsOf(select: Decision | undefined, table: Table | undefined, only?: string): Restrictions {

@@ -17,3 +17,4 @@ export const explanationSchema = z.object({
 })
 
 export type Explanation = z.output<typeof explanationSchema>
+export type Restrictions = Pick<Explanation, 'filters' | 'masks' | 'hiddenColumns' | 'onlyColumns'>

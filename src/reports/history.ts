@@ -8,6 +8,7 @@ import { Policy } from '../policy/policy.ts'
 import type { Known } from '../policy/resolve.ts'
 import { parseRule, type Rule, type StoredRule } from '../policy/rule.ts'
 import { parseTableName } from '../policy/scope/scope.ts'
+import type { Tables } from '../policy/table/tables.ts'
 import { changes, changesOfKind } from '../store/schema/changes.ts'
 import { policyEdits, revisions } from '../store/schema/policy.ts'
 
@@ -20,6 +21,10 @@ export interface PointInTime extends Known {
   tableNames(): Promise<Name[]>
 }
 
+/** Leaves out the deleted. */
+export const namesOf = (tables: Tables): Name[] =>
+  [...tables.all()].filter(({ state }) => state !== 'deleted').map(({ name }) => name)
+
 /**
  * `at` is a time or a policy version; without it, the present. Indexing every rule again would stall the
  * process, so a past policy holds only the rules that `matters` picks, given the roles of that time.
@@ -31,13 +36,7 @@ export async function pointInTime(
 ): Promise<PointInTime> {
   if (at === undefined) {
     const { policy, version, tables } = context.replica.current()
-    const names = () => [...tables.all()].filter(({ state }) => state !== 'deleted').map(({ name }) => name)
-    return {
-      policy,
-      version,
-      tables,
-      tableNames: async () => names(),
-    }
+    return { policy, version, tables, tableNames: async () => namesOf(tables) }
   }
   const version = await versionAt(context, at)
   await context.ledger.catchUp()
@@ -63,28 +62,22 @@ export async function pointInTime(
   for (const rule of rules.filter(({ id }) => !earlier.has(id)).concat(restored)) {
     if (matters(rule, policy)) policy.putRule(rule)
   }
-  return {
-    policy,
-    version,
-    tableNames: () => namesAt(context, version),
-  }
+  return { policy, version, tableNames: () => namesAt(context, version) }
 }
 
 async function versionAt({ db }: Context, at: Date | number): Promise<number> {
   if (at instanceof Date && at.getTime() > Date.now() + 60_000) {
     throw new HoldfastError('bad_request', `${at.toISOString()} is in the future.`)
   }
-  const [bound] =
-    at instanceof Date
-      ? await db
-          .select({ last: max(revisions.revision) })
-          .from(revisions)
-          .where(lte(revisions.at, at))
-      : [{ last: at }]
+  const lastRevisionBy = (time: Date) =>
+    db
+      .select({ last: max(revisions.revision) })
+      .from(revisions)
+      .where(lte(revisions.at, time))
   const [found] = await db
     .select({ version: max(policyEdits.version) })
     .from(policyEdits)
-    .where(lte(policyEdits.version, bound?.last ?? 0))
+    .where(lte(policyEdits.version, at instanceof Date ? lastRevisionBy(at) : at))
   return found?.version ?? 0
 }
 

@@ -8,7 +8,7 @@ import { decide, decideRawAccess } from '../policy/decide.ts'
 import { formatName, keyOf, type Name, tableTarget } from '../policy/names.ts'
 import type { PlannedEntry } from '../policy/plan/apply.ts'
 import type { Policy } from '../policy/policy.ts'
-import { resolve } from '../policy/resolve.ts'
+import { type Known, resolve } from '../policy/resolve.ts'
 import { hasSameEffect, isRestriction, type Rule } from '../policy/rule.ts'
 import { ruleFields } from '../policy/rule-spec.ts'
 import { literalName } from '../policy/scope/scope.ts'
@@ -17,6 +17,7 @@ import type { Tables } from '../policy/table/tables.ts'
 import { isWrite, obstaclesTo, policyAfter } from '../rules/apply.ts'
 import { checkMaskInputs } from '../rules/check-mask-inputs.ts'
 import { checkRule } from '../rules/check-rule.ts'
+import { namesOf } from './history.ts'
 import { principalOf, type Someone, subjectsNamedBy } from './subjects.ts'
 
 const SAMPLES = 10
@@ -46,11 +47,9 @@ export function impactOf({ config, replica }: Context, entries: readonly Planned
   const writes = entries.filter(isWrite)
   const after = policyAfter(policy, entries)
   const written = writes.flatMap(({ kind, id }) => (kind === 'rule' && after.rule(id)) || [])
-  const problems = obstaclesTo(policy, entries).map(({ entry: { kind, id }, why }) => ({
-    kind,
-    id,
-    message: `${kind} ${id}: ${why}.`,
-  }))
+  const problems: Impact['problems'] = []
+  for (const { entry, why } of obstaclesTo(policy, entries))
+    problems.push({ kind: entry.kind, id: entry.id, message: `${entry.kind} ${entry.id}: ${why}.` })
   for (const rule of written) {
     try {
       const before = policy.rules.get(rule.id)
@@ -69,15 +68,14 @@ export function impactOf({ config, replica }: Context, entries: readonly Planned
     .filter(
       ({ id, copiedFrom }) => copiedFrom && (ours.has(copiedFrom) || ours.has(id)) && !ours.get(id)?.written,
     )
-  const losesRawAccess = writes.length > 0 ? lossesOf(config, policy, after, tables, writes, written) : []
+  const losesRawAccess = writes.length > 0 ? lossesOf(config, snapshot, after, writes, written) : []
   return { problems, losesRawAccess, copies }
 }
 
 function lossesOf(
   config: Config,
-  before: Policy,
+  { policy: before, tables }: Required<Known>,
   after: Policy,
-  tables: Tables,
   writes: readonly PlannedEntry[],
   written: readonly Rule[],
 ): Loss[] {
@@ -89,19 +87,13 @@ function lossesOf(
 
   const losses = new Map<string, Loss>()
   for (const name of namesAtStake(tables, [...replaced, ...written])) {
-    const target = tableTarget(name)
-    const touching = changed.covering(target)
+    const touching = changed.covering(tableTarget(name))
     if (touching.length === 0 && roles.length === 0) continue
-    const [old, added] = [
-      resolve({ policy: before }, name).all,
-      touching.filter((rule) => isWritten.has(rule)),
-    ]
+    const added = touching.filter((rule) => isWritten.has(rule))
+    const all = [...resolve({ policy: before }, name).all, ...added]
     const rawAccess = (policy: Policy, someone: Someone) => {
-      const select = decide(
-        resolve({ policy, tables }, name),
-        principalOf(config, someone, 'catalog'),
-        'select',
-      )
+      const principal = principalOf(config, someone, 'catalog')
+      const select = decide(resolve({ policy, tables }, name), principal, 'select')
       return { ...decideRawAccess(select, select.rules.columnNames), select }
     }
     const loses = (someone: Someone): boolean => {
@@ -110,13 +102,8 @@ function lossesOf(
       if (!is || is.allowed) return false
       const { subject, groups: [group] = [] } = someone
       const key = JSON.stringify([subject, group])
-      const loss = losses.get(key) ?? {
-        subject,
-        ifIn: group && `group:${group}`,
-        count: 0,
-        tables: [],
-        rules: [],
-      }
+      const ifIn = group && `group:${group}`
+      const loss = losses.get(key) ?? { subject, ifIn, count: 0, tables: [], rules: [] }
       if (loss.count++ < SAMPLES) loss.tables.push(formatName(name))
       for (const { id } of is.blockers.length > 0 ? is.blockers : was.select.allows) {
         if (loss.rules.length < SAMPLES && !loss.rules.includes(id)) loss.rules.push(id)
@@ -125,11 +112,7 @@ function lossesOf(
       return true
     }
 
-    const all = [...old, ...added]
-    const subjects = new Set([
-      ...subjectsNamedBy(config, before, all),
-      ...subjectsNamedBy(config, after, all),
-    ])
+    const subjects = new Set([before, after].flatMap((policy) => [...subjectsNamedBy(config, policy, all)]))
     const spared = [...subjects].filter((subject) => !loses({ subject }))
     // A new restriction on one group bites those of its members who read through another.
     const groups = spared.filter(
@@ -147,9 +130,8 @@ function lossesOf(
 
 /** The tables that Holdfast knows, and those that the changed rules name. */
 function namesAtStake(tables: Tables, changed: readonly Rule[]): Iterable<Name> {
-  const known = [...tables.all()].filter(({ state }) => state !== 'deleted').map(({ name }) => name)
   const named = changed.map(({ scope }) => literalName(scope)).filter((name) => name !== undefined)
-  return new Map([...named, ...known].map((name) => [keyOf(name), name])).values()
+  return new Map([...named, ...namesOf(tables)].map((name) => [keyOf(name), name])).values()
 }
 
 const isBuiltIn = ({ auth }: Config, subject: string): boolean =>

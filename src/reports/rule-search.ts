@@ -11,10 +11,7 @@ export const ruleSearchSchema = z.object({
   search: z.string().max(1000).optional().describe('Words that must all be in the rule or its description'),
 })
 
-export function searchRules(
-  policy: Policy,
-  { table, kind, search }: z.output<typeof ruleSearchSchema>,
-): Rule[] {
+export function searchRules(policy: Policy, { table, kind, search }: z.output<typeof ruleSearchSchema>) {
   const words = search?.toLowerCase().match(/\S+/g)
   const mentionsAll = ({ stored }: Rule) => {
     const text = `${ruleText(stored)} ${stored.description ?? ''}`.toLowerCase()

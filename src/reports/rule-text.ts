@@ -1,6 +1,6 @@
 import type { Rule } from '../policy/rule.ts'
 import type { MaskSpec, RuleSpec } from '../policy/rule-spec.ts'
-import type { Explanation } from './explanation.ts'
+import type { Explanation, Restrictions } from './explanation.ts'
 
 export const maskText = (mask: MaskSpec): string => (typeof mask === 'string' ? mask : JSON.stringify(mask))
 
@@ -20,15 +20,10 @@ export const audienceText = ({ to, except }: RuleSpec): string =>
 export const ruleText = (rule: RuleSpec): string =>
   `${rule.id}: ${kindOf(rule)} ${effectText(rule)} on ${rule.table ?? rule.namespace} for ${audienceText(rule)}`
 
-export const isCatalogGrant = (rule: Rule): boolean => rule.kind === 'allow' && rule.via === 'catalog'
+export const ruleTexts = (rules: readonly Rule[]): string[] => rules.map(({ stored }) => ruleText(stored))
 
 /** What stands between a reader and all of a table. Empty if nothing does. */
-export function limitsText({
-  filters,
-  masks,
-  hiddenColumns,
-  onlyColumns,
-}: Omit<Explanation, 'allowed' | 'visible'>): string {
+export function limitsText({ filters, masks, hiddenColumns, onlyColumns }: Restrictions): string {
   return [
     ...filters.map(({ filter, problem }) => (problem ? 'no rows' : `rows where ${filter}`)),
     ...masks.map(({ column, mask }) => `${column} masked (${mask})`),

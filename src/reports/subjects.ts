@@ -9,11 +9,7 @@ export interface Someone {
   readonly groups?: readonly string[]
 }
 
-export function principalOf(
-  { auth }: Config,
-  { subject, groups }: Someone,
-  via: Principal['via'],
-): Principal {
+export function principalOf({ auth }: Config, { subject, groups }: Someone, via: Principal['via']) {
   const [, kind, name = ''] = /^(\w+):(.*)$/s.exec(subject) ?? []
   if (kind === 'engine') return enginePrincipal(name)
   if (kind === 'user') {
@@ -23,11 +19,7 @@ export function principalOf(
 }
 
 /** Everyone whom these rules treat in a way of their own, and the built-in clients in the groups among them. */
-export function subjectsNamedBy(
-  { auth, engines }: Config,
-  policy: Policy,
-  rules: readonly Rule[],
-): Set<string> {
+export function subjectsNamedBy({ auth, engines }: Config, policy: Policy, rules: readonly Rule[]) {
   const written = rules.flatMap(({ to, except }) => [...to, ...except])
   const subjects = new Set([...written, ...policy.membersOf(written)])
   for (const { id, groups } of auth.clients) {

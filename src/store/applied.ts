@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { and, eq, inArray } from 'drizzle-orm'
 import type { PlannedEntry } from '../policy/plan/apply.ts'
-import { inBatches, upsertAll } from './bulk.ts'
+import { deleteAll, inBatches, upsertAll } from './bulk.ts'
 import { appliedEntries } from './schema/policy.ts'
 import type { Database } from './store.ts'
 
@@ -16,23 +16,19 @@ export async function readApplied(db: Database, source: string): Promise<Applied
   return applied
 }
 
-export async function rememberApplied(
-  tx: Database,
-  source: string,
-  entries: readonly PlannedEntry[],
-): Promise<void> {
+export async function rememberApplied(tx: Database, source: string, entries: readonly PlannedEntry[]) {
   const { kind, id } = appliedEntries
   const changed = entries.filter((entry) => !isDeepStrictEqual(entry.written, entry.applied))
   const newRoles = changed
     .filter((entry) => entry.kind === 'role' && entry.step === 'create')
     .map((entry) => entry.id)
   // Another source may have had a role of that name, until it was deleted through the API.
-  await inBatches(newRoles, async (names) => {
-    await tx
+  await inBatches(newRoles, (names) =>
+    tx
       .update(appliedEntries)
       .set({ owned: false })
-      .where(and(eq(kind, 'role'), inArray(id, names)))
-  })
+      .where(and(eq(kind, 'role'), inArray(id, names))),
+  )
   // An equal entry that someone else made stays theirs. It is remembered so that apply does not bring it back.
   const rows = changed
     .filter(({ written }) => written)
@@ -44,15 +40,8 @@ export async function rememberApplied(
       owned: isOurs || step === 'create',
     }))
   await upsertAll(tx, appliedEntries, [appliedEntries.source, kind, id], rows)
-  await inBatches(
-    changed.filter(({ written }) => !written),
-    async (batch) => {
-      for (const each of ['rule', 'role'] as const) {
-        const ids = batch.filter((entry) => entry.kind === each).map((entry) => entry.id)
-        await tx
-          .delete(appliedEntries)
-          .where(and(eq(appliedEntries.source, source), eq(kind, each), inArray(id, ids)))
-      }
-    },
-  )
+  for (const each of ['rule', 'role'] as const) {
+    const removed = changed.filter((entry) => entry.kind === each && !entry.written).map((entry) => entry.id)
+    await deleteAll(tx, id, removed, and(eq(appliedEntries.source, source), eq(kind, each)))
+  }
 }

@@ -1,23 +1,27 @@
-import { getTableColumns, sql } from 'drizzle-orm'
-import type { PgColumn, PgTable } from 'drizzle-orm/pg-core'
+import { and, getTableColumns, inArray, type SQL, sql } from 'drizzle-orm'
+import type { PgColumn, PgInsertValue, PgTable } from 'drizzle-orm/pg-core'
 import type { Database } from './store.ts'
 
 // Keeps a statement under Postgres's limit on parameters, and the event loop free between statements.
 const ROWS_PER_STATEMENT = 500
 
-export async function inBatches<Row>(
-  rows: readonly Row[],
-  run: (batch: Row[]) => Promise<unknown>,
-): Promise<void> {
-  for (let start = 0; start < rows.length; start += ROWS_PER_STATEMENT) {
-    await run(rows.slice(start, start + ROWS_PER_STATEMENT))
-  }
+export function* batchesOf<Item>(items: readonly Item[], size = ROWS_PER_STATEMENT): Generator<Item[]> {
+  for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size)
+}
+
+export async function inBatches<Row>(rows: readonly Row[], run: (batch: Row[]) => Promise<unknown>) {
+  for (const batch of batchesOf(rows)) await run(batch)
+}
+
+/** Deletes the rows that have one of these values in `key`. */
+export function deleteAll(db: Database, key: PgColumn, values: readonly string[], among?: SQL) {
+  return inBatches(values, (batch) => db.delete(key.table).where(and(among, inArray(key, batch))))
 }
 
 export function insertAll<Into extends PgTable>(
   db: Database,
   table: Into,
-  rows: readonly Into['$inferInsert'][],
+  rows: readonly PgInsertValue<Into>[],
 ) {
   return inBatches(rows, (batch) => db.insert(table).values(batch))
 }
@@ -27,7 +31,7 @@ export function upsertAll<Into extends PgTable>(
   db: Database,
   table: Into,
   target: PgColumn | PgColumn[],
-  rows: readonly Into['$inferInsert'][],
+  rows: readonly PgInsertValue<Into>[],
 ) {
   const replacements = Object.entries(getTableColumns<PgTable>(table)).map(([field, column]) => [
     field,

@@ -25,7 +25,7 @@ export async function openPostgres(url: string): Promise<Store> {
   }
 }
 
-/** Replicas that start together take turns. The lock belongs to a session, hence the single connection. */
+/** Replicas that start together migrate one at a time. The lock belongs to a session, hence the single connection. */
 async function migrateAlone(url: string): Promise<void> {
   const client = postgres(url, { ...OPTIONS, max: 1 })
   try {

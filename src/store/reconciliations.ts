@@ -4,21 +4,12 @@ import { and, eq, getTableColumns, notBetween, sql } from 'drizzle-orm'
 import { type ReconciliationResult, reconciliations } from './schema/identity.ts'
 import { type Database, fromNow } from './store.ts'
 
-export interface Progress {
-  readonly listed: number
-  readonly checked: number
-}
-
-export interface Reconciliation {
-  readonly catalog: string
-  readonly running: (Progress & { readonly startedAt: Date }) | null
-  readonly last: (ReconciliationResult & { readonly finishedAt: Date }) | null
-}
+type Progress = Pick<typeof reconciliations.$inferSelect, 'listed' | 'checked'>
 
 const NOW = fromNow(0)
 
 /** Only catalogs that have been reconciled at least once. */
-export async function readReconciliations(db: Database): Promise<Reconciliation[]> {
+export async function readReconciliations(db: Database) {
   const isRunning = sql<boolean>`${reconciliations.leaseUntil} > ${NOW}`
   const rows = await db.select({ ...getTableColumns(reconciliations), isRunning }).from(reconciliations)
   return rows.map(({ catalog, isRunning, startedAt, listed, checked, finishedAt, result }) => ({
@@ -29,12 +20,7 @@ export async function readReconciliations(db: Database): Promise<Reconciliation[
 }
 
 /** The new run's id, unless a run is under way or the last began less than `restMs` ago. */
-export async function beginRun(
-  db: Database,
-  catalog: string,
-  leaseMs: number,
-  restMs: number,
-): Promise<string | undefined> {
+export async function beginRun(db: Database, catalog: string, leaseMs: number, restMs: number) {
   const begun = { run: randomUUID(), leaseUntil: fromNow(leaseMs), startedAt: NOW, listed: 0, checked: 0 }
   // A time further ahead than this run would store was written before the clock stepped back.
   const isFree = and(
@@ -44,11 +30,7 @@ export async function beginRun(
   const [row] = await db
     .insert(reconciliations)
     .values({ catalog, ...begun })
-    .onConflictDoUpdate({
-      target: reconciliations.catalog,
-      set: begun,
-      setWhere: isFree,
-    })
+    .onConflictDoUpdate({ target: reconciliations.catalog, set: begun, setWhere: isFree })
     .returning({ run: reconciliations.run })
   return row?.run
 }

@@ -1,11 +1,11 @@
-import { inArray, sql } from 'drizzle-orm'
-import type { PgColumn, PgTable } from 'drizzle-orm/pg-core'
+import { sql } from 'drizzle-orm'
+import type { PgColumn, PgInsertValue, PgTable } from 'drizzle-orm/pg-core'
 import type { Cause, Change } from '../policy/change.ts'
 import type { Hold } from '../policy/hold.ts'
 import { formatName } from '../policy/names.ts'
 import { describeReason } from '../policy/table/quarantine.ts'
 import type { Table } from '../policy/table/tables.ts'
-import { inBatches, insertAll, upsertAll } from './bulk.ts'
+import { deleteAll, insertAll, upsertAll } from './bulk.ts'
 import type { Delta, PolicyEdit } from './delta.ts'
 import { changes } from './schema/changes.ts'
 import { holds, suspendedEngines } from './schema/cluster.ts'
@@ -14,55 +14,48 @@ import { head, policyEdits, revisions, roles, rules } from './schema/policy.ts'
 import { tables } from './schema/tables.ts'
 import { type Database, WRITES_CHANNEL } from './store.ts'
 
-export interface Stamp extends Cause {
+interface Stamp extends Cause {
   readonly at: Date
 }
 
+type ValueOf<Kind> = NonNullable<Extract<PolicyEdit, { kind: Kind }>['after']>
+
 /** Stores one revision. `tx` has locked the head, and `openBefore` are the holds that it found there. */
-export async function writeDelta(
-  tx: Database,
-  delta: Delta,
-  openBefore: readonly Hold[],
-  stamp: Stamp,
-): Promise<void> {
+export async function writeDelta(tx: Database, delta: Delta, openBefore: readonly Hold[], stamp: Stamp) {
   const { revision, version, edits } = delta
+  /** Brings the table that holds the present values of one kind up to the last edit of each key. */
+  const replay = async <Kind extends PolicyEdit['kind'], Into extends PgTable>(
+    kind: Kind,
+    table: Into,
+    key: PgColumn,
+    rowOf: (key: string, value: ValueOf<Kind>) => PgInsertValue<Into>,
+  ) => {
+    const last = new Map(edits.filter((edit) => edit.kind === kind).map(({ key, after }) => [key, after]))
+    const deleted = [...last.keys()].filter((name) => last.get(name) === null)
+    const rows = [...last].flatMap(([name, value]) => (value ? [rowOf(name, value as ValueOf<Kind>)] : []))
+    await deleteAll(tx, key, deleted)
+    await upsertAll(tx, table, key, rows)
+  }
+  const logged = edits.map((edit, position) => ({ ...edit, position }))
+  const closed = openBefore.map(({ id }) => id).filter((id) => !delta.holds.some((hold) => hold.id === id))
+  const changedHolds = delta.holds.filter((hold) => !openBefore.includes(hold))
+
   await tx.insert(revisions).values({ revision, ...stamp })
-  await insertAll(
-    tx,
-    policyEdits,
-    edits.map((edit, position) => ({ ...edit, position })),
-  )
-  await replay(tx, rules, rules.id, lastOfKind(edits, 'rule'), (id, rule) => ({ id, rule }))
-  await replay(tx, roles, roles.name, lastOfKind(edits, 'role'), (name, members) => ({ name, members }))
-  await replay(tx, guards, guards.id, lastOfKind(edits, 'guard'), (id, guard) => ({ id, guard }))
-  await replay(tx, suspendedEngines, suspendedEngines.name, lastOfKind(edits, 'suspension'), (name) => ({
-    name,
-  }))
+  await insertAll(tx, policyEdits, logged)
+  await replay('rule', rules, rules.id, (id, rule) => ({ id, rule }))
+  await replay('role', roles, roles.name, (name, members) => ({ name, members }))
+  await replay('guard', guards, guards.id, (id, guard) => ({ id, guard }))
+  await replay('suspension', suspendedEngines, suspendedEngines.name, (name) => ({ name }))
   await upsertAll(tx, tables, tables.id, delta.tables.map(withNote))
-
-  const closed = openBefore
-    .filter(({ id }) => !delta.holds.some((hold) => hold.id === id))
-    .map(({ id }) => id)
-  await inBatches(closed, (ids) => tx.delete(holds).where(inArray(holds.id, ids)))
-  await upsertAll(
-    tx,
-    holds,
-    holds.id,
-    delta.holds.filter((hold) => !openBefore.includes(hold)),
-  )
-
+  await deleteAll(tx, holds.id, closed)
+  await upsertAll(tx, holds, holds.id, changedHolds)
   await tx
     .update(head)
     .set({ revision, version })
     .returning({ notified: sql`pg_notify(${WRITES_CHANNEL}, '')` })
 }
 
-export function writeChanges(
-  tx: Database,
-  recorded: readonly Change[],
-  version: number,
-  stamp: Stamp,
-): Promise<void> {
+export function writeChanges(tx: Database, recorded: readonly Change[], version: number, stamp: Stamp) {
   const rows = recorded.map(({ table, renamedTo, ...change }) => ({
     ...change,
     ...stamp,
@@ -76,29 +69,4 @@ export function writeChanges(
 function withNote(table: Table) {
   const note = table.reason && describeReason(table.reason)
   return { ...table, note, reasonNote: note }
-}
-
-type ValueOf<Kind> = Extract<PolicyEdit, { kind: Kind }>['after']
-
-function lastOfKind<Kind extends PolicyEdit['kind']>(edits: readonly PolicyEdit[], kind: Kind) {
-  return new Map(
-    edits.filter((edit) => edit.kind === kind).map(({ key, after }) => [key, after as ValueOf<Kind>]),
-  )
-}
-
-async function replay<Into extends PgTable, Value>(
-  tx: Database,
-  table: Into,
-  key: PgColumn,
-  values: Map<string, Value | null>,
-  rowOf: (key: string, value: Value) => Into['$inferInsert'],
-): Promise<void> {
-  const deleted = [...values.keys()].filter((name) => values.get(name) === null)
-  await inBatches(deleted, (names) => tx.delete(table).where(inArray(key, names)))
-  await upsertAll(
-    tx,
-    table,
-    key,
-    [...values].flatMap(([name, value]) => (value === null ? [] : [rowOf(name, value)])),
-  )
 }

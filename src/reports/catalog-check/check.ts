@@ -5,8 +5,8 @@ import { Metrics } from '../../metrics.ts'
 import type { Name } from '../../policy/names.ts'
 import { Connection } from '../../upstream/connection.ts'
 import { Upstream } from '../../upstream/upstream.ts'
-import { checkFeatures } from './features.ts'
-import { type CheckResult, described, failed, ok, run, type Verdict } from './result.ts'
+import { featureChecks } from './features.ts'
+import { type CheckResult, described, failed, hasFailed, ok, run, type Verdict } from './result.ts'
 import { takeSample } from './sample.ts'
 import { checkScratchTable } from './scratch-table.ts'
 import { checkTables } from './tables.ts'
@@ -24,16 +24,11 @@ export async function checkCatalog(config: CatalogConfig, scratch?: Name): Promi
 }
 
 async function runChecks(upstream: Upstream, scratch: Name | undefined): Promise<CheckResult[]> {
-  const results: CheckResult[] = []
-  for (const [check, probe] of [
-    ['sign-in', checkSignIn],
-    ['namespaces', checkRootList],
-  ] as const) {
-    results.push(await run(check, () => probe(upstream)))
-    if (results.at(-1)?.outcome === 'failed') return results
-  }
+  const results = await run({ 'sign-in': () => checkSignIn(upstream) })
+  if (!hasFailed(results)) results.push(...(await run({ namespaces: () => checkRootList(upstream) })))
+  if (hasFailed(results)) return results
   const sample = await takeSample(upstream)
-  results.push(...(await checkFeatures(upstream, sample)), ...(await checkTables(upstream, sample)))
+  results.push(...(await run(featureChecks(upstream, sample))), ...(await checkTables(upstream, sample)))
   if (!scratch) return results
   // What was tried counts for more than what was declared.
   const tried = await checkScratchTable(upstream, scratch)

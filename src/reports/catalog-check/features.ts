@@ -5,14 +5,14 @@ import { isUnsupported } from '../../upstream/dialect.ts'
 import { listOfKind } from '../../upstream/list.ts'
 import { probeCollation, takesPrefix } from '../../upstream/probes.ts'
 import type { Upstream } from '../../upstream/upstream.ts'
-import { type CheckResult, described, limit, ok, run, unknown, type Verdict } from './result.ts'
+import { described, limit, ok, unknown } from './result.ts'
 import type { Sample } from './sample.ts'
 
 const NO_NAMESPACE = unknown('The catalog has no namespace to ask about.')
 const TRY_WRITE = 'Run again with --write NAMESPACE to find out.'
 
-const CHECKS: Record<string, (upstream: Upstream, sample: Sample) => Promise<Verdict>> = {
-  async prefix(upstream) {
+export const featureChecks = (upstream: Upstream, { namespaces, namespaces: [first] }: Sample) => ({
+  async prefix() {
     const { prefix } = await upstream.dialect()
     const served = prefix
       ? `the prefix ${decodeURIComponent(prefix)}`
@@ -20,15 +20,16 @@ const CHECKS: Record<string, (upstream: Upstream, sample: Sample) => Promise<Ver
     if (!(await takesPrefix(upstream))) return ok(`Holdfast serves ${served}.`)
     return limit(
       `Holdfast serves only ${served}, and refuses a client that sets another. For another branch or bucket, add a catalog with that prefix.`,
-      { promise: 'Transparent' },
+      'Transparent',
     )
   },
 
-  async spellings(upstream) {
+  async spellings() {
     if ((await upstream.dialect()).hasTableReferences)
-      return limit('The catalog reads t@branch and t#commit as t. Holdfast refuses such names.', {
-        promise: 'Transparent',
-      })
+      return limit(
+        'The catalog reads t@branch and t#commit as t. Holdfast refuses such names.',
+        'Transparent',
+      )
     const collates = await probeCollation(upstream)
     if (collates === undefined)
       return unknown(
@@ -37,25 +38,22 @@ const CHECKS: Record<string, (upstream: Upstream, sample: Sample) => Promise<Ver
     if (!collates) return ok('The catalog does not compare names by a collation.')
     return limit(
       'The catalog compares names by a collation. Clients must spell them as it lists them, in any case.',
-      {
-        promise: 'Transparent',
-      },
+      'Transparent',
     )
   },
 
-  async 'dotted namespaces'({ config }, { namespaces }) {
+  async 'dotted namespaces'() {
     const dotted = namespaces.find((name) => leafOf(name).includes('.'))
-    if (!dotted || config.dottedNamespaces) return ok(dotted ? 'They are accepted.' : 'None was found.')
+    if (!dotted || upstream.config.dottedNamespaces)
+      return ok(dotted ? 'They are accepted.' : 'None was found.')
     return limit(
       `Holdfast refuses ${formatName(dotted)} until it is told that the catalog keeps dots apart from levels.`,
-      {
-        promise: 'Transparent',
-        settings: { dottedNamespaces: true },
-      },
+      'Transparent',
+      { dottedNamespaces: true },
     )
   },
 
-  async 'nested namespaces'(upstream, { namespaces: [first] }) {
+  async 'nested namespaces'() {
     if (!first) return NO_NAMESPACE
     const query = { parent: leafOf(first) }
     const answer = await upstream.send({
@@ -72,7 +70,7 @@ const CHECKS: Record<string, (upstream: Upstream, sample: Sample) => Promise<Ver
     )
   },
 
-  async views(upstream, { namespaces: [first] }) {
+  async views() {
     if (!first) return NO_NAMESPACE
     if (await listOfKind(upstream, first, 'view', 1)) return ok('Holdfast can list them.')
     return limit(
@@ -80,7 +78,7 @@ const CHECKS: Record<string, (upstream: Upstream, sample: Sample) => Promise<Ver
     )
   },
 
-  async renames(upstream) {
+  async renames() {
     const { endpoints } = await upstream.dialect()
     if (endpoints.length === 0) return unknown(`The catalog does not declare its routes. ${TRY_WRITE}`)
     return endpoints.some((endpoint) => endpoint.endsWith('/tables/rename'))
@@ -88,7 +86,7 @@ const CHECKS: Record<string, (upstream: Upstream, sample: Sample) => Promise<Ver
       : limit('The catalog does not declare them.')
   },
 
-  async 'recursive drops'(upstream) {
+  async 'recursive drops'() {
     if (upstream.config.recursiveDrop === 'emulate') return ok('Holdfast drops each table itself.')
     // Trying it would take a namespace. Lakekeeper is the one catalog known to have it, and the one known to collate.
     if (await probeCollation(upstream))
@@ -99,19 +97,12 @@ const CHECKS: Record<string, (upstream: Upstream, sample: Sample) => Promise<Ver
     }
   },
 
-  async 'misplaced tables'(upstream) {
+  async 'misplaced tables'() {
     if ((await upstream.dialect()).dropKeepsFiles)
       return ok("One that the catalog puts among another's files is dropped again, without its files.")
     return limit(
       "The catalog may delete a dropped table's folder, so one that it puts among another's files is quarantined, not dropped.",
-      { promise: 'All or nothing' },
+      'All or nothing',
     )
   },
-}
-
-export async function checkFeatures(upstream: Upstream, sample: Sample): Promise<CheckResult[]> {
-  const results: CheckResult[] = []
-  for (const [check, probe] of Object.entries(CHECKS))
-    results.push(await run(check, () => probe(upstream, sample)))
-  return results
-}
+})

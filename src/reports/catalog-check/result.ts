@@ -19,24 +19,30 @@ export type Verdict = Omit<CheckResult, 'check'>
 
 export const ok = (sentence: string): Verdict => ({ outcome: 'ok', sentence })
 
-export const limit = (sentence: string, more: Pick<Verdict, 'promise' | 'settings'> = {}): Verdict => ({
-  outcome: 'limit',
-  sentence,
-  ...more,
-})
+export const limit = (
+  sentence: string,
+  promise?: Verdict['promise'],
+  settings?: Verdict['settings'],
+): Verdict => ({ outcome: 'limit', sentence, promise, settings })
 
 export const unknown = (sentence: string): Verdict => ({ outcome: 'unknown', sentence })
 
 export const failed = (sentence: string): Verdict => ({ outcome: 'failed', sentence })
 
-/** A check that throws has failed, and the others go on. */
-export async function run(check: string, probe: () => Verdict | Promise<Verdict>): Promise<CheckResult> {
-  try {
-    return { check, ...(await probe()) }
-  } catch (error) {
-    return { check, ...failed(messageOf(error)) }
+/** Runs the checks in order. One that throws has failed, and the others go on. */
+export async function run(checks: Record<string, () => Verdict | Promise<Verdict>>): Promise<CheckResult[]> {
+  const results: CheckResult[] = []
+  for (const [check, probe] of Object.entries(checks)) {
+    try {
+      results.push({ check, ...(await probe()) })
+    } catch (error) {
+      results.push({ check, ...failed(messageOf(error)) })
+    }
   }
+  return results
 }
+
+export const hasFailed = (results: readonly CheckResult[]): boolean => results.at(-1)?.outcome === 'failed'
 
 /** The identity that writers get, unless that would be a caller's own token. */
 export const writerOf = ({ connection }: Upstream): Identity =>

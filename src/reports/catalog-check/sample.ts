@@ -45,9 +45,8 @@ export async function takeSample(upstream: Upstream): Promise<Sample> {
     if (!facts) throw new Error('It is listed, but a load answers 404.')
     return { ...table, ...facts }
   }
-  const loads = listed
-    .slice(0, MOST_TABLES)
-    .map((table) => limit(() => attempt(table.name, () => load(table))))
+  const attemptLoad = (table: NamedTable) => attempt(table.name, () => load(table))
+  const loads = listed.slice(0, MOST_TABLES).map((table) => limit(attemptLoad, table))
   for (const table of await Promise.all(loads)) if (table) sample.tables.push(table)
   return sample
 }

@@ -12,6 +12,7 @@ import {
   type CheckResult,
   described,
   failed,
+  hasFailed,
   limit,
   ok,
   run,
@@ -34,16 +35,13 @@ export async function checkScratchTable(upstream: Upstream, namespace: Name): Pr
   }
 
   const scratch = new ScratchTable(upstream, namespace)
-  const results = [
-    await run('staged creates', () => scratch.stage()),
-    await run('creates', () => scratch.create()),
-  ]
-  if (results.at(-1)?.outcome !== 'failed') {
-    results.push(await run('repeated creates', () => scratch.createAgain()))
-    results.push(await run('commits', () => scratch.commit()))
-    results.push(await run('renames', () => scratch.rename()))
+  const created = await run({ 'staged creates': () => scratch.stage(), creates: () => scratch.create() })
+  const changes = {
+    'repeated creates': () => scratch.createAgain(),
+    commits: () => scratch.commit(),
+    renames: () => scratch.rename(),
   }
-  return [...results, await run('drops', () => scratch.drop())]
+  return created.concat(await run({ ...(!hasFailed(created) && changes), drops: () => scratch.drop() }))
 }
 
 class ScratchTable {
@@ -107,9 +105,7 @@ class ScratchTable {
       return ok("The catalog refuses one that requires another table's uuid.")
     return limit(
       'The catalog ignores assert-table-uuid, so a commit can land on a table that has just taken the name.',
-      {
-        promise: 'No inheritance',
-      },
+      'No inheritance',
     )
   }
 
@@ -123,23 +119,20 @@ class ScratchTable {
       this.used.delete(this.name)
       return ok('The table keeps its uuid, so its rules follow it.')
     }
-    return limit('The table is not found at its new name with its uuid, so a rename would lose its allows.', {
-      promise: 'No loss',
-    })
+    return limit(
+      'The table is not found at its new name with its uuid, so a rename would lose its allows.',
+      'No loss',
+    )
   }
 
   async drop(): Promise<Verdict> {
     let dropped = 0
     for (const name of this.used) {
-      const request = {
-        method: 'DELETE',
-        ...pathOf({ kind: 'table', name }),
-        identity: writerOf(this.upstream),
-      } as const
+      const path = pathOf({ kind: 'table', name })
       // S3 Tables drops only with a purge, and Polaris may be set to drop only without.
-      let answer = await this.upstream.send({ ...request, query: { purgeRequested: 'true' } })
+      let answer = await this.send({ method: 'DELETE', ...path, query: { purgeRequested: 'true' } })
       if (!isSuccess(answer))
-        answer = await this.upstream.send({ ...request, query: { purgeRequested: 'false' } })
+        answer = await this.send({ method: 'DELETE', ...path, query: { purgeRequested: 'false' } })
       if (isSuccess(answer)) dropped++
       else if (answer.status !== 404)
         return failed(`The catalog answers ${described(answer)}. Drop ${formatName(name)} yourself.`)
@@ -163,11 +156,10 @@ class ScratchTable {
   }
 
   private post(path: Pick<UpstreamRequest, 'namespace' | 'segments'>, body: object): Promise<Answer<Buffer>> {
-    return this.upstream.send({
-      method: 'POST',
-      ...path,
-      body: encodeJson(body),
-      identity: writerOf(this.upstream),
-    })
+    return this.send({ method: 'POST', ...path, body: encodeJson(body) })
+  }
+
+  private send(request: Omit<UpstreamRequest, 'identity'>): Promise<Answer<Buffer>> {
+    return this.upstream.send({ ...request, identity: writerOf(this.upstream) })
   }
 }

@@ -16,15 +16,15 @@ import type { Sample } from './sample.ts'
 const STORAGE_KEY = /secret-access-key|oauth2\.token"|sas-token/
 const REMOTE_SIGNING = /"(s3\.)?signer(\.endpoint|\.uri)?"|"s3\.remote-signing-enabled":"true"/
 
-export async function checkTables(upstream: Upstream, sample: Sample): Promise<CheckResult[]> {
-  const loads = await run('loads', () => checkLoads(sample))
-  if (sample.tables.length === 0) return [loads]
-  return [
+export function checkTables(upstream: Upstream, sample: Sample): Promise<CheckResult[]> {
+  const loads = () => checkLoads(sample)
+  if (sample.tables.length === 0) return run({ loads })
+  return run({
     loads,
-    await run('uuids', () => checkUuids(sample)),
-    await run('locations', () => checkLocations(upstream, sample)),
-    await run('storage access', () => checkStorageAccess(upstream, sample)),
-  ]
+    uuids: () => checkUuids(sample),
+    locations: () => checkLocations(upstream, sample),
+    'storage access': () => checkStorageAccess(upstream, sample),
+  })
 }
 
 function checkLoads({ tables, problems, isWhole }: Sample): Verdict {
@@ -44,7 +44,7 @@ function checkUuids({ tables }: Sample): Verdict {
   if (without.length === 0) return ok('Each of them has one.')
   return limit(
     `There is none in ${listed(without)}. Holdfast knows such a table by its location, and cannot tell if it is replaced there behind the proxy.`,
-    { promise: 'No inheritance' },
+    'No inheritance',
   )
 }
 
@@ -61,9 +61,9 @@ async function checkLocations(upstream: Upstream, { tables }: Sample): Promise<V
   for (const record of records) {
     for (const location of locationsOf(record)) {
       if (location === objectStorageRoot || isShared(location, sharedLocations)) continue
-      const place = normalize(location)
-      const holdsOthers = [...index.overlapping(place)].some(
-        (other) => other !== record && locationsOf(other).some((each) => isInside(normalize(each), place)),
+      const folder = normalize(location)
+      const holdsOthers = [...index.overlapping(folder)].some(
+        (other) => other !== record && locationsOf(other).some((each) => isInside(normalize(each), folder)),
       )
       if (holdsOthers) overlapping.set(location, formatName(record.name))
     }
@@ -76,10 +76,8 @@ async function checkLocations(upstream: Upstream, { tables }: Sample): Promise<V
     if (!isOwnFolder(location) && !isShared(location, folders)) folders.push(location)
   return limit(
     `Other tables keep files in the folders of ${listed(overlapping.values())}. Raw access to one is access to those, and new tables there are refused. Share a common write path, and move a table whose own folder holds others.`,
-    {
-      promise: 'No escape',
-      settings: folders.length > sharedLocations.length ? { sharedLocations: folders } : undefined,
-    },
+    'No escape',
+    folders.length > sharedLocations.length ? { sharedLocations: folders } : undefined,
   )
 }
 
@@ -103,7 +101,7 @@ async function checkStorageAccess(upstream: Upstream, { tables: [table] }: Sampl
   if (!vends && !signs) {
     return limit(
       'The catalog neither vends credentials nor signs, so clients bring their own keys. Those reach files whatever the rules say: give them only to engines, or keep storage ACLs.',
-      { promise: 'No escape' },
+      'No escape',
     )
   }
   const offers = `The catalog ${listed([...(vends ? ['vends credentials'] : []), ...(signs ? ['signs requests'] : [])])}.`
@@ -111,8 +109,6 @@ async function checkStorageAccess(upstream: Upstream, { tables: [table] }: Sampl
   if (!vends || auth.type === 'passthrough' || readerAuth.type !== 'none') return ok(offers)
   return limit(
     `${offers} Callers who may not write get no credentials until readerAuth names a read-only identity.`,
-    {
-      promise: 'Transparent',
-    },
+    'Transparent',
   )
 }

@@ -1,4 +1,4 @@
-// Rules that no longer fit the columns of their tables.
+// Rules that no longer match the columns of their tables.
 
 import { conditionsOf } from '../../policy/filter/tree.ts'
 import type { FindingDetail } from '../../policy/finding.ts'
@@ -9,8 +9,9 @@ import { isLiteral } from '../../policy/scope/scope.ts'
 import { findColumn } from '../../policy/table/columns.ts'
 import type { Table } from '../../policy/table/tables.ts'
 import { bindErrorOf } from '../../rules/check-rule.ts'
-import { closest, namedRules } from '../../wording.ts'
-import { ruleText } from '../rule-text.ts'
+import { namedRules } from '../../wording.ts'
+import { closestColumn } from '../explain.ts'
+import { ruleText, ruleTexts } from '../rule-text.ts'
 import type { Survey } from './survey.ts'
 
 /** Only rules that name their table count: a pattern is written for tables with and without the column. */
@@ -52,18 +53,14 @@ function columnsNamedBy(rule: Rule): string[] {
 
 function missingColumn(table: Table, column: string, naming: Rule[], all: readonly Rule[]): FindingDetail {
   const start = `${formatName(table.name)} has no column ${column}, which is named by ${namedRules(naming)}.`
-  const about = {
-    subject: formatName(table.name),
-    samples: naming.map(({ stored }) => ruleText(stored)),
-  }
+  const about = { subject: formatName(table.name), samples: ruleTexts(naming) }
   const former = table.formerColumns.find(({ name }) => fold(name) === fold(column))
   const renamed = table.columns.find(({ id }) => id === former?.id)?.name
   const isCarriedOver = (rule: Rule) =>
     !renamed || all.some((other) => verbOf(other) === verbOf(rule) && coversColumn(other, renamed))
-  if (
-    former &&
-    naming.every((rule) => isRestriction(rule) && rule.kind !== 'filter' && isCarriedOver(rule))
-  ) {
+  const guardsOldSnapshots = (rule: Rule) =>
+    isRestriction(rule) && rule.kind !== 'filter' && isCarriedOver(rule)
+  if (former && naming.every(guardsOldSnapshots)) {
     return {
       ...about,
       sentence: `${start} It was ${renamed ? `renamed to ${renamed}` : 'dropped'}, and older snapshots are still read under the old name.`,
@@ -71,12 +68,7 @@ function missingColumn(table: Table, column: string, naming: Rule[], all: readon
       isExpected: true,
     }
   }
-  const likely =
-    renamed ??
-    closest(
-      column,
-      table.columns.map(({ name }) => name),
-    )
+  const likely = renamed ?? closestColumn(table, column)
   return {
     ...about,
     sentence: likely ? `${start} ${renamed ? 'It is now' : 'Its likely new name is'} ${likely}.` : start,
@@ -100,7 +92,7 @@ function rivalMasks(table: Table, rules: readonly Rule[]): FindingDetail[] {
       subject: formatName(table.name),
       sentence: `Column ${name} of ${formatName(table.name)} has different masks from ${namedRules(rivals)}. A reader who gets two of them sees NULL.`,
       fix: "Make the masks equal, or list one rule's subjects under the other's except.",
-      samples: rivals.map(({ stored }) => ruleText(stored)),
+      samples: ruleTexts(rivals),
     }
   })
 }

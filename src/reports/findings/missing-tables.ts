@@ -2,14 +2,14 @@ import type { FindingDetail } from '../../policy/finding.ts'
 import { formatName, keyOf } from '../../policy/names.ts'
 import type { Rule } from '../../policy/rule.ts'
 import { namedRules } from '../../wording.ts'
-import { isCatalogGrant, ruleText } from '../rule-text.ts'
+import { ruleTexts } from '../rule-text.ts'
 import { dayOf, type Survey } from './survey.ts'
 
-export const permissionsOnMissingTables = (survey: Survey): FindingDetail[] =>
-  onMissingTables(survey, (rule) => !isCatalogGrant(rule))
+const isCatalogGrant = (rule: Rule): boolean => rule.kind === 'allow' && rule.via === 'catalog'
 
-export const catalogGrantsOnMissingTables = (survey: Survey): FindingDetail[] =>
-  onMissingTables(survey, isCatalogGrant)
+export const permissionsOnMissingTables = (survey: Survey) =>
+  onMissingTables(survey, (rule) => !isCatalogGrant(rule))
+export const grantsOnMissingTables = (survey: Survey) => onMissingTables(survey, isCatalogGrant)
 
 function onMissingTables({ absent, departures }: Survey, counts: (rule: Rule) => boolean): FindingDetail[] {
   return absent.flatMap(({ name, rules: all }) => {
@@ -36,7 +36,7 @@ function onMissingTables({ absent, departures }: Survey, counts: (rule: Rule) =>
       subject,
       sentence: sentences.join(' '),
       fix: fixes.join(' '),
-      samples: rules.map(({ stored }) => ruleText(stored)),
+      samples: ruleTexts(rules),
       isExpected: stale.length === 0,
     }
   })

@@ -1,6 +1,6 @@
 // Names that a table left and that are in use again.
 
-import type { Context } from '../../cluster/context.ts'
+import type { RuleChangeKind } from '../../policy/change.ts'
 import type { FindingDetail } from '../../policy/finding.ts'
 import { formatName, keyOf, type Name } from '../../policy/names.ts'
 import { uncoveredPart } from '../../policy/plan/cover.ts'
@@ -9,7 +9,7 @@ import { parseRule, type StoredRule } from '../../policy/rule.ts'
 import { parseTableName } from '../../policy/scope/scope.ts'
 import { changes, changesOfKind } from '../../store/schema/changes.ts'
 import { counted, listed, namedRules } from '../../wording.ts'
-import { ruleText } from '../rule-text.ts'
+import { ruleText, ruleTexts } from '../rule-text.ts'
 import { dayOf, isLive, type Survey } from './survey.ts'
 
 export function reusedNames({ snapshot, departures }: Survey): FindingDetail[] {
@@ -21,23 +21,19 @@ export function reusedNames({ snapshot, departures }: Survey): FindingDetail[] {
       subject,
       sentence: `${subject} was renamed to ${to} on ${dayOf(at)}, and another ${table.kind} now has that name. It is restricted by ${namedRules(kept)}, written for the one that left.`,
       fix: 'Delete the rules that do not suit it. To confirm one that does, edit it: a new description is enough.',
-      samples: kept.map(({ stored }) => ruleText(stored)),
+      samples: ruleTexts(kept),
     }
   })
 }
 
+export const lostAllows = (survey: Survey) => lostGrants(survey, 'perm_grant:move', 'allow')
+export const lostCatalogGrants = (survey: Survey) => lostGrants(survey, 'catalog_grant:move', 'catalog grant')
+
 /** Every move counts: a grant that went from `a` to `b` to `c` is missed at both `a` and `b`. */
-export async function lostGrants(
-  { db, replica }: Context,
-  kind: 'perm_grant:move' | 'catalog_grant:move',
-): Promise<FindingDetail[]> {
-  const { table, renamedTo } = changes
+async function lostGrants({ db, replica }: Survey, kind: RuleChangeKind, noun: string) {
+  const { id, table, renamedTo } = changes
   const { isOfKind, details } = changesOfKind(kind)
-  const moves = await db
-    .select({ table, renamedTo, details })
-    .from(changes)
-    .where(isOfKind)
-    .orderBy(changes.id)
+  const moves = await db.select({ table, renamedTo, details }).from(changes).where(isOfKind).orderBy(id)
 
   const names = new Map<string, { name: Name; gone: Map<string, StoredRule> }>()
   for (const move of moves) {
@@ -59,7 +55,6 @@ export async function lostGrants(
     const lost = [...gone.values()].filter((rule) => uncoveredPart(policy, parseRule(rule), present))
     if (lost.length === 0) return []
     const subject = formatName(name)
-    const noun = kind === 'catalog_grant:move' ? 'catalog grant' : 'allow'
     return {
       subject,
       sentence: `${subject} is in use again, without ${counted(lost.length, noun)} that a rename moved away: ${namedRules(lost)}, for ${listed(lost.flatMap(({ to }) => to))}.`,

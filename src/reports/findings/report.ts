@@ -5,9 +5,9 @@ import { FINDING_KINDS, type Finding, type FindingDetail, type FindingKind } fro
 import { unreconciledTables } from '../../reconcile/findings.ts'
 import { permissionsOnMissingColumns, rulesMadeStricter } from './columns.ts'
 import { stricterInFeeds } from './feeds.ts'
-import { catalogGrantsOnMissingTables, permissionsOnMissingTables } from './missing-tables.ts'
-import { lostGrants, reusedNames } from './renamed-names.ts'
-import { restrictedInSharedLocations } from './shared-locations.ts'
+import { grantsOnMissingTables, permissionsOnMissingTables } from './missing-tables.ts'
+import { lostAllows, lostCatalogGrants, reusedNames } from './renamed-names.ts'
+import { inSharedLocations } from './shared-locations.ts'
 import { holdsInDoubt, silentEngines } from './stalled.ts'
 import { type Survey, survey } from './survey.ts'
 
@@ -15,7 +15,7 @@ interface Check {
   readonly severity: Finding['severity']
   /** Who may see it besides admins. */
   readonly openTo: readonly ('policyRead' | 'catalogRead')[]
-  run(context: Context, surveyed: Survey, seesRules: boolean): FindingDetail[] | Promise<FindingDetail[]>
+  run(surveyed: Survey, seesRules: boolean): FindingDetail[] | Promise<FindingDetail[]>
 }
 
 const SAMPLES = 5
@@ -26,74 +26,31 @@ const BOTH = [...POLICY, ...CATALOG]
 export const CHECKS: Record<FindingKind, Check> = {
   holds_in_doubt: { severity: 'error', openTo: BOTH, run: holdsInDoubt },
   silent_engines: { severity: 'error', openTo: BOTH, run: silentEngines },
-  unreconciled_tables: {
-    severity: 'error',
-    openTo: CATALOG,
-    run: (context, _, seesRules) => unreconciledTables(context, seesRules),
-  },
+  unreconciled_tables: { severity: 'error', openTo: CATALOG, run: unreconciledTables },
   storage_acl_drift: { severity: 'error', openTo: POLICY, run: storageAclDrift },
-  restricted_tables_in_shared_locations: {
-    severity: 'warning',
-    openTo: POLICY,
-    run: restrictedInSharedLocations,
-  },
-  rules_made_stricter: {
-    severity: 'warning',
-    openTo: POLICY,
-    run: async (context, seen) => [
-      ...rulesMadeStricter(seen),
-      ...(await stricterInFeeds(context)),
-      ...(await stricterPolicies(context)),
-    ],
-  },
-  permissions_on_missing_columns: {
-    severity: 'warning',
-    openTo: POLICY,
-    run: (_, seen) => permissionsOnMissingColumns(seen),
-  },
-  renamed_names_lost_grants: {
-    severity: 'warning',
-    openTo: POLICY,
-    run: (context) => lostGrants(context, 'perm_grant:move'),
-  },
-  renamed_names_lost_catalog_grants: {
-    severity: 'warning',
-    openTo: CATALOG,
-    run: (context) => lostGrants(context, 'catalog_grant:move'),
-  },
-  renamed_names_reused: { severity: 'warning', openTo: POLICY, run: (_, seen) => reusedNames(seen) },
-  permissions_on_missing_tables: {
-    severity: 'warning',
-    openTo: POLICY,
-    run: (_, seen) => permissionsOnMissingTables(seen),
-  },
-  catalog_grants_on_missing_tables: {
-    severity: 'warning',
-    openTo: CATALOG,
-    run: (_, seen) => catalogGrantsOnMissingTables(seen),
-  },
+  restricted_tables_in_shared_locations: { severity: 'warning', openTo: POLICY, run: inSharedLocations },
+  rules_made_stricter: { severity: 'warning', openTo: POLICY, run: madeStricter },
+  permissions_on_missing_columns: { severity: 'warning', openTo: POLICY, run: permissionsOnMissingColumns },
+  renamed_names_lost_grants: { severity: 'warning', openTo: POLICY, run: lostAllows },
+  renamed_names_lost_catalog_grants: { severity: 'warning', openTo: CATALOG, run: lostCatalogGrants },
+  renamed_names_reused: { severity: 'warning', openTo: POLICY, run: reusedNames },
+  permissions_on_missing_tables: { severity: 'warning', openTo: POLICY, run: permissionsOnMissingTables },
+  catalog_grants_on_missing_tables: { severity: 'warning', openTo: CATALOG, run: grantsOnMissingTables },
+}
+
+async function madeStricter(surveyed: Survey): Promise<FindingDetail[]> {
+  return rulesMadeStricter(surveyed).concat(await stricterInFeeds(surveyed), await stricterPolicies(surveyed))
 }
 
 /** Runs the checks. They read the snapshot and the store, and never ask a catalog. */
-export async function findingsOf(
-  context: Context,
-  kinds: readonly FindingKind[],
-  seesRules: boolean,
-): Promise<Finding[]> {
+export async function findingsOf(context: Context, kinds: readonly FindingKind[], seesRules: boolean) {
   const surveyed = await survey(context)
   const found: Finding[] = []
   for (const kind of kinds) {
     const { run, severity } = CHECKS[kind]
-    for (const { subject, sentence, fix, samples, isExpected } of await run(context, surveyed, seesRules)) {
-      found.push({
-        kind,
-        severity: isExpected ? 'info' : severity,
-        subject,
-        sentence,
-        fix,
-        count: samples.length,
-        samples: samples.slice(0, SAMPLES),
-      })
+    for (const { samples, isExpected, ...words } of await run(surveyed, seesRules)) {
+      const shown = { count: samples.length, samples: samples.slice(0, SAMPLES) }
+      found.push({ kind, severity: isExpected ? 'info' : severity, ...words, ...shown })
     }
   }
   return found

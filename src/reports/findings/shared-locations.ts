@@ -1,4 +1,3 @@
-import type { Context } from '../../cluster/context.ts'
 import { hidesData } from '../../policy/decide.ts'
 import type { FindingDetail } from '../../policy/finding.ts'
 import { formatName } from '../../policy/names.ts'
@@ -7,11 +6,11 @@ import { allColumnNames } from '../../policy/table/column-history.ts'
 import { isInside, locationsOf, normalize } from '../../policy/table/locations.ts'
 import type { Table } from '../../policy/table/tables.ts'
 import { namedRules } from '../../wording.ts'
-import { ruleText } from '../rule-text.ts'
+import { ruleTexts } from '../rule-text.ts'
 import { isLive, type Survey } from './survey.ts'
 
 /** Whoever has the files of one table in a shared folder has those of the others. */
-export function restrictedInSharedLocations({ config }: Context, { snapshot }: Survey): FindingDetail[] {
+export function inSharedLocations({ config, snapshot }: Survey): FindingDetail[] {
   const folders = new Map<Table, string>()
   for (const folder of config.catalogs.flatMap(({ sharedLocations }) => sharedLocations)) {
     const shared = normalize(folder)
@@ -28,7 +27,7 @@ export function restrictedInSharedLocations({ config }: Context, { snapshot }: S
       subject,
       sentence: `${subject} keeps files in the shared location ${folder}, where anyone with raw access to another table can read them despite ${namedRules(rules)}.`,
       fix: 'Rewrite it as a new table with a folder of its own, or keep only tables with the same readers there.',
-      samples: rules.map(({ stored }) => ruleText(stored)),
+      samples: ruleTexts(rules),
     }
   })
 }

@@ -8,12 +8,12 @@ import { resolve } from '../../policy/resolve.ts'
 import { dependsOnColumns, isCarried, type Rule } from '../../policy/rule.ts'
 import { literalName, parseTableName } from '../../policy/scope/scope.ts'
 import type { Table } from '../../policy/table/tables.ts'
-import { inBatches } from '../../store/bulk.ts'
+import { batchesOf } from '../../store/bulk.ts'
 import { changes, changesOfKind } from '../../store/schema/changes.ts'
 import { RENAME_KINDS } from '../history.ts'
 
 /** The last rename away from a name. */
-export interface Departure {
+interface Departure {
   readonly from: Name
   readonly to: string
   readonly at: Date
@@ -22,7 +22,7 @@ export interface Departure {
   readonly kept: readonly Rule[]
 }
 
-export interface Survey {
+export interface Survey extends Context {
   readonly snapshot: Snapshot
   /** By `keyOf` the old name. */
   readonly departures: ReadonlyMap<string, Departure>
@@ -35,7 +35,7 @@ export interface Survey {
 export async function survey(context: Context): Promise<Survey> {
   const departures = await readDepartures(context)
   const snapshot = context.replica.current()
-  return { snapshot, departures, absent: absentNames(snapshot), guarded: guardedTables(snapshot) }
+  return { ...context, snapshot, departures, absent: absentNames(snapshot), guarded: guardedTables(snapshot) }
 }
 
 export const isLive = (table: Table | undefined): table is Table =>
@@ -62,14 +62,13 @@ async function readDepartures({ db, replica }: Context): Promise<Map<string, Dep
 
   const lastWritten = new Map<string | null, number | null>()
   const writes = inArray(kind, ['policy:create', 'policy:update', 'perm_grant:copy', 'perm_rule:copy'])
-  await inBatches(
+  for (const ids of batchesOf(
     departures.flatMap(({ restrictions }) => restrictions.map((rule) => rule.id)),
-    async (ids) => {
-      const query = db.select({ ruleId, last: max(id) }).from(changes)
-      const rows = await query.where(and(writes, inArray(ruleId, ids))).groupBy(ruleId)
-      for (const row of rows) lastWritten.set(row.ruleId, row.last)
-    },
-  )
+  )) {
+    const query = db.select({ ruleId, last: max(id) }).from(changes)
+    const rows = await query.where(and(writes, inArray(ruleId, ids))).groupBy(ruleId)
+    for (const row of rows) lastWritten.set(row.ruleId, row.last)
+  }
   return new Map(
     departures.map(({ id, at, from, renamedTo, details, restrictions }) => {
       const kept = restrictions.filter((rule) => (lastWritten.get(rule.id) ?? 0) < id)

@@ -2,7 +2,7 @@ import { boolean, jsonb, pgTable, primaryKey, text, uuid } from 'drizzle-orm/pg-
 import type { Hold } from '../../policy/hold.ts'
 import { counter, instant } from './policy.ts'
 
-/** The journal of open holds. A row goes when its hold is settled, undone or released. */
+/** The journal of open holds. A row goes when its hold is finalized, undone or released. */
 export const holds = pgTable('holds', {
   id: uuid('id').primaryKey(),
   intent: jsonb('intent').$type<Hold['intent']>().notNull(),

@@ -4,8 +4,9 @@ import { instant } from './policy.ts'
 
 export const OUTCOMES = ['done', 'failed', 'fail_safe'] as const
 
-/** What one reconciliation counted. */
-export interface Tally {
+export interface ReconciliationResult {
+  readonly outcome: (typeof OUTCOMES)[number]
+  readonly sentence: string
   readonly listed: number
   readonly imported: number
   readonly replaced: number
@@ -14,11 +15,6 @@ export interface Tally {
   readonly deleted: number
   /** Names that could not be read or were being changed, of which nothing was concluded. */
   readonly skipped: number
-}
-
-export interface ReconciliationResult extends Tally {
-  readonly outcome: (typeof OUTCOMES)[number]
-  readonly sentence: string
 }
 
 /** For each catalog: the run that is under way, if its lease has not ended, and the last that finished. */

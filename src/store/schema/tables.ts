@@ -12,7 +12,7 @@ export const tables = pgTable(
     name: jsonb('name').$type<Table['name']>().notNull(),
     state: text('state').$type<Table['state']>().notNull(),
     reason: jsonb('reason').$type<Table['reason']>(),
-    /** The reason in words, which is all that a release of format 5 reads and writes. */
+    /** The reason in words, which is all that a release before format 6 reads and writes. */
     note: text('note'),
     /** The note that `reason` was stored with. When the two notes differ, a trigger works the reason out again. */
     reasonNote: text('reason_note'),
