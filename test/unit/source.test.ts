@@ -17,6 +17,14 @@ test.each([
   expect(sourceFinder(['10.0.0.0/8', '::1'])(peer, forwardedFor)).toBe(source)
 })
 
+test.each([
+  ['0.0.0.0/0', '203.0.113.9'],
+  ['::/0', '2001:db8::1'],
+  ['::/0', '203.0.113.9'],
+])('%s trusts a proxy at %s', (network, peer) => {
+  expect(sourceFinder([network])(peer, '192.0.2.1')).toBe('192.0.2.1')
+})
+
 test('wrong guesses are forgiven one at a time', () => {
   vi.useFakeTimers()
   const guesses = new Guesses(3)
