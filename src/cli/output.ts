@@ -1,3 +1,5 @@
+import stringWidth from 'string-width'
+
 /** Names and descriptions come from users, and a terminal would obey the control characters in them. */
 export function printable(text: string): string {
   return text.replace(
@@ -24,14 +26,10 @@ export function printTable(
   const lines = [headings.map((heading) => heading.toUpperCase()), ...rows].map((cells) =>
     cells.map(printable),
   )
-  const widths = headings.map((_, index) =>
-    lines.reduce((widest, cells) => Math.max(widest, cells[index]?.length ?? 0), 0),
-  )
+  const widths: number[] = []
   for (const cells of lines)
-    print(
-      cells
-        .map((cell, index) => cell.padEnd(widths[index] ?? 0))
-        .join('  ')
-        .trimEnd(),
-    )
+    for (const [index, cell] of cells.entries())
+      widths[index] = Math.max(widths[index] ?? 0, stringWidth(cell))
+  const padded = (cell: string, index: number) => cell + ' '.repeat((widths[index] ?? 0) - stringWidth(cell))
+  for (const cells of lines) print(cells.map(padded).join('  ').trimEnd())
 }
