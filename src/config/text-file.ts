@@ -1,48 +1,38 @@
-// Text as editors and shells really save it: UTF-8 or UTF-16, with or without a byte order mark.
+// Text as editors and shells save it: UTF-8, or UTF-16 with a byte order mark.
 import { readFileSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs'
-
-const BOM = '\ufeff'
+import { decode, getBOMEncoding } from 'whatwg-encoding'
 
 export interface TextFile {
   /** With plain line feeds, and no byte order mark. */
   readonly text: string
-  readonly encoding: 'utf-8' | 'utf-16le' | 'utf-16be'
-  readonly hasBom: boolean
   readonly hasCrlf: boolean
 }
 
-export function readTextFile(path: string): TextFile {
-  const bytes = readFileSync(path)
-  const encoding = encodingOf(bytes)
+/** The library's own `decode` replaces bad bytes, which would change a name, so it only finds their line. */
+export function decodeText(bytes: Uint8Array): string {
   let text: string
   try {
-    text = new TextDecoder(encoding, { fatal: true, ignoreBOM: true }).decode(bytes)
+    text = new TextDecoder(getBOMEncoding(bytes) ?? 'UTF-8', { fatal: true }).decode(bytes)
   } catch {
-    const lines = new TextDecoder(encoding).decode(bytes).split('\n')
-    const line = lines.findIndex((each) => each.includes('\ufffd')) + 1
+    const line = decode(bytes, 'UTF-8')
+      .split(/[\ufffd\p{Cs}]/u)[0]
+      ?.split('\n').length
     throw new Error(`line ${line} is neither UTF-8 nor UTF-16. Save the file as UTF-8`)
   }
-  const hasBom = text.startsWith(BOM)
-  return {
-    text: text.slice(hasBom ? 1 : 0).replace(/\r\n?/g, '\n'),
-    encoding,
-    hasBom,
-    hasCrlf: text.includes('\r\n'),
-  }
+  if (text.includes('\0'))
+    throw new Error('it has NUL characters, as UTF-16 without a byte order mark does. Save the file as UTF-8')
+  return text
 }
 
-/** Replaces a file in one step, so that an interruption never leaves half a policy. */
-export function rewriteTextFile(path: string, { text, encoding, hasBom, hasCrlf }: TextFile): void {
-  const whole = (hasBom ? BOM : '') + (hasCrlf ? text.replaceAll('\n', '\r\n') : text)
-  const bytes = Buffer.from(whole, encoding === 'utf-8' ? 'utf8' : 'utf16le')
+export function readTextFile(path: string): TextFile {
+  const text = decodeText(readFileSync(path))
+  return { text: text.replace(/\r\n?/g, '\n'), hasCrlf: text.includes('\r\n') }
+}
+
+/** Replaces a file in one step, as UTF-8, so that an interruption never leaves half a policy. */
+export function rewriteTextFile(path: string, { text, hasCrlf }: TextFile): void {
   const target = realpathSync(path)
   const draft = `${target}.${process.pid}.tmp`
-  writeFileSync(draft, encoding === 'utf-16be' ? bytes.swap16() : bytes, { mode: statSync(target).mode })
+  writeFileSync(draft, hasCrlf ? text.replaceAll('\n', '\r\n') : text, { mode: statSync(target).mode })
   renameSync(draft, target)
-}
-
-/** As the YAML specification detects it: by a byte order mark, or by where the first character has its zero. */
-function encodingOf([first, second]: Buffer): TextFile['encoding'] {
-  if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be'
-  return (first === 0xff && second === 0xfe) || second === 0 ? 'utf-16le' : 'utf-8'
 }

@@ -22,7 +22,6 @@ const SAVED_AS = {
   CRLF: (text) => text.replaceAll('\n', '\r\n'),
   'UTF-16LE with CRLF': (text) => utf16(`\ufeff${text.replaceAll('\n', '\r\n')}`),
   'UTF-16BE': (text) => utf16(`\ufeff${text}`).swap16(),
-  'UTF-16 without a BOM': utf16,
 }
 
 describe('a policy file is read', () => {
@@ -100,6 +99,14 @@ describe('a mistake names its file, its line and the likely fix', () => {
     ])
   })
 
+  test.each([
+    ['UTF-16 that is cut short', utf16(`\ufeff${PLAIN}`).subarray(0, -1), 'line 5 is neither'],
+    ['half a surrogate pair', utf16(`\ufeff${PLAIN.replace('é', '\ud83d')}`), 'line 2 is neither'],
+    ['UTF-16 with no byte order mark', utf16('rules: []\n'), 'it has NUL characters'],
+  ])('as does %s', (_, bytes, cause) => {
+    expect(() => readPolicyFiles(folderWith({ 'a.yaml': bytes }))).toThrow(`a.yaml: ${cause}`)
+  })
+
   test('and a folder without policy files is one too', () => {
     expect(() => readPolicyFiles(folderWith({ 'README.md': '' }))).toThrow('has no .yaml')
   })
@@ -146,10 +153,15 @@ describe('editing a file', () => {
     )
   })
 
-  test.each(Object.entries(SAVED_AS))('keeps it %s', (_, save) => {
-    const { bytes } = edited(save(PLAIN), (editor) => editor.updateRule(moved, ['table']))
-    expect(bytes).toEqual(Buffer.from(save(PLAIN.replace('s.t', 's.u'))))
-  })
+  test.each(Object.entries(SAVED_AS))(
+    'saves %s as UTF-8, with every character and line ending',
+    (name, save) => {
+      const content = `# 売上 😀 \ufffd\n${PLAIN}`
+      const { bytes } = edited(save(content), (editor) => editor.updateRule(moved, ['table']))
+      const expected = content.replace('s.t', 's.u')
+      expect(bytes).toEqual(Buffer.from(name.includes('CRLF') ? SAVED_AS.CRLF(expected) : expected))
+    },
+  )
 
   test('keeps JSON as JSON', () => {
     const { text } = edited(
