@@ -6,24 +6,24 @@ import { matchesGlob } from '../policy/scope/glob.ts'
 import { covers, literalName, parseColumn } from '../policy/scope/scope.ts'
 import { ScopeIndex } from '../policy/scope/scope-index.ts'
 import type { Table } from '../policy/table/tables.ts'
-import { type Audience, type Grant, reachesAnyone } from './effects.ts'
+import type { RuleScope } from './coverage.ts'
+import { type Audience, appliesToAnyone } from './effects.ts'
 import { scopeOf } from './overlap.ts'
-import type { Where } from './reach.ts'
 import { EVERYONE, union } from './subjects.ts'
-import type { Translated } from './translate-policy.ts'
+import type { PolicyDraft, ScopedGrant } from './translate-policy.ts'
 
-type Noted = Translated & { readonly notes: Set<string>; readonly unknownTables: string[] }
-type Denies = ScopeIndex<Audience & Where>
+type Denies = ScopeIndex<Audience & RuleScope>
 
 /** Without `tables`, as for an export that is imported with no server, the allows stay as written and are listed. */
-export function narrowColumnAllows(all: readonly Noted[], tables: readonly Table[] | undefined): void {
+export function narrowColumnAllows(all: readonly PolicyDraft[], tables: readonly Table[] | undefined): void {
   const denies: Denies = new ScopeIndex()
-  for (const each of all.flatMap(({ restraints }) => restraints))
+  for (const each of all.flatMap(({ restrictions }) => restrictions))
     if ('deny' in each && each.columns) denies.add(scopeOf(each), each)
   const byName = new Map(tables?.map((table) => [keyOf(table.name), table]))
 
-  for (const { grants, holedGrants, notes, unknownTables } of all) {
-    const narrowed = (grant: Grant & Where): (Grant & Where)[] => {
+  for (const draft of all) {
+    const { notes, unknownTables } = draft
+    const narrowed = (grant: ScopedGrant): ScopedGrant[] => {
       if (!grant.columns) return [grant]
       if (!tables) {
         notes.add('It also lets rows be counted where none of its columns can be read. Import with --mirror.')
@@ -33,25 +33,24 @@ export function narrowColumnAllows(all: readonly Noted[], tables: readonly Table
       const name = literalName(scope)
       const named = name && byName.get(keyOf(name))
       if (name && !named) unknownTables.push(formatName(name))
-      const reached = name
+      const covered = name
         ? named
           ? [named]
           : []
         : tables.filter((each) => covers(scope, tableTarget(each.name)))
-      const placed = reached.flatMap((table) => onTable(grant, table, denies, notes))
-      if (!name || placed.length === 0)
+      const scoped = covered.flatMap((table) => onTable(grant, table, denies, notes))
+      if (!name || scoped.length === 0)
         notes.add('It names columns, so it allows only the known tables where one of them can be read.')
-      return placed
+      return scoped
     }
-    for (const list of [grants, holedGrants])
-      for (const grant of list.splice(0).flatMap(narrowed)) list.push(grant)
+    draft.grants = draft.grants.flatMap(narrowed)
   }
 }
 
-const hasColumn = ({ columns = [] }: Where, name: string) =>
+const hasColumn = ({ columns = [] }: RuleScope, name: string) =>
   columns.some((column) => matchesGlob(parseColumn(column), name))
 
-function onTable(grant: Grant & Where, table: Table, denies: Denies, notes: Set<string>): (Grant & Where)[] {
+function onTable(grant: ScopedGrant, table: Table, denies: Denies, notes: Set<string>): ScopedGrant[] {
   const covering = denies.covering(tableTarget(table.name))
   const [leastDenied] = table.columns
     .filter(({ name }) => hasColumn(grant, name))
@@ -60,8 +59,8 @@ function onTable(grant: Grant & Where, table: Table, denies: Denies, notes: Set<
   if (!leastDenied) return []
   if (leastDenied.length > 0)
     notes.add('Each of its columns is denied to someone, so it leaves out those whom one such deny names.')
-  const placed = { ...grant, except: union(grant.except, leastDenied), table: formatName(table.name) }
-  return reachesAnyone(placed) ? [placed] : []
+  const scoped = { ...grant, except: union(grant.except, leastDenied), table: formatName(table.name) }
+  return appliesToAnyone(scoped) ? [scoped] : []
 }
 
 const breadthOf = (subjects: readonly string[]) =>

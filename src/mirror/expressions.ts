@@ -5,10 +5,10 @@ import { parseFilter } from '../policy/filter/parse.ts'
 import { conditionsOf, type Filter, printFilter } from '../policy/filter/tree.ts'
 import { fold } from '../policy/names.ts'
 import type { MaskSpec } from '../policy/rule-spec.ts'
+import type { PolicyContext } from './context.ts'
 import type { RangerMask, RangerPolicy } from './ranger-policy.ts'
-import type { Setting } from './setting.ts'
 
-export type Treatment =
+export type MaskOrFilter =
   { readonly mask: MaskSpec } | { readonly filter: string } | { readonly deny: ['select'] }
 
 const NAMED_MASKS = new Map<string, MaskSpec>([
@@ -25,20 +25,20 @@ const NAMED_MASKS = new Map<string, MaskSpec>([
 const REWRITTEN = /\$\{\{|\[\[|\\/
 
 /** Undefined if the item shows the column as it is. */
-export function translateMask(setting: Setting, info: RangerMask): Treatment | undefined {
+export function translateMask(context: PolicyContext, info: RangerMask): MaskOrFilter | undefined {
   const { dataMaskType: type, conditionExpr } = info
   const expression = info.valueExpr?.trim() ?? ''
   if (!type || type === 'MASK_NONE' || (type === 'CUSTOM' && expression === '{col}')) return undefined
-  if (conditionExpr) setting.note("A mask's condition cannot be evaluated, so it masks every row.")
+  if (conditionExpr) context.note("A mask's condition cannot be evaluated, so it masks every row.")
   const named = NAMED_MASKS.get(type)
-  if (named === 'redact' && setting.service.type === 'hive') {
-    setting.note("MASK gives NULL, since redact keeps punctuation that Kyuubi's mask hides.")
+  if (named === 'redact' && context.service.type === 'hive') {
+    context.note("MASK gives NULL, since redact keeps punctuation that Kyuubi's mask hides.")
     return { mask: 'nullify' }
   }
   if (typeof named === 'object')
-    setting.note(`${type} gives those four characters, and nothing for the rest.`)
+    context.note(`${type} gives those four characters, and nothing for the rest.`)
   const mask = named ?? (type === 'CUSTOM' ? customMask(expression) : undefined)
-  if (!mask) setting.note(`The mask ${type === 'CUSTOM' ? expression : type} has no equal, so it gives NULL.`)
+  if (!mask) context.note(`The mask ${type === 'CUSTOM' ? expression : type} has no equal, so it gives NULL.`)
   return { mask: mask ?? 'nullify' }
 }
 
@@ -51,23 +51,23 @@ function customMask(expression: string): MaskSpec | undefined {
 
 /** Undefined if the item shows every row. */
 export function translateFilter(
-  setting: Setting,
+  context: PolicyContext,
   expression: string | null | undefined,
-): Treatment | undefined {
+): MaskOrFilter | undefined {
   const source = expression?.trim() ?? ''
   if (/^(|true|1\s*=\s*1)$/i.test(source)) return undefined
-  const filter = parsed(setting, source)
-  if (filter && !(setting.mirror.prefix && usesCurrentUser(filter))) return { filter: printFilter(filter) }
+  const filter = parsed(context, source)
+  if (filter && !(context.mirror.prefix && usesCurrentUser(filter))) return { filter: printFilter(filter) }
   const why = filter
     ? "uses current_user, which has the mirror's prefix here and had none in Ranger"
     : "is outside Holdfast's filter language"
-  setting.note(`The filter ${source} ${why}, so its readers are denied the table.`)
+  context.note(`The filter ${source} ${why}, so its readers are denied the table.`)
   return { deny: ['select'] }
 }
 
-function parsed(setting: Setting, source: string): Filter | undefined {
+function parsed(context: PolicyContext, source: string): Filter | undefined {
   try {
-    return REWRITTEN.test(source) ? undefined : parseFilter(inStandardSql(setting, source))
+    return REWRITTEN.test(source) ? undefined : parseFilter(inStandardSql(context, source))
   } catch (error) {
     if (error instanceof HoldfastError) return undefined
     throw error
@@ -84,7 +84,7 @@ const usesCurrentUser = (filter: Filter): boolean =>
     .some(({ type }) => type === 'current_user')
 
 /** Hive and StarRocks quote names with backticks, and take double quotes for text. */
-function inStandardSql({ service }: Setting, source: string): string {
+function inStandardSql({ service }: PolicyContext, source: string): string {
   return source.replace(/'[^']*'|"[^"]*"|`[^`]*`|\bcurrent_user\s*\(\s*\)/gi, (token) => {
     if (/^c/i.test(token)) return 'current_user'
     if (service.type === 'trino') return token

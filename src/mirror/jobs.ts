@@ -8,7 +8,7 @@ import { followsTables } from './status.ts'
 import { named, newestTableOf, retranslate, syncMirror, touch } from './sync.ts'
 
 export const mirrorJobs = ({ config }: Context): Job[] => [
-  ...config.mirrors.flatMap((mirror) => [reader(mirror), keeper(mirror)]),
+  ...config.mirrors.flatMap((mirror) => [reader(mirror), refresher(mirror)]),
   { name: 'retired mirrors', everyMs: config.replicas.lease, run: retireUnconfigured },
 ]
 
@@ -35,10 +35,10 @@ function reader(mirror: MirrorConfig): Job {
 }
 
 /** Goes on while Ranger is slow or down: the mirror must not look abandoned, and rules must follow tables. */
-function keeper(mirror: MirrorConfig): Job {
+function refresher(mirror: MirrorConfig): Job {
   let seen: { revision: number; newestTable: number } | undefined
   return {
-    name: `mirror keeper ${mirror.name}`,
+    name: `mirror refresher ${mirror.name}`,
     everyMs: TICK_MS,
     async run(context) {
       await touch(context, mirror.name)

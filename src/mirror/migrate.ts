@@ -1,9 +1,9 @@
 // The same translation as a mirror's, as a policy document that people will own and edit.
 import { z } from 'zod'
 import { identifierSchema, type RuleSpec, ruleFields } from '../policy/rule-spec.ts'
+import type { MirrorSettings } from './context.ts'
 import type { RangerRole, RangerSet } from './ranger-policy.ts'
 import { serviceFor } from './services.ts'
-import type { MirrorSettings } from './setting.ts'
 import { membersOf } from './subjects.ts'
 import { type Known, translate } from './translate.ts'
 

@@ -1,15 +1,15 @@
-// Compares the places of translated rules, which may be patterns.
+// Compares the scopes of translated rules, which may be patterns.
 
 import { tableTarget } from '../policy/names.ts'
 import { type Glob, globKey, includesGlob, isLiteralGlob } from '../policy/scope/glob.ts'
 import { parseColumn, parseScope, type Scope } from '../policy/scope/scope.ts'
-import type { Where } from './reach.ts'
+import type { RuleScope } from './coverage.ts'
 
-export const scopeOf = (where: Where): Scope =>
+export const scopeOf = (where: RuleScope): Scope =>
   'table' in where ? parseScope('table', where.table) : parseScope('namespace', where.namespace)
 
 /** A name that exactly those scopes cover which hold all of this one: no literal matches a glob's key. */
-export const standInFor = ({ type, levels }: Scope) =>
+export const sampleTargetOf = ({ type, levels }: Scope) =>
   tableTarget([...levels.map(globKey), ...(type === 'namespace' ? ['\x1e'] : [])])
 
 /** It may say yes of two patterns that share no name, and never says no of two that do. */
@@ -19,15 +19,15 @@ export function mayOverlap(a: Scope, b: Scope): boolean {
   return shorter.levels.every((level, index) => mayMeet(level, longer.levels[index] as Glob))
 }
 
-export const mayShareColumn = (a: Where, b: Where): boolean =>
+export const mayShareColumn = (a: RuleScope, b: RuleScope): boolean =>
   columnsOf(a).some((one) => columnsOf(b).some((other) => mayMeet(one, other)))
 
-export const hasColumnsOf = (outer: Where, inner: Where): boolean =>
+export const hasColumnsOf = (outer: RuleScope, inner: RuleScope): boolean =>
   !outer.columns ||
   (!!inner.columns &&
     columnsOf(inner).every((one) => columnsOf(outer).some((other) => includesGlob(other, one))))
 
-const columnsOf = ({ columns = ['*'] }: Where) => columns.map(parseColumn)
+const columnsOf = ({ columns = ['*'] }: RuleScope) => columns.map(parseColumn)
 
 const mayMeet = (a: Glob, b: Glob): boolean =>
   includesGlob(a, b) || includesGlob(b, a) || !(isLiteralGlob(a) || isLiteralGlob(b))

@@ -92,7 +92,7 @@ const ON_PATHS = '$.resources.path'
 const ALLOWS_COLUMNS =
   '$ ? (exists(@.policyItems[*])).resources.column ? (@.isExcludes == true || @.values[*] != "*")'
 
-/** Whether a stored policy reaches tables by where they are, or by which columns they have. */
+/** Whether a stored policy applies to tables by where they are, or by which columns they have. */
 export async function followsTables({ db }: Context, { name, enforce }: MirrorConfig): Promise<boolean> {
   const tests = [ON_PATHS, ...(enforce ? [ALLOWS_COLUMNS] : [])].map(
     (path) => sql`jsonb_path_exists(${mirrorPolicies.policy}, ${path}::jsonpath)`,

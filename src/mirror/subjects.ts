@@ -1,6 +1,6 @@
 import { subjectSchema } from '../policy/rule-spec.ts'
+import type { PolicyContext, Purpose } from './context.ts'
 import type { RangerItem, RangerRole } from './ranger-policy.ts'
-import type { Setting, Side } from './setting.ts'
 
 export const EVERYONE = 'everyone'
 
@@ -22,31 +22,31 @@ export function membersOf({ users, groups, roles }: RangerRole, prefix: string):
 }
 
 /** Whom an item names. Ranger's roles are replaced by their members, so a mirror writes no role of its own. */
-export function subjectsOf(setting: Setting, item: RangerItem, side: Side): string[] {
+export function subjectsOf(context: PolicyContext, item: RangerItem, purpose: Purpose): string[] {
   if (item.conditions.length > 0) {
-    setting.note(
+    context.note(
       'Conditions cannot be evaluated: an item that has one never gives access, and always restricts.',
     )
-    if (side === 'opens') return []
+    if (purpose === 'allow') return []
   }
   const unknown = (why: string) => {
-    setting.note(`${why}: it gives access to nobody, and restricts everyone.`)
-    return side === 'opens' ? [] : [EVERYONE]
+    context.note(`${why}: it gives access to nobody, and restricts everyone.`)
+    return purpose === 'allow' ? [] : [EVERYONE]
   }
   const written = (subject: string) =>
     isWritable(subject) ? [subject] : unknown(`${JSON.stringify(subject)} is not a name that a rule can hold`)
   const user = (name: string) => {
     if (name === '{OWNER}') return unknown('{OWNER} is not known')
-    return name === '{USER}' ? [EVERYONE] : written(`user:${setting.mirror.prefix}${name}`)
+    return name === '{USER}' ? [EVERYONE] : written(`user:${context.mirror.prefix}${name}`)
   }
   const group = (name: string) =>
-    name === 'public' ? [EVERYONE] : written(`group:${setting.mirror.prefix}${name}`)
+    name === 'public' ? [EVERYONE] : written(`group:${context.mirror.prefix}${name}`)
 
   const found = [item.users.flatMap(user), item.groups.flatMap(group)]
   const roles = new Set(item.roles)
   for (const name of roles) {
-    const role = setting.rangerRoles.get(name)
-    if (setting.ownRoles.has(name) && !role) found.push(written(`role:${name}`))
+    const role = context.rangerRoles.get(name)
+    if (context.ownRoles.has(name) && !role) found.push(written(`role:${name}`))
     else if (!role) found.push(unknown(`The members of role ${name} are not known`))
     else {
       found.push(
@@ -60,7 +60,7 @@ export function subjectsOf(setting: Setting, item: RangerItem, side: Side): stri
 }
 
 /** The item without the principals that the mirror is told to skip. */
-function withoutExcluded({ mirror }: Setting, item: RangerItem): RangerItem {
+function withoutExcluded({ mirror }: PolicyContext, item: RangerItem): RangerItem {
   const keep = (kind: string, prefix: string) => (name: string) =>
     !mirror.exclude.principals.includes(`${kind}:${prefix}${name}`)
   return {
@@ -72,7 +72,7 @@ function withoutExcluded({ mirror }: Setting, item: RangerItem): RangerItem {
 }
 
 /** Whom an item allows or restricts, as opposed to whom it exempts: exclusions apply only to these. */
-export const targetsOf = (setting: Setting, item: RangerItem, side: Side): string[] =>
-  subjectsOf(setting, withoutExcluded(setting, item), side).filter(
-    (subject) => !setting.mirror.exclude.principals.includes(subject),
+export const targetsOf = (context: PolicyContext, item: RangerItem, purpose: Purpose): string[] =>
+  subjectsOf(context, withoutExcluded(context, item), purpose).filter(
+    (subject) => !context.mirror.exclude.principals.includes(subject),
   )

@@ -1,57 +1,78 @@
-// One policy on its own: its effects, put in its places.
+// One policy on its own: its effects, each with the scopes that it applies to.
 import type { Area, Guard } from '../policy/guard.ts'
 import type { Action } from '../policy/rule-spec.ts'
-import { effectsOf, type Grant, type Restraint } from './effects.ts'
+import type { MirrorContext, PolicyContext } from './context.ts'
+import { coverageOf, type RuleScope } from './coverage.ts'
+import { effectsOf, type Grant, type Restriction } from './effects.ts'
 import { mentionsOf } from './expressions.ts'
-import { pathReachOf } from './hdfs.ts'
+import { pathCoverageOf } from './hdfs.ts'
 import { type RangerPolicy, type RangerResources, resourcesOf } from './ranger-policy.ts'
-import { reachOf, type Where } from './reach.ts'
-import type { Setting } from './setting.ts'
 
-export interface Translated {
-  /** Allows that give exactly what they say, and those that are right only together with `holes`. */
-  readonly grants: (Grant & Where)[]
-  readonly holedGrants: (Grant & Where)[]
-  readonly holes: (Grant & Where)[]
-  readonly restraints: (Restraint & Where)[]
+/** With `hasExclusions`, it is right only together with the denies that its policy's `exclusions` become. */
+export type ScopedGrant = Grant & RuleScope & { readonly hasExclusions?: boolean }
+export type ScopedRestriction = Restriction & RuleScope
+
+/** One policy's translation. The steps that compare policies go on to change it. */
+export interface PolicyDraft {
+  readonly policy: RangerPolicy
+  grants: ScopedGrant[]
+  exclusions: ScopedGrant[]
+  restrictions: ScopedRestriction[]
+  readonly notes: Set<string>
+  readonly unknownTables: string[]
   readonly guard: Pick<Guard, 'kind' | 'grants' | 'areas' | 'mentions'>
 }
 
 const KINDS = ['deny', 'mask', 'filter'] as const
 
-export function translatePolicy(setting: Setting, policy: RangerPolicy): Translated {
+export function translatePolicy(shared: MirrorContext, policy: RangerPolicy): PolicyDraft {
+  const notes = new Set<string>()
+  const context: PolicyContext = { ...shared, note: (sentence) => notes.add(sentence) }
   // Notes on a policy about other catalogs, or about functions or queries, would only be noise.
   const pending: string[] = []
-  const { grants, restraints } = effectsOf({ ...setting, note: (sentence) => pending.push(sentence) }, policy)
-  const find = setting.service.type === 'hdfs' ? pathReachOf : reachOf
-  const unnoted = { ...setting, note() {} }
-  const found = { grants: [], holedGrants: [], holes: [], restraints: [] } as Omit<Translated, 'guard'>
+  const { grants, restrictions } = effectsOf(
+    { ...context, note: (sentence) => pending.push(sentence) },
+    policy,
+  )
+  const find = context.service.type === 'hdfs' ? pathCoverageOf : coverageOf
+  const silent = { ...context, note() {} }
+  const found: Omit<PolicyDraft, 'guard'> = {
+    policy,
+    notes,
+    grants: [],
+    exclusions: [],
+    restrictions: [],
+    unknownTables: [],
+  }
   const areas: Area[] = []
   let isRelevant = false
 
   for (const resources of resourcesOf(policy)) {
-    const closed = find(restraints.length > 0 ? setting : unnoted, resources, 'closes')
-    const open = find(
-      grants.some(({ allow }) => allow.join() !== 'describe') ? setting : unnoted,
+    const restricted = find(restrictions.length > 0 ? context : silent, resources, 'restrict')
+    const allowed = find(
+      grants.some(({ allow }) => allow.join() !== 'describe') ? context : silent,
       resources,
-      'opens',
+      'allow',
     )
-    isRelevant ||= closed.areas.length > 0
-    areas.push(...(restraints.length > 0 ? closed : open).areas)
+    isRelevant ||= restricted.areas.length > 0
+    areas.push(...(restrictions.length > 0 ? restricted : allowed).areas)
     for (const grant of grants) {
-      const placed = open.places.flatMap((where) => placeGrant(setting, resources, grant, where))
-      ;(open.holes.length > 0 ? found.holedGrants : found.grants).push(...placed)
-      const [first] = placed
-      if (first) found.holes.push(...open.holes.map((where) => ({ ...grant, allow: first.allow, ...where })))
+      const scoped = allowed.scopes.flatMap((where) => scopeGrant(context, resources, grant, where))
+      found.grants.push(...scoped.map((each) => ({ ...each, hasExclusions: allowed.exclusions.length > 0 })))
+      const [first] = scoped
+      if (first)
+        found.exclusions.push(
+          ...allowed.exclusions.map((where) => ({ ...grant, allow: first.allow, ...where })),
+        )
     }
-    for (const restraint of restraints) {
-      found.restraints.push(
-        ...closed.places.flatMap((where) => placeRestraint(setting, resources, restraint, where)),
+    for (const restriction of restrictions) {
+      found.restrictions.push(
+        ...restricted.scopes.flatMap((where) => scopeRestriction(context, resources, restriction, where)),
       )
     }
   }
-  if (isRelevant) for (const sentence of pending) setting.note(sentence)
-  const kind = restraints.length > 0 ? (KINDS[policy.policyType] ?? 'deny') : 'allow'
+  if (isRelevant) for (const sentence of pending) context.note(sentence)
+  const kind = restrictions.length > 0 ? (KINDS[policy.policyType] ?? 'deny') : 'allow'
   const guard = {
     kind,
     grants: policy.policyType === 0 && policy.policyItems.length > 0,
@@ -61,56 +82,56 @@ export function translatePolicy(setting: Setting, policy: RangerPolicy): Transla
 }
 
 /** Engines ask Ranger about columns for a read, and about the table for everything else. */
-const lacksColumns = ({ service }: Setting, resources: RangerResources) =>
+const lacksColumns = ({ service }: PolicyContext, resources: RangerResources) =>
   service.keys.includes('column') && !resources.column
 
-function placeGrant(
-  setting: Setting,
+function scopeGrant(
+  context: PolicyContext,
   resources: RangerResources,
   grant: Grant,
-  where: Where,
-): (Grant & Where)[] {
+  where: RuleScope,
+): ScopedGrant[] {
   const whyNot = (action: Action) => {
     if (action === 'select')
-      return lacksColumns(setting, resources) && 'It names no column, so its select gives nothing.'
+      return lacksColumns(context, resources) && 'It names no column, so its select gives nothing.'
     if (where.columns) return action === 'describe' || 'It names columns, so it gives nothing but select.'
     return (
       action === 'create' &&
-      setting.service.type === 'starrocks' &&
+      context.service.type === 'starrocks' &&
       'StarRocks grants create on a database, which is not carried.'
     )
   }
   const allow = grant.allow.filter((action) => {
     const why = whyNot(action)
-    if (typeof why === 'string') setting.note(why)
+    if (typeof why === 'string') context.note(why)
     return !why
   })
   const isDdl = allow.some((action) => ['create', 'alter', 'drop'].includes(action))
   if (isDdl && 'table' in where && where.table.endsWith('.*'))
-    setting.note('It gives nothing on schemas themselves.')
+    context.note('It gives nothing on schemas themselves.')
   return allow.length > 0 ? [{ ...grant, allow, ...where }] : []
 }
 
-function placeRestraint(
-  setting: Setting,
+function scopeRestriction(
+  context: PolicyContext,
   resources: RangerResources,
-  restraint: Restraint,
-  { columns, ...scope }: Where,
-): (Restraint & Where)[] {
-  if ('mask' in restraint) return [{ ...restraint, ...scope, columns: columns ?? ['*'] }]
-  if ('filter' in restraint) return [{ ...restraint, ...scope }]
-  const denied: readonly Action[] = restraint.deny
+  restriction: Restriction,
+  { columns, ...scope }: RuleScope,
+): ScopedRestriction[] {
+  if ('mask' in restriction) return [{ ...restriction, ...scope, columns: columns ?? ['*'] }]
+  if ('filter' in restriction) return [{ ...restriction, ...scope }]
+  const denied: readonly Action[] = restriction.deny
   if (!columns) {
     const isAccessPolicyOnTable =
-      lacksColumns(setting, resources) && resources.table && denied.includes('select')
-    if (isAccessPolicyOnTable) setting.note('It names no column, so select is denied on all of them.')
-    return [{ ...restraint, ...scope }]
+      lacksColumns(context, resources) && resources.table && denied.includes('select')
+    if (isAccessPolicyOnTable) context.note('It names no column, so select is denied on all of them.')
+    return [{ ...restriction, ...scope }]
   }
   const others = denied.filter((action) => action !== 'select' && action !== 'describe')
   if (others.length > 0)
-    setting.note(`Only select can be denied on columns, so ${others.join(', ')} is denied on the table.`)
+    context.note(`Only select can be denied on columns, so ${others.join(', ')} is denied on the table.`)
   return [
-    ...(denied.includes('select') ? [{ ...restraint, deny: ['select' as const], ...scope, columns }] : []),
-    ...(others.length > 0 ? [{ ...restraint, deny: others, ...scope }] : []),
+    ...(denied.includes('select') ? [{ ...restriction, deny: ['select' as const], ...scope, columns }] : []),
+    ...(others.length > 0 ? [{ ...restriction, deny: others, ...scope }] : []),
   ]
 }

@@ -8,14 +8,14 @@ import { covers, isLiteral } from '../policy/scope/scope.ts'
 import { ScopeIndex } from '../policy/scope/scope-index.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { narrowColumnAllows } from './column-allows.ts'
-import { type Grant, grouped, type Restraint } from './effects.ts'
-import { hasColumnsOf, mayOverlap, mayShareColumn, scopeOf, standInFor } from './overlap.ts'
+import type { MirrorSettings } from './context.ts'
+import type { RuleScope } from './coverage.ts'
+import { grouped } from './effects.ts'
+import { hasColumnsOf, mayOverlap, mayShareColumn, sampleTargetOf, scopeOf } from './overlap.ts'
 import { isOnTags, type RangerPolicy, type RangerSet } from './ranger-policy.ts'
-import type { Where } from './reach.ts'
 import { serviceFor } from './services.ts'
-import type { MirrorSettings } from './setting.ts'
 import { union } from './subjects.ts'
-import { type Translated, translatePolicy } from './translate-policy.ts'
+import { type PolicyDraft, type ScopedGrant, translatePolicy } from './translate-policy.ts'
 
 export interface PolicyTranslation {
   readonly policy: RangerPolicy
@@ -34,12 +34,6 @@ export interface Known {
   readonly roles: Iterable<string>
 }
 
-type Working = Translated & {
-  readonly policy: RangerPolicy
-  readonly notes: Set<string>
-  readonly unknownTables: string[]
-}
-
 export function translate(
   mirror: MirrorSettings,
   { policies, roles }: RangerSet,
@@ -49,7 +43,7 @@ export function translate(
   const tables = [...(known.tables ?? [])].filter(
     ({ name, state }) => state !== 'deleted' && catalogs.some((ours) => sameName([ours], [catalogOf(name)])),
   )
-  const setting = {
+  const context = {
     mirror,
     service: serviceFor(policies, mirror.type),
     tables,
@@ -64,22 +58,18 @@ export function translate(
         ? 'enabled'
         : 'disabled'
 
-  const working = new Map<RangerPolicy, Working>()
-  for (const policy of policies.filter((each) => stateOf(each) === 'enabled')) {
-    const notes = new Set<string>()
-    const translated = translatePolicy({ ...setting, note: (sentence) => notes.add(sentence) }, policy)
-    working.set(policy, { ...translated, policy, notes, unknownTables: [] })
-  }
-  const all = [...working.values()]
+  const enabled = policies.filter((each) => stateOf(each) === 'enabled')
+  const drafts = new Map(enabled.map((policy) => [policy, translatePolicy(context, policy)]))
+  const all = [...drafts.values()]
   withholdInZones(all)
   withholdUnderTags(all)
   skipExcludedTables(mirror, all)
-  fillHoles(all)
+  denyExclusions(all)
   narrowColumnAllows(all, known.tables && tables)
   notePrecedence(all)
 
   return policies.map((policy) => {
-    const done = working.get(policy)
+    const done = drafts.get(policy)
     const id = `ranger:${mirror.name}:${/^\d{1,20}$/.test(policy.id) ? policy.id : digestOf(policy.id)}`
     const skips = mirror.exclude.tables.map(({ text }) => text)
     const identity = { id, mirror: mirror.name, policyId: policy.id, name: policy.name, skips }
@@ -98,24 +88,20 @@ const digestOf = (value: unknown) =>
   createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 12)
 
 /** A rule's id comes from its content, so a sync rewrites only the rules that differ. */
-function rulesOf(
-  { via }: MirrorSettings,
-  prefix: string,
-  { policy, grants, holedGrants, restraints }: Working,
-) {
+function rulesOf({ via }: MirrorSettings, prefix: string, { policy, grants, restrictions }: PolicyDraft) {
   const description = `Ranger policy ${JSON.stringify([...policy.name].slice(0, 255).join(''))} (id ${policy.id.slice(0, 255)})`
-  const fields = [...[...grants, ...holedGrants].map((grant) => ({ ...grant, via })), ...restraints]
+  const fields = [...grants.map(({ hasExclusions: _, ...grant }) => ({ ...grant, via })), ...restrictions]
   const byId = new Map(fields.map((rule) => [`${prefix}:${digestOf(rule)}`, rule]))
   return [...byId].map(([id, rule]) => ruleSchema.parse({ id, ...rule, description }))
 }
 
 /** A zone's policies replace the others on its resources, and the list of policies does not say which those are. */
-function withholdInZones(all: readonly Working[]): void {
+function withholdInZones(all: readonly PolicyDraft[]): void {
   if (all.some(({ policy }) => policy.zoneName)) withholdAllows(all, 'The service has security zones')
 }
 
 /** Holdfast does not know what carries a tag, so a restriction on one could be on any table. */
-function withholdUnderTags(all: readonly Working[]): void {
+function withholdUnderTags(all: readonly PolicyDraft[]): void {
   const onTags = all.filter(({ policy }) => isOnTags(policy))
   const restricting = onTags.filter(({ policy }) => restricts(policy))
   for (const { policy, notes } of onTags) {
@@ -134,51 +120,45 @@ const restricts = (policy: RangerPolicy): boolean =>
     ({ length }) => length > 0,
   )
 
-function withholdAllows(all: readonly Working[], why: string): void {
-  for (const { grants, holedGrants, holes, notes } of all) {
-    if (grants.length + holedGrants.length > 0) notes.add(`${why}, so no allow is carried.`)
-    for (const list of [grants, holedGrants, holes]) list.length = 0
+function withholdAllows(all: readonly PolicyDraft[], why: string): void {
+  for (const draft of all) {
+    if (draft.grants.length > 0) draft.notes.add(`${why}, so no allow is carried.`)
+    draft.grants = []
+    draft.exclusions = []
   }
 }
 
-function keepOnly<Item>(items: Item[], test: (item: Item) => boolean): void {
-  const kept = items.filter(test)
-  items.length = 0
-  for (const item of kept) items.push(item)
-}
-
-function skipExcludedTables({ exclude }: MirrorSettings, all: readonly Working[]): void {
+function skipExcludedTables({ exclude }: MirrorSettings, all: readonly PolicyDraft[]): void {
   if (exclude.tables.length === 0) return
-  const isSkipped = (where: Where) =>
-    'table' in where && exclude.tables.some((scope) => covers(scope, standInFor(scopeOf(where))))
-  for (const { grants, holedGrants } of all)
-    for (const list of [grants, holedGrants]) keepOnly(list, (grant) => !isSkipped(grant))
-  const wide = all
-    .flatMap(({ grants, holedGrants }) => [...grants, ...holedGrants].map(scopeOf))
-    .filter((scope) => !isLiteral(scope))
-  for (const { restraints, holes, notes } of all) {
-    const isNeeded = (where: Where) => {
+  const isSkipped = (where: RuleScope) =>
+    'table' in where && exclude.tables.some((scope) => covers(scope, sampleTargetOf(scopeOf(where))))
+  for (const draft of all) draft.grants = draft.grants.filter((grant) => !isSkipped(grant))
+  const wide = all.flatMap(({ grants }) => grants.map(scopeOf)).filter((scope) => !isLiteral(scope))
+  for (const draft of all) {
+    const isNeeded = (where: RuleScope) => {
       if (!isSkipped(where)) return true
-      const isOpened = wide.some((scope) => mayOverlap(scope, scopeOf(where)))
-      if (isOpened)
-        notes.add('It still restricts an excluded table, because a wider allow of this mirror reaches it.')
-      return isOpened
+      const isAllowed = wide.some((scope) => mayOverlap(scope, scopeOf(where)))
+      if (isAllowed)
+        draft.notes.add(
+          'It still restricts an excluded table, because a wider allow of this mirror reaches it.',
+        )
+      return isAllowed
     }
-    keepOnly(restraints, isNeeded)
-    keepOnly(holes, isNeeded)
+    draft.restrictions = draft.restrictions.filter(isNeeded)
+    draft.exclusions = draft.exclusions.filter(isNeeded)
   }
 }
 
-/** An exclusion list becomes a deny. That would beat other allows, so it spares those whom one of them reaches. */
-function fillHoles(all: readonly Working[]): void {
-  if (all.every(({ holes }) => holes.length === 0)) return
-  const plain = new ScopeIndex<Grant & Where>()
+/** An exclusion list becomes a deny. That would beat other allows, so it spares those whom one of them names. */
+function denyExclusions(all: readonly PolicyDraft[]): void {
+  if (all.every(({ exclusions }) => exclusions.length === 0)) return
+  const plain = new ScopeIndex<ScopedGrant>()
   for (const grant of all.flatMap(({ grants }) => grants))
-    if (grant.except.length === 0) plain.add(scopeOf(grant), grant)
-  for (const { holes, restraints, notes } of all) {
-    for (const { allow, to, except, ...where } of holes) {
+    if (grant.except.length === 0 && !grant.hasExclusions) plain.add(scopeOf(grant), grant)
+  for (const { exclusions, restrictions, notes } of all) {
+    for (const { allow, to, except, ...where } of exclusions) {
       notes.add('Its exclusion list becomes a deny, which also beats allows from outside this mirror.')
-      const covering = plain.covering(standInFor(scopeOf(where)))
+      const covering = plain.covering(sampleTargetOf(scopeOf(where)))
       const spared = (action: Action) =>
         covering.filter(
           (grant) => action === 'describe' || (grant.allow.includes(action) && hasColumnsOf(grant, where)),
@@ -190,32 +170,32 @@ function fillHoles(all: readonly Working[]): void {
         except: union(except, ...spared(action).map((grant) => grant.to)),
       }))
       for (const { actions: deny, ...audience } of grouped(denials))
-        restraints.push({ deny, ...audience, ...where })
+        restrictions.push({ deny, ...audience, ...where })
     }
   }
 }
 
 /** Ranger lets one policy override another. Holdfast applies them all. */
-function notePrecedence(all: readonly Working[]): void {
-  const placed = all.flatMap((owner) =>
-    owner.restraints.map((restraint: Restraint & Where) => ({ owner, restraint, scope: scopeOf(restraint) })),
+function notePrecedence(all: readonly PolicyDraft[]): void {
+  const scoped = all.flatMap((owner) =>
+    owner.restrictions.map((restriction) => ({ owner, restriction, scope: scopeOf(restriction) })),
   )
-  const index = new ScopeIndex<(typeof placed)[number]>()
-  for (const each of placed) index.add(each.scope, each)
-  const patterns = placed.filter(({ scope }) => !isLiteral(scope))
+  const index = new ScopeIndex<(typeof scoped)[number]>()
+  for (const each of scoped) index.add(each.scope, each)
+  const patterns = scoped.filter(({ scope }) => !isLiteral(scope))
 
-  for (const { owner, restraint, scope } of placed.filter(({ owner }) => owner.policy.policyType !== 0)) {
-    for (const other of isLiteral(scope) ? index.covering(standInFor(scope)) : patterns) {
+  for (const { owner, restriction, scope } of scoped.filter(({ owner }) => owner.policy.policyType !== 0)) {
+    for (const other of isLiteral(scope) ? index.covering(sampleTargetOf(scope)) : patterns) {
       if (other.owner === owner || other.owner.policy.policyType !== owner.policy.policyType) continue
-      if (!mayOverlap(scope, other.scope) || !mayShareColumn(restraint, other.restraint)) continue
+      if (!mayOverlap(scope, other.scope) || !mayShareColumn(restriction, other.restriction)) continue
       const result = owner.policy.policyType === 1 ? 'two different masks give NULL' : 'filters are ANDed'
       for (const each of [owner, other.owner])
         each.notes.add(`It overlaps another policy. Ranger picks one; here ${result}.`)
     }
   }
   const lowest = all.reduce(
-    (least, { policy, restraints }) =>
-      restraints.length > 0 ? Math.min(least, policy.policyPriority) : least,
+    (least, { policy, restrictions }) =>
+      restrictions.length > 0 ? Math.min(least, policy.policyPriority) : least,
     Infinity,
   )
   for (const { policy, notes } of all) {

@@ -8,8 +8,8 @@ export type MirrorSettings = Pick<
   'name' | 'type' | 'catalogs' | 'filesystem' | 'prefix' | 'via' | 'exclude'
 >
 
-/** What the translation of one policy can see. */
-export interface Setting {
+/** What the translation of every policy can see. */
+export interface MirrorContext {
   readonly mirror: MirrorSettings
   readonly service: Service
   /** The tables that Holdfast knows in the mirror's catalogs, and those of them in nested namespaces. */
@@ -18,9 +18,12 @@ export interface Setting {
   readonly rangerRoles: ReadonlyMap<string, RangerRole>
   /** Roles that a rule can name, because Holdfast has them. */
   readonly ownRoles: ReadonlySet<string>
+}
+
+export interface PolicyContext extends MirrorContext {
   /** Records one way in which the policy's meaning changes. */
   note(sentence: string): void
 }
 
-/** Whether more of something gives more access or less. What is uncertain is left out, or put in, accordingly. */
-export type Side = 'opens' | 'closes'
+/** What a list of names or people is for. An uncertain one is left out of an allow, and put in a restriction. */
+export type Purpose = 'allow' | 'restrict'

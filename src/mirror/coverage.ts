@@ -4,37 +4,39 @@ import type { Area, Selector } from '../policy/guard.ts'
 import { fold, formatLevel, formatName } from '../policy/names.ts'
 import { standingOf } from '../policy/plan/guard-move.ts'
 import { matchesWildcard } from '../policy/scope/wildcard.ts'
+import type { PolicyContext, Purpose } from './context.ts'
 import type { RangerResources } from './ranger-policy.ts'
 import { VIEW_KEYS } from './services.ts'
-import type { Setting, Side } from './setting.ts'
 
-export type Where = ({ readonly table: string } | { readonly namespace: string }) & {
+export type RuleScope = ({ readonly table: string } | { readonly namespace: string }) & {
   readonly columns?: string[]
 }
 
-export interface Reach {
+export interface Coverage {
   readonly areas: readonly Area[]
-  readonly places: readonly Where[]
-  /** For an allow: what its exclusion lists take back out of `places`. */
-  readonly holes: readonly Where[]
+  readonly scopes: readonly RuleScope[]
+  /** For an allow: what its exclusion lists take back out of `scopes`. */
+  readonly exclusions: readonly RuleScope[]
 }
 
-const NOWHERE: Reach = { areas: [], places: [], holes: [] }
+export const NOTHING: Coverage = { areas: [], scopes: [], exclusions: [] }
 export const ANY: Selector = { values: ['*'], excludes: false }
 const LONGEST = 120
 // `{USER}` and scripts differ by reader, and a backslash may or may not escape what follows.
 const VARIES = /\$?\{.*\}|\\.?|\p{Cc}/gsu
 
 export const withoutMacros = (value: string): string => value.replace(VARIES, '*') || '*'
-const isFixed = (value: string) => withoutMacros(value) === value
-const isAny = ({ values, excludes }: Selector) => !excludes && values.some((value) => /^\*+$/.test(value))
+export const valuesOf = ({ values }: RangerResources[string]) => (values.length > 0 ? values : [''])
+export const isFixed = (value: string) => withoutMacros(value) === value
+export const isAny = ({ values, excludes }: Selector) =>
+  !excludes && values.some((value) => /^\*+$/.test(value))
 
-export function reachOf(setting: Setting, resources: RangerResources, side: Side): Reach {
-  const { service, mirror, note } = setting
-  if (!Object.keys(resources).every((key) => service.keys.includes(key))) return NOWHERE
+export function coverageOf(context: PolicyContext, resources: RangerResources, purpose: Purpose): Coverage {
+  const { service, mirror, note } = context
+  if (!Object.keys(resources).every((key) => service.keys.includes(key))) return NOTHING
   const viewKey = VIEW_KEYS.find((key) => key in resources)
   const [catalog, schema, table, column] = ['catalog', service.schemaKey, viewKey ?? 'table', 'column'].map(
-    (key) => resources[key] && selectorOf(setting, resources[key], side),
+    (key) => resources[key] && selectorOf(context, resources[key], purpose),
   )
   const catalogs = Object.entries(mirror.catalogs).filter(
     ([theirs]) =>
@@ -44,29 +46,33 @@ export function reachOf(setting: Setting, resources: RangerResources, side: Side
   const areas = [...new Set(catalogs.map(([, ours]) => ours))].map(
     (ours): Area => ({ catalog: ours, schema: schema ?? ANY, table: table ?? ANY, column: column ?? ANY }),
   )
-  if (areas.length === 0) return NOWHERE
-  if (side === 'closes') {
+  if (areas.length === 0) return NOTHING
+  if (purpose === 'restrict') {
     if (!table || viewKey)
       note('It restricts a catalog, schema or view, so it restricts every table that matches too.')
-    return { areas, places: areas.flatMap((area) => widened(setting, area)), holes: [] }
+    return { areas, scopes: areas.flatMap((area) => widened(context, area)), exclusions: [] }
   }
   if (!schema || !table || viewKey || (!catalog && service.keys.includes('catalog'))) {
     note('An allow on a catalog, schema or view alone is not carried.')
-    return NOWHERE
+    return NOTHING
   }
-  const each = areas.map((area) => narrowed(setting, area))
-  return { areas, places: each.flatMap(({ places }) => places), holes: each.flatMap(({ holes }) => holes) }
+  const each = areas.map((area) => narrowed(context, area))
+  return {
+    areas,
+    scopes: each.flatMap(({ scopes }) => scopes),
+    exclusions: each.flatMap(({ exclusions }) => exclusions),
+  }
 }
 
 /** A selector whose values mean the same for every reader. */
-function selectorOf({ note }: Setting, resource: RangerResources[string], side: Side): Selector {
+function selectorOf({ note }: PolicyContext, resource: RangerResources[string], purpose: Purpose): Selector {
   const { isExcludes: excludes } = resource
-  const values = resource.values.length > 0 ? resource.values : ['']
+  const values = valuesOf(resource)
   if (values.every(isFixed)) return { values, excludes }
   note(
     `The name ${JSON.stringify(values.find((value) => !isFixed(value)))} is not fixed text, so it is read in the strictest way.`,
   )
-  const isWidened = excludes === (side === 'opens')
+  const isWidened = excludes === (purpose === 'allow')
   return { values: isWidened ? values.map(withoutMacros) : values.filter(isFixed), excludes }
 }
 
@@ -88,17 +94,17 @@ const isExact = ({ values }: Selector) => values.every((value) => levelOf(value)
 const tablesIn = (catalog: string, schemas: readonly string[], tables: readonly string[]) =>
   schemas.flatMap((schema) => tables.map((table) => `${formatLevel(catalog)}.${schema}.${table}`))
 
-function widened(setting: Setting, area: Area): Where[] {
+function widened(context: PolicyContext, area: Area): RuleScope[] {
   const selectors = [area.schema, area.table, area.column]
   if (selectors.some(({ excludes }) => excludes))
-    setting.note('A restriction cannot have an exclusion list, so it applies to the excluded names too.')
+    context.note('A restriction cannot have an exclusion list, so it applies to the excluded names too.')
   else if (!selectors.every(isExact))
-    setting.note('One of its patterns cannot be written exactly, so it is widened.')
+    context.note('One of its patterns cannot be written exactly, so it is widened.')
   const [schemas = [], tables = [], columns = []] = selectors.map((each) =>
     each.excludes ? ['*'] : levelsOf(each),
   )
   const limit = columns.includes('*') ? {} : { columns }
-  // Only a namespace scope reaches nested namespaces that are not known yet, as a final star does in Ranger.
+  // Only a namespace scope applies to nested namespaces that are not known yet, as a final star does in Ranger.
   const whole = tables.includes('*') ? schemas.filter((schema) => schema.endsWith('*')) : []
   const dotted = area.schema.values.filter(
     (value) => !area.schema.excludes && /^[^*?.]+(\.[^*?.]+){1,15}$/.test(value),
@@ -112,18 +118,18 @@ function widened(setting: Setting, area: Area): Where[] {
         .join('.'),
     ),
   ]
-  const names = new Set([...tablesIn(area.catalog, levels, tables), ...knownIn(setting, area, false)])
+  const names = new Set([...tablesIn(area.catalog, levels, tables), ...knownIn(context, area, false)])
   return [
     ...whole.map((schema) => ({ namespace: `${formatLevel(area.catalog)}.${schema}`, ...limit })),
     ...[...names].map((table) => ({ table, ...limit })),
   ]
 }
 
-function narrowed(setting: Setting, area: Area): Pick<Reach, 'places' | 'holes'> {
+function narrowed(context: PolicyContext, area: Area): Pick<Coverage, 'scopes' | 'exclusions'> {
   const { catalog, schema, table, column } = area
   const isInexact = (selector: Selector) => !selector.excludes && !isExact(selector)
   if ([schema, table, column].some(isInexact))
-    setting.note(
+    context.note(
       'One of its patterns cannot be written exactly, so it allows only known tables and exact columns.',
     )
   const [schemas, tables, columns] = [exactLevelsOf(schema), exactLevelsOf(table), exactLevelsOf(column)]
@@ -131,12 +137,12 @@ function narrowed(setting: Setting, area: Area): Pick<Reach, 'places' | 'holes'>
     columns.length === 0 ||
     [schema, table, column].some((each) => each.excludes && each.values.includes('*'))
   )
-    return NOWHERE
+    return NOTHING
   const limit = isAny(column) ? {} : { columns }
   const names = [
     ...new Set([
       ...tablesIn(catalog, schemas, tables),
-      ...knownIn(setting, area, [schema, table].some(isInexact)),
+      ...knownIn(context, area, [schema, table].some(isInexact)),
     ]),
   ]
   const excluded = [
@@ -144,8 +150,8 @@ function narrowed(setting: Setting, area: Area): Pick<Reach, 'places' | 'holes'>
     ...tablesIn(catalog, schemas, table.excludes ? levelsOf(table) : []),
   ]
   return {
-    places: names.map((name) => ({ table: name, ...limit })),
-    holes: [
+    scopes: names.map((name) => ({ table: name, ...limit })),
+    exclusions: [
       ...excluded.map((name) => ({ table: name })),
       ...(column.excludes ? names.map((name) => ({ table: name, columns: levelsOf(column) })) : []),
     ],
@@ -153,7 +159,7 @@ function narrowed(setting: Setting, area: Area): Pick<Reach, 'places' | 'holes'>
 }
 
 /** Known tables that the area covers and patterns may miss. A star in a schema's name spans nested levels. */
-function knownIn({ tables, nestedTables }: Setting, area: Area, isAnyMissed: boolean): string[] {
+function knownIn({ tables, nestedTables }: PolicyContext, area: Area, isAnyMissed: boolean): string[] {
   const mayNest = area.schema.excludes || area.schema.values.some((value) => /[*?.]/.test(value))
   return (isAnyMissed ? tables : mayNest ? nestedTables : [])
     .filter(({ name }) => standingOf([area], { table: name }) === 'covered')
