@@ -29,7 +29,7 @@ export function migrate(mirror: MirrorSettings, set: RangerSet, known: Known): M
   )
   const isAboutPaths = serviceFor(set.policies, mirror.type).type === 'hdfs'
   const migration: Migration = { roles: Object.fromEntries(roles), rules: [], changed: [], skipped: [] }
-  for (const { policy, state, rules, notes } of translations) {
+  for (const { policy, state, rules, notes } of translations.filter(({ policy }) => !policy.isZone)) {
     const { id, name } = policy
     const stem = [mirror.name, slugOf(name), rules[0]?.id.split(':')[2]].filter(Boolean).join('-')
     for (const [index, rule] of rules.entries())

@@ -3,14 +3,14 @@
 import { z } from 'zod'
 
 // Postgres cannot store either of these.
-const text = z
+export const text = z
   .string()
   .refine((value) => !/[\0\p{Cs}]/u.test(value), 'must not contain NUL or a lone surrogate')
 
 /** Ranger writes an empty value as null, or leaves it out, depending on its version. */
 const orElse = <Schema extends z.ZodType>(schema: Schema, fallback: z.output<Schema>) =>
   schema.nullish().transform((value) => (value ?? fallback) as NonNullable<z.output<Schema>>)
-const list = <Item extends z.ZodType>(item: Item) => orElse(z.array(item), [])
+export const list = <Item extends z.ZodType>(item: Item) => orElse(z.array(item), [])
 
 const conditions = list(z.object({ type: orElse(text, ''), values: list(text) }))
 
@@ -64,7 +64,13 @@ export const rangerPolicySchema = z.object({
 const members = list(z.object({ name: text }))
 export const rangerRoleSchema = z.object({ name: text, users: members, groups: members, roles: members })
 
-export type RangerPolicy = z.output<typeof rangerPolicySchema>
+export const zoneResourcesSchema = list(z.record(text, list(text)))
+
+export type RangerPolicy = z.output<typeof rangerPolicySchema> & {
+  readonly isZone?: true
+  /** The id that its file gives it, if an earlier policy there has the same. */
+  readonly repeatedId?: string
+}
 export type RangerItem = z.output<typeof item>
 export type RangerResources = z.output<typeof resources>
 export type RangerMask = z.output<typeof maskInfo>
@@ -74,6 +80,19 @@ export type RangerRole = z.output<typeof rangerRoleSchema>
 export interface RangerSet {
   readonly policies: readonly RangerPolicy[]
   readonly roles: readonly RangerRole[]
+}
+
+/** A security zone is kept as a policy with no items, so that it is stored, listed and compared like one. */
+export function zoneEntry(
+  zoneName: string,
+  zoneResources: z.output<typeof zoneResourcesSchema>,
+): RangerPolicy {
+  // A zone's paths are always recursive.
+  const additionalResources = zoneResources.map((levels) =>
+    Object.fromEntries(Object.entries(levels).map(([key, values]) => [key, { values, isRecursive: true }])),
+  )
+  const fields = { id: `zone:${zoneName}`, name: `security zone ${zoneName}`, zoneName, additionalResources }
+  return { ...rangerPolicySchema.parse({ ...fields, resources: {} }), isZone: true }
 }
 
 export const itemsOf = (policy: RangerPolicy): RangerItem[] => [

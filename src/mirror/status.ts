@@ -89,12 +89,13 @@ export async function stricterPolicies({ db, config }: Context): Promise<Finding
 }
 
 const ON_PATHS = '$.resources.path'
+const IS_ZONE = '$.isZone'
 const ALLOWS_COLUMNS =
   '$ ? (exists(@.policyItems[*])).resources.column ? (@.isExcludes == true || @.values[*] != "*")'
 
-/** Whether a stored policy applies to tables by where they are, or by which columns they have. */
+/** Whether a stored policy applies to tables by their location, their columns or their zone. */
 export async function followsTables({ db }: Context, { name, enforce }: MirrorConfig): Promise<boolean> {
-  const tests = [ON_PATHS, ...(enforce ? [ALLOWS_COLUMNS] : [])].map(
+  const tests = [ON_PATHS, ...(enforce ? [ALLOWS_COLUMNS, IS_ZONE] : [])].map(
     (path) => sql`jsonb_path_exists(${mirrorPolicies.policy}, ${path}::jsonpath)`,
   )
   return (await db.$count(mirrorPolicies, and(eq(mirrorPolicies.mirror, name), or(...tests)))) > 0

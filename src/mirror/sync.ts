@@ -62,7 +62,9 @@ export async function syncMirror(
       .set({ attemptedAt: startedAt, ...fields })
       .where(isNoNewer(mirror, startedAt))
   try {
-    const set = await readRanger(mirror, context.closing)
+    const { policies, roles } = await readRanger(mirror, context.closing)
+    // In the stored set's order, so that both translate alike.
+    const set = { policies: policies.toSorted(byId), roles }
     await context.ledger.catchUp()
     // Most reads find nothing new, and then cost no translation and no lock.
     const unchanged = await context.db
@@ -106,7 +108,7 @@ async function store(context: Context, mirror: MirrorConfig, set: RangerSet, rea
   const { digest, translations } = await translateBinding(context, mirror, set)
   const specs = mirror.enforce ? translations.flatMap(({ rules }) => rules) : []
   const rules = specs.map((rule) => ({ ...rule, origin: 'ranger' as const, source: mirror.name }))
-  const guards = translations.flatMap(({ guard }) => guard ?? [])
+  const guards = translations.flatMap(({ guards }) => guards)
   await bindNamed(
     context,
     specs.filter(({ id }) => !context.ledger.snapshot.policy.rules.has(id)),

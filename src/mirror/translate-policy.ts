@@ -2,11 +2,11 @@
 import type { Area, Guard } from '../policy/guard.ts'
 import type { Action } from '../policy/rule-spec.ts'
 import type { MirrorContext, PolicyContext } from './context.ts'
-import { coverageOf, type RuleScope } from './coverage.ts'
+import type { RuleScope } from './coverage.ts'
 import { effectsOf, type Grant, type Restriction } from './effects.ts'
 import { mentionsOf } from './expressions.ts'
-import { pathCoverageOf } from './hdfs.ts'
 import { type RangerPolicy, type RangerResources, resourcesOf } from './ranger-policy.ts'
+import { coverageInZone } from './zone-coverage.ts'
 
 /** With `hasExclusions`, it is right only together with the denies that its policy's `exclusions` become. */
 export type ScopedGrant = Grant & RuleScope & { readonly hasExclusions?: boolean }
@@ -18,6 +18,8 @@ export interface PolicyDraft {
   grants: ScopedGrant[]
   exclusions: ScopedGrant[]
   restrictions: ScopedRestriction[]
+  /** For each border of a security zone that it guards, the tables outside. */
+  readonly borders: Area[][]
   readonly notes: Set<string>
   readonly unknownTables: string[]
   readonly guard: Pick<Guard, 'kind' | 'grants' | 'areas' | 'mentions'>
@@ -34,7 +36,6 @@ export function translatePolicy(shared: MirrorContext, policy: RangerPolicy): Po
     { ...context, note: (sentence) => pending.push(sentence) },
     policy,
   )
-  const find = context.service.type === 'hdfs' ? pathCoverageOf : coverageOf
   const silent = { ...context, note() {} }
   const found: Omit<PolicyDraft, 'guard'> = {
     policy,
@@ -42,15 +43,22 @@ export function translatePolicy(shared: MirrorContext, policy: RangerPolicy): Po
     grants: [],
     exclusions: [],
     restrictions: [],
+    borders: [],
     unknownTables: [],
   }
   const areas: Area[] = []
   let isRelevant = false
 
   for (const resources of resourcesOf(policy)) {
-    const restricted = find(restrictions.length > 0 ? context : silent, resources, 'restrict')
-    const allowed = find(
+    const restricted = coverageInZone(
+      restrictions.length > 0 ? context : silent,
+      policy.zoneName,
+      resources,
+      'restrict',
+    )
+    const allowed = coverageInZone(
       grants.some(({ allow }) => allow.join() !== 'describe') ? context : silent,
+      policy.zoneName,
       resources,
       'allow',
     )

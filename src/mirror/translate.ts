@@ -16,12 +16,13 @@ import { isOnTags, type RangerPolicy, type RangerSet } from './ranger-policy.ts'
 import { serviceFor } from './services.ts'
 import { union } from './subjects.ts'
 import { type PolicyDraft, type ScopedGrant, translatePolicy } from './translate-policy.ts'
+import { separateZones, zonesOf } from './zones.ts'
 
 export interface PolicyTranslation {
   readonly policy: RangerPolicy
   readonly state: 'enabled' | 'disabled' | 'excluded'
   readonly rules: readonly RuleSpec[]
-  readonly guard: Guard | undefined
+  readonly guards: readonly Guard[]
   readonly notes: readonly string[]
   /** Tables that it names, and gives nothing on until Holdfast has seen their columns. */
   readonly unknownTables: readonly string[]
@@ -43,26 +44,37 @@ export function translate(
   const tables = [...(known.tables ?? [])].filter(
     ({ name, state }) => state !== 'deleted' && catalogs.some((ours) => sameName([ours], [catalogOf(name)])),
   )
-  const context = {
+  const unzoned = {
     mirror,
     service: serviceFor(policies, mirror.type),
     tables,
     nestedTables: tables.filter(({ name }) => name.length > 3),
     rangerRoles: new Map(roles.map((role) => [role.name, role])),
     ownRoles: new Set(known.roles),
+    zones: new Map(),
   }
-  const stateOf = ({ id, name, isEnabled }: RangerPolicy) =>
-    mirror.exclude.policies.some((each) => each === id || each === name)
+  const context = { ...unzoned, zones: zonesOf(unzoned, policies) }
+  const stateOf = ({ id, repeatedId, name, isEnabled, isZone }: RangerPolicy) =>
+    !isZone && mirror.exclude.policies.some((each) => [id, repeatedId, name].includes(each))
       ? 'excluded'
       : isEnabled
         ? 'enabled'
         : 'disabled'
 
-  const enabled = policies.filter((each) => stateOf(each) === 'enabled')
+  const enabled = policies.filter((each) => !each.isZone && stateOf(each) === 'enabled')
   const drafts = new Map(enabled.map((policy) => [policy, translatePolicy(context, policy)]))
   const all = [...drafts.values()]
-  withholdInZones(all)
+  // Only a cache and Ranger Admin say what is in a zone. Any table could be in one that an export names.
+  const unknown = policies.find(
+    (each) => each.zoneName && !context.zones.has(each.zoneName) && !isOnTags(each),
+  )
+  if (unknown)
+    withholdAllows(
+      all,
+      `The file names security zones, and not the resources of ${JSON.stringify(unknown.zoneName)}`,
+    )
   withholdUnderTags(all)
+  separateZones(context, all)
   skipExcludedTables(mirror, all)
   denyExclusions(all)
   narrowColumnAllows(all, known.tables && tables)
@@ -73,12 +85,15 @@ export function translate(
     const id = `ranger:${mirror.name}:${/^\d{1,20}$/.test(policy.id) ? policy.id : digestOf(policy.id)}`
     const skips = mirror.exclude.tables.map(({ text }) => text)
     const identity = { id, mirror: mirror.name, policyId: policy.id, name: policy.name, skips }
+    const repeated = policy.repeatedId
+      ? [`An earlier policy has the id ${policy.repeatedId} too. Both are kept.`]
+      : []
     return {
       policy,
       state: stateOf(policy),
       rules: done ? rulesOf(mirror, id, done) : [],
-      guard: done?.guard.areas.length ? { ...identity, ...done.guard } : undefined,
-      notes: [...(done?.notes ?? [])],
+      guards: done ? guardsOf(identity, done) : [],
+      notes: [...repeated, ...(done?.notes ?? [])],
       unknownTables: done?.unknownTables ?? [],
     }
   })
@@ -95,9 +110,14 @@ function rulesOf({ via }: MirrorSettings, prefix: string, { policy, grants, rest
   return [...byId].map(([id, rule]) => ruleSchema.parse({ id, ...rule, description }))
 }
 
-/** A zone's policies replace the others on its resources, and the list of policies does not say which those are. */
-function withholdInZones(all: readonly PolicyDraft[]): void {
-  if (all.some(({ policy }) => policy.zoneName)) withholdAllows(all, 'The service has security zones')
+function guardsOf(
+  identity: Omit<Guard, keyof PolicyDraft['guard']>,
+  { guard, borders }: PolicyDraft,
+): Guard[] {
+  const atBorders = borders.map((areas, index) => {
+    return { ...identity, ...guard, id: `${identity.id}:border:${index}`, grants: true, areas, mentions: [] }
+  })
+  return [{ ...identity, ...guard }, ...atBorders].filter(({ areas }) => areas.length > 0)
 }
 
 /** Holdfast does not know what carries a tag, so a restriction on one could be on any table. */

@@ -6,9 +6,9 @@ import { printFilter } from '../../src/policy/filter/tree.ts'
 import { coversColumn } from '../../src/policy/rule.ts'
 import { knownTable, mirrored } from '../support/mirrored.ts'
 import { MASK_TYPES, showsNoMore } from '../support/ranger-masks.ts'
-import { item, policy } from '../support/ranger-policies.ts'
+import { item, pluginCache, policy } from '../support/ranger-policies.ts'
 
-const RUNS = Number(process.env.MIRROR_RUNS ?? 80)
+const RUNS = Number(process.env.MIRROR_RUNS ?? 160)
 const PEOPLE = [['ada', 'g1'], ['bob', 'g1', 'g2'], ['cy', 'g2'], ['dan']]
 const NAMES = ['s1.t1', 's1.t12', 's1.u', 's2.t1', 'ada.u', 's1.eu.t1']
 const COLUMNS = ['a', 'b1']
@@ -96,6 +96,25 @@ function tablePolicies({ levels, write }) {
   )
 }
 
+/** In half of the cases, up to two zones, and for each policy the zone that it is in. */
+function zonings(resource) {
+  const resources = fc.array(resource, { minLength: 1, maxLength: 2 })
+  const zones = fc.oneof(fc.record({ z1: resources }), fc.record({ z1: resources, z2: resources }))
+  const places = fc.array(fc.constantFrom(undefined, 'z1', 'z1', 'z2'), { minLength: 5, maxLength: 5 })
+  return fc.tuple(fc.oneof(fc.constant({}), zones), places).map(([zones, names]) => ({
+    zones,
+    assign: (policies) =>
+      policies.map((each, index) => (zones[names[index]] ? { ...each, zoneName: names[index] } : each)),
+  }))
+}
+
+function zoneResource(levels) {
+  const values = (key) => fc.uniqueArray(fc.constantFrom(...VALUES[key]), { minLength: 1, maxLength: 2 })
+  const upTo = (count) =>
+    fc.record(Object.fromEntries(levels.slice(0, count).map((key) => [key, values(key)])))
+  return fc.oneof(upTo(-2), upTo(-1), upTo(levels.length))
+}
+
 /** The policy without most of what cannot be translated exactly, so that many cases must agree in full. */
 function plainly(random, write) {
   const rewrite = (key, value) => {
@@ -110,7 +129,7 @@ function plainly(random, write) {
   return JSON.parse(JSON.stringify(random, rewrite))
 }
 
-async function load(name, levels, accesses, policies, matcher = {}) {
+async function load(name, levels, accesses, cache, matcher = {}) {
   const named = (names) => names.map((each) => ({ name: each }))
   const resources = levels.map((level, depth) => ({
     name: level,
@@ -135,7 +154,7 @@ async function load(name, levels, accesses, policies, matcher = {}) {
     rowFilterDef: { accessTypes: select, resources: named(levels.slice(0, -1)) },
   }
   expect(
-    await ranger.load(JSON.stringify({ serviceName: 'trino', policyVersion: 1, serviceDef, policies })),
+    await ranger.load(JSON.stringify({ serviceName: 'trino', policyVersion: 1, serviceDef, ...cache })),
   ).toBe(1)
 }
 
@@ -157,7 +176,7 @@ test.each(Object.keys(SERVICES))(
     // Without a wide allow, few restrictions would ever have a reader to restrict.
     const everything = Object.fromEntries(levels.map((key) => [key, '*']))
     const open = policy(99, everything, { policyItems: [item({ groups: ['public'] }, ['select', ...write])] })
-    const seen = { allowed: 0, exact: 0, masked: 0, filtered: 0 }
+    const seen = { allowed: 0, exact: 0, masked: 0, filtered: 0, zoned: 0 }
     const cases = PEOPLE.flatMap((person) =>
       NAMES.flatMap((name) =>
         columnsOf(name).map((column) => {
@@ -185,11 +204,16 @@ test.each(Object.keys(SERVICES))(
       tablePolicies(SERVICES[type]),
       fc.constantFrom('plain', 'any', 'any, on unknown tables'),
       fc.boolean(),
-      async (random, mode, isOpen) => {
+      zonings(zoneResource(levels)),
+      async (random, mode, isOpen, { zones, assign }) => {
         const areKnown = mode !== 'any, on unknown tables'
-        const policies = [...(mode === 'plain' ? plainly(random, write) : random), ...(isOpen ? [open] : [])]
-        await load(type, levels, ['select', 'drop', ...write], policies)
-        const ours = mirrored(policies, { type, tables: areKnown ? tables : [] })
+        const opening = [open, ...(zones.z1 ? [{ ...open, id: 98, zoneName: 'z1' }] : [])]
+        const policies = [
+          ...assign(mode === 'plain' ? plainly(random, write) : random),
+          ...(isOpen ? opening : []),
+        ]
+        await load(type, levels, ['select', 'drop', ...write], pluginCache(policies, zones))
+        const ours = mirrored(policies, { type, zones, tables: areKnown ? tables : [] })
         const isExact = areKnown && ours.notes.length === 0
         seen.exact += Number(isExact)
         const answered = await verdictsFor(cases)
@@ -224,6 +248,7 @@ test.each(Object.keys(SERVICES))(
           if (isExact && maskType) expect(masks).toContain(EQUALS[maskType])
           check('sees unfiltered', filter ? !filters.includes(filter) : filters.length === 0, !filter)
           seen.allowed++
+          seen.zoned += Number(!!zones.z1)
           seen.masked += Number(!!maskType)
           seen.filtered += Number(!!filter)
         }
@@ -273,13 +298,15 @@ test('hdfs: a table is allowed only if Ranger allows every file in it', async ()
   let allowed = 0
   const property = fc.asyncProperty(
     numbered(fc.tuple(fc.record({ path }), accessFields(['read', 'write']))),
-    async (policies) => {
-      await load('hdfs', ['path'], ['read', 'write'], policies, {
+    zonings(fc.record({ path: fc.subarray(paths, { minLength: 1, maxLength: 2 }) })),
+    async (random, { zones, assign }) => {
+      const policies = assign(random)
+      await load('hdfs', ['path'], ['read', 'write'], pluginCache(policies, zones), {
         matcher: 'org.apache.ranger.plugin.resourcematcher.RangerPathResourceMatcher',
         matcherOptions: { wildCard: 'true', ignoreCase: 'false' },
         recursiveSupported: true,
       })
-      const ours = mirrored(policies, { tables })
+      const ours = mirrored(policies, { tables, zones })
       for (const { person, name, verdicts } of await verdictsFor(cases)) {
         if (!ours.reads(person, name)) continue
         allowed++

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest'
 import { readPolicyFiles } from '../../src/config/policy-files.ts'
 import { ok } from '../support/client.ts'
 import { useMirrorLab } from '../support/mirror-lab.ts'
-import { ANALYSTS, filtering, item, PUBLIC, policy, trino } from '../support/ranger-policies.ts'
+import { ANALYSTS, filtering, item, PUBLIC, pluginCache, policy, trino } from '../support/ranger-policies.ts'
 import { measure } from '../support/scrape.ts'
 
 const {
@@ -162,20 +162,147 @@ describe('an enforced mirror', () => {
     ])
   })
 
-  test('a read fails if Ranger will not say which tag service applies', async () => {
-    const statuses = []
-    for (const status of [403, 404, undefined]) {
-      live.serviceStatus = status
-      statuses.push((await sync('live')).status)
-    }
-    expect(statuses).toEqual([502, 200, 200])
-  })
+  test.each(['serviceStatus', 'zonesStatus'])(
+    'a read fails if Ranger will not say which tag service or zones apply (%s)',
+    async (route) => {
+      const statuses = []
+      for (const status of [403, 404, undefined]) {
+        live[route] = status
+        statuses.push((await sync('live')).status)
+      }
+      expect(statuses).toEqual([502, 200, 200])
+    },
+  )
 
   test('an export that is partial, or of another service, is refused', async () => {
     exportPolicies(padding(1), { totalCount: 2 })
     expect((await sync('files')).error.message).toMatch(/holds 1 of 2 policies/)
     exportPolicies([{ ...padding(1)[0], service: 'hive' }])
     expect((await sync('files')).error.message).toMatch(/no policy of service trino/)
+  })
+})
+
+describe('security zones', () => {
+  const ZONE = 'pay & hr'
+  const zoned = (policy) => ({ ...policy, zoneName: ZONE })
+  const zoneOf = (resources, service = 'trino') => ({
+    name: ZONE,
+    services: { [service]: { resources } },
+    tagServices: ['tags'],
+  })
+  const tableIn = (ns, table) => [{ catalog: ['iceberg'], schema: [ns], table: [table] }]
+
+  describe.each([
+    ['live', (policies, resources) => Object.assign(live, { policies, zones: [zoneOf(resources)] })],
+    ['files', (policies, resources) => exportPolicies([], pluginCache(policies, { [ZONE]: resources }))],
+  ])('%s', (name, publish) => {
+    test('a deny in a zone is enforced there, and nowhere else', async () => {
+      const ns = await lab.namespace('pay', 'orders')
+      // Beside a zone's table, a wide allow covers only tables that Holdfast has seen.
+      await ok(lab.etl.load(`${ns}.orders`))
+      const policies = [
+        allow(1, trino(ns, '*')),
+        zoned(allow(2, trino('*', '*'))),
+        zoned(deny(3, trino('*', '*'))),
+      ]
+      publish(policies, tableIn(ns, 'pay'))
+      await ok(sync(name))
+      expect(await loads(`${ns}.pay`)).toEqual([200, 403, 404])
+      expect(await loads(`${ns}.orders`)).toEqual([200, 200, 404])
+    })
+
+    test('a zone with no policy closes its tables, and new tables outside it open', async () => {
+      const ns = await lab.namespace('pay')
+      publish([allow(1, trino(ns, '*'))], tableIn(ns, 'pay'))
+      await ok(sync(name))
+      await ok(lab.etl.create(`${ns}.newer`))
+      await expect.poll(() => loads(`${ns}.newer`)).toEqual([200, 200, 404])
+      expect(await loads(`${ns}.pay`)).toEqual([404, 404, 404])
+      expect(await holdfast('ranger', 'policies', name, '--stricter')).toContain(`security zone "${ZONE}"`)
+    })
+  })
+
+  test('a restriction by tag in a zone stops every allow', async () => {
+    const ns = await lab.namespace('orders')
+    const onTags = [zoned({ ...deny(2, { tag: 'PII' }), service: 'tags' })]
+    Object.assign(live, {
+      policies: [allow(1, trino(ns, 'orders'))],
+      onTags,
+      zones: [zoneOf(tableIn(ns, 'pay'))],
+    })
+    await ok(sync('live'))
+    expect(await loads(`${ns}.orders`)).toEqual([404, 404, 404])
+  })
+
+  test("another service's zone changes nothing", async () => {
+    const ns = await lab.namespace('pay')
+    Object.assign(live, {
+      policies: [allow(1, trino(ns, '*'))],
+      zones: [zoneOf(tableIn(ns, 'pay'), 'other')],
+    })
+    await ok(sync('live'))
+    expect(await loads(`${ns}.pay`)).toEqual([200, 200, 404])
+  })
+
+  test('a cache whose policies are all in zones has no list of its own', async () => {
+    const ns = await lab.namespace('pay')
+    const { securityZones } = pluginCache([zoned(allow(1, trino('*', '*')))], { [ZONE]: tableIn(ns, 'pay') })
+    exportPolicies(undefined, { serviceDef: { name: 'trino' }, securityZones })
+    await ok(sync('files'))
+    expect(await loads(`${ns}.pay`)).toEqual([200, 200, 404])
+  })
+
+  test.each([{ policyDeltas: [{}] }, { securityZones: { hr: { resources: [], policyDeltas: [{}] } } }])(
+    'a download of only the latest changes is refused %#',
+    async (deltas) => {
+      exportPolicies([], deltas)
+      expect((await sync('files')).error.message).toMatch(/policyDeltas.*only the latest changes/)
+    },
+  )
+})
+
+describe('ranger import', () => {
+  const importing = (name, content, ...args) => {
+    const source = join(folder, `${name}.json`)
+    writeFileSync(source, content)
+    return holdfast(
+      'ranger',
+      'import',
+      source,
+      '--catalog',
+      'iceberg=lake',
+      '--out',
+      join(folder, name),
+      ...args,
+    )
+  }
+  const exported = JSON.stringify({ policies: [allow(1, trino('café', 't'))] })
+
+  test("takes a plugin's cache of no roles, but not any file without roles", async () => {
+    const roles = join(folder, 'roles.json')
+    writeFileSync(roles, JSON.stringify({ serviceName: 'trino', roleVersion: 1 }))
+    expect(await importing('no-roles', exported, '--roles', roles)).toContain('1 rules and 0 roles')
+    writeFileSync(roles, exported)
+    await expect(importing('not-roles', exported, '--roles', roles)).rejects.toThrow('under roles')
+  })
+
+  test('keeps every policy that repeats an id, and warns of it', async () => {
+    const policies = [allow(7, trino('s', '*')), deny(7, trino('s', 't')), deny('7#2', trino('s', 'u'))]
+    const printed = await importing('repeated', JSON.stringify({ policies }))
+    expect(printed).toMatch(/Policy 7#3 .*\n.*earlier policy has the id 7/)
+    expect(readPolicyFiles(join(folder, 'repeated')).rules).toMatchObject([
+      { allow: ['select'] },
+      { deny: ['select'], table: 'lake.s.t' },
+      { deny: ['select'], table: 'lake.s.u' },
+    ])
+  })
+
+  test('reads UTF-16, and names a file that is not text', async () => {
+    await importing('utf16', Buffer.from(`\ufeff${exported}`, 'utf16le').swap16())
+    expect(readPolicyFiles(join(folder, 'utf16')).rules).toMatchObject([{ table: 'lake.café.t' }])
+    await expect(importing('latin1', Buffer.from(exported, 'latin1'))).rejects.toThrow(
+      'latin1.json: line 1 is neither UTF-8 nor UTF-16',
+    )
   })
 })
 

@@ -26,7 +26,7 @@ export async function useMirrorLab() {
   })
   beforeEach(async () => {
     for (const admin of [live, old])
-      Object.assign(admin, { policies: [], roles: [], onTags: undefined, intercept: undefined })
+      Object.assign(admin, { policies: [], roles: [], zones: [], onTags: undefined, intercept: undefined })
     exportPolicies([])
     for (const { name } of MIRRORS) await ok(sync(name))
   })

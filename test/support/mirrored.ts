@@ -1,5 +1,5 @@
 import { mirrorsSchema } from '../../src/config/mirrors.ts'
-import { rangerPolicySchema, rangerRoleSchema } from '../../src/mirror/ranger-policy.ts'
+import { rangerPolicySchema, rangerRoleSchema, zoneEntry } from '../../src/mirror/ranger-policy.ts'
 import { translate } from '../../src/mirror/translate.ts'
 import { decide, mayReadColumn } from '../../src/policy/decide.ts'
 import { tableTarget } from '../../src/policy/names.ts'
@@ -16,19 +16,22 @@ export const knownTable = (name, location = '', columns = ['id', 'ssn']) => ({
 })
 
 /** Translates Ranger's JSON as an enforced mirror would, and answers questions about the result. */
-export function mirrored(policies, { tables = [], roles = [], ownRoles = [], ...settings } = {}) {
+export function mirrored(policies, { tables = [], roles = [], ownRoles = [], zones = {}, ...settings } = {}) {
   const [mirror] = mirrorsSchema.parse([
     { name: 'old', file: 'unread', service: 'trino', catalogs: { iceberg: 'lake' }, ...settings },
   ])
   const set = {
-    policies: rangerPolicySchema.array().parse(policies),
+    policies: [
+      ...rangerPolicySchema.array().parse(policies),
+      ...Object.entries(zones).map((zone) => zoneEntry(...zone)),
+    ],
     roles: rangerRoleSchema.array().parse(roles),
   }
   const translations = translate(mirror, set, { tables, roles: ownRoles })
   const rules = translations.flatMap((each) => each.rules)
   const policy = new Policy()
   for (const rule of rules) policy.putRule(parseRule({ ...rule, origin: 'ranger', source: 'old' }))
-  for (const { guard } of translations) if (guard) policy.guards.set(guard.id, guard)
+  for (const guard of translations.flatMap((each) => each.guards)) policy.guards.set(guard.id, guard)
 
   const ask = ([user, ...groups], name, action = 'select') =>
     decide(

@@ -39,9 +39,22 @@ export const trino = (schema, table, column = '*') => ({
   ...(column && { column }),
 })
 
-/** Like Ranger, it caps the page size and gives no total. `intercept` may answer a request itself. */
+/** A plugin's cache. `zones` gives each zone's resources, as in `{hr: [{schema: ['hr']}]}`. */
+export function pluginCache(policies, zones) {
+  const policiesIn = (name) => policies.filter(({ zoneName }) => zoneName === name)
+  const securityZones = Object.entries(zones).map(([zoneName, resources]) => [
+    zoneName,
+    { zoneName, resources, policies: policiesIn(zoneName) },
+  ])
+  return { policies: policiesIn(undefined), securityZones: Object.fromEntries(securityZones) }
+}
+
+/**
+ * Like Ranger, it caps the page size, gives no total, lists one zone's policies at a time, and does not page the
+ * zones. `intercept` may answer a request for a page itself.
+ */
 export async function startRangerAdmin() {
-  const admin = { policies: [], roles: [], onTags: undefined, intercept: undefined }
+  const admin = { policies: [], roles: [], zones: [], onTags: undefined, intercept: undefined }
   const lists = {
     '/service/public/v2/api/service/trino/policy': 'policies',
     '/service/public/v2/api/service/tags/policy': 'onTags',
@@ -56,10 +69,15 @@ export async function startRangerAdmin() {
       return response
         .writeHead(admin.serviceStatus ?? 200)
         .end(JSON.stringify({ name: 'trino', tagService: admin.onTags && 'tags' }))
+    if (pathname === '/service/public/v2/api/zones')
+      return response.writeHead(admin.zonesStatus ?? 200).end(JSON.stringify(admin.zones))
     if (!lists[pathname]) return response.writeHead(404).end()
     if (admin.intercept?.(start, response)) return
     const size = Math.min(3, Number(searchParams.get('pageSize')))
-    response.end(JSON.stringify(admin[lists[pathname]].slice(start, start + size)))
+    const listed = admin[lists[pathname]].filter(
+      ({ zoneName = null }) => zoneName === searchParams.get('zoneName'),
+    )
+    response.end(JSON.stringify(listed.slice(start, start + size)))
   }).listen(0, '127.0.0.1')
   await once(server, 'listening')
   const url = `http://127.0.0.1:${server.address().port}`

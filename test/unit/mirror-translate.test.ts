@@ -244,6 +244,62 @@ describe('other services', () => {
   })
 })
 
+describe('security zones', () => {
+  const HR = { zoneName: 'hr' }
+  const zones = { hr: [{ catalog: ['iceberg'], schema: ['hr'] }] }
+  const tables = ['hr.pay', 'sales.orders'].map((name) => knownTable(name))
+
+  test('an unzoned allow stops at a zone, and still covers new tables of known namespaces', () => {
+    const { reads } = mirrored([OPEN], { zones, tables })
+    expect(['hr.pay', 'hr.new', 'sales.orders', 'sales.new'].map((name) => reads(EVE, name))).toEqual([
+      false,
+      false,
+      true,
+      true,
+    ])
+  })
+
+  test("a zone's allows, masks and filters apply in it exactly", () => {
+    const { ask, notes } = mirrored(
+      [
+        allow(1, trino('*', '*'), ANALYSTS, HR),
+        policy(2, trino('*', '*', 'ssn'), { dataMaskPolicyItems: [masking(PUBLIC, 'MASK_NULL')], ...HR }),
+        policy(3, trino('*', '*', ''), { rowFilterPolicyItems: [filtering(PUBLIC, 'id = 1')], ...HR }),
+        allow(4, trino('sales', '*'), PUBLIC),
+      ],
+      { zones },
+    )
+    expect(ask(ADA, 'hr.pay')).toMatchObject({ allowed: true, masks: [{}], filters: [{}] })
+    expect(ask(ADA, 'sales.orders')).toMatchObject({ allowed: true, masks: [], filters: [] })
+    expect([ask(ADA, 'other.t').allowed, ask(EVE, 'hr.pay').allowed, notes]).toEqual([false, false, []])
+  })
+
+  test('a table with a column in a zone is allowed by nobody', () => {
+    const column = { hr: [{ ...zones.hr[0], table: ['pay'], column: ['ssn'] }] }
+    const { reads } = mirrored([OPEN, allow(1, trino('*', '*'), PUBLIC, HR)], { zones: column, tables })
+    expect([reads(EVE, 'hr.pay'), reads(EVE, 'sales.orders')]).toEqual([false, true])
+  })
+
+  test('a disabled policy still shows that an export has a zone, and excluding a zone lifts nothing', () => {
+    const disabled = deny(1, trino('hr', '*'), PUBLIC, { ...HR, isEnabled: false })
+    expect(mirrored([OPEN, disabled]).reads(EVE, 'hr.pay')).toBe(false)
+    expect(mirrored([OPEN], { zones, tables, exclude: { policies: 'zone:hr' } }).reads(EVE, 'hr.pay')).toBe(
+      false,
+    )
+  })
+
+  test.each([
+    ['out of a zone that restricts', HR, 'hr.pay', 'sales.pay', true],
+    ['into a zone, away from an unzoned restriction', {}, 'sales.orders', 'hr.orders', true],
+    ['inside the zone', HR, 'hr.pay', 'hr.wages', false],
+    ['outside the zone', HR, 'sales.orders', 'other.orders', false],
+  ])('a rename %s', (_, zone, from, to, isRefused) => {
+    const { policy: rules } = mirrored([deny(1, trino('*', '*'), PUBLIC, zone)], { zones })
+    const [before, after] = [from, to].map((name) => ({ table: ['lake', ...name.split('.')] }))
+    expect(guardMove(rules, before, after).refusal !== undefined).toBe(isRefused)
+  })
+})
+
 describe('guards', () => {
   const place = (text) => ({ table: ['lake', ...text.split('#')[0].split('.')], column: text.split('#')[1] })
   const mask = policy(1, trino('s', 't', 'email'), { dataMaskPolicyItems: [masking(PUBLIC, 'MASK_NULL')] })

@@ -1,0 +1,76 @@
+// Reads an export, a plugin's cache file, or a bare array as the REST API gives it.
+import { readFile } from 'node:fs/promises'
+import { z } from 'zod'
+import { messageOf } from '../errors.ts'
+import { check, parseJson, policiesSchema, rolesSchema, unreadable } from './parse.ts'
+import {
+  isOnTags,
+  list,
+  type RangerPolicy,
+  type RangerSet,
+  text,
+  zoneEntry,
+  zoneResourcesSchema,
+} from './ranger-policy.ts'
+
+const noDeltas = z.array(z.unknown()).max(0, 'holds only the latest changes, not every policy').nullish()
+const zoneSchema = z.object({
+  resources: zoneResourcesSchema,
+  policies: list(z.looseObject({})),
+  policyDeltas: noDeltas,
+})
+const cacheSchema = z.object({
+  policyDeltas: noDeltas,
+  securityZones: z.record(text, zoneSchema).nullish(),
+})
+
+export async function readExport(
+  file: string,
+  options: { service?: string; rolesFile?: string },
+): Promise<RangerSet> {
+  const json = await readJson(file)
+  const { totalCount, roles: ownRoles, tagPolicies } = Object(json)
+  const zones = Object.entries(check(cacheSchema, { ...Object(json) }, file).securityZones ?? {})
+  const inZones = zones.flatMap(([zoneName, { policies }]) => policies.map((each) => ({ ...each, zoneName })))
+  const listed = [json, inZones].flatMap((each) => check(policiesSchema, each, file))
+  if (totalCount > listed.length) throw unreadable(`${file} holds ${listed.length} of ${totalCount} policies`)
+  // An export does not say which tag service goes with which service, so all of them count.
+  const onTags = [...listed.filter(isOnTags), ...check(policiesSchema, tagPolicies?.policies ?? [], file)]
+  const all = listed.filter((policy) => !isOnTags(policy))
+  const services = [...new Set(all.flatMap(({ service }) => service ?? []))]
+  const { service = services[0], rolesFile } = options
+  if (options.service === undefined && services.length > 1)
+    throw unreadable(`${file} holds the services ${services.join(', ')}; choose one`)
+  const policies = all.filter((policy) => (policy.service ?? service) === service)
+  if (policies.length === 0 && all.length > 0)
+    throw unreadable(`${file} has no policy of service ${service}, only of ${services.join(', ')}`)
+  return {
+    policies: withDistinctIds([
+      ...policies,
+      ...onTags,
+      ...zones.map(([name, { resources }]) => zoneEntry(name, resources)),
+    ]),
+    roles: rolesFile ? await readRoles(rolesFile) : check(rolesSchema, ownRoles ?? [], file),
+  }
+}
+
+export const readRoles = async (file: string) => check(rolesSchema, await readJson(file), file)
+
+async function readJson(file: string): Promise<unknown> {
+  const bytes = await readFile(file).catch((cause) => {
+    throw unreadable(`cannot read ${file}: ${messageOf(cause)}`, cause)
+  })
+  return parseJson(bytes, file)
+}
+
+/** People copy a policy in an export and leave its id. Dropping either one could lift a deny. */
+function withDistinctIds(policies: readonly RangerPolicy[]): RangerPolicy[] {
+  const taken = new Set(policies.map(({ id }) => id))
+  const copies = new Map<string, number>()
+  return policies.map((policy) => {
+    let copy = (copies.get(policy.id) ?? 0) + 1
+    while (copy > 1 && taken.has(`${policy.id}#${copy}`)) copy++
+    copies.set(policy.id, copy)
+    return copy === 1 ? policy : { ...policy, id: `${policy.id}#${copy}`, repeatedId: policy.id }
+  })
+}

@@ -1,0 +1,125 @@
+// Ranger decides a resource that is in a security zone by that zone's policies alone.
+import type { Area, Selector } from '../policy/guard.ts'
+import { formatName, parentOf, tableTarget } from '../policy/names.ts'
+import { covers, isLiteral, type Scope } from '../policy/scope/scope.ts'
+import { ScopeIndex } from '../policy/scope/scope-index.ts'
+import type { MirrorContext, ZoneResource } from './context.ts'
+import { ANY, coverageOf, isFixed, type RuleScope, valuesOf } from './coverage.ts'
+import { pathCoverageOf } from './hdfs.ts'
+import { mayOverlap, sampleTargetOf, scopeOf } from './overlap.ts'
+import { type RangerPolicy, type RangerResources, resourcesOf } from './ranger-policy.ts'
+import { VIEW_KEYS } from './services.ts'
+import type { PolicyDraft, ScopedGrant } from './translate-policy.ts'
+
+/** One scope of a zone. Unless `isWhole`, the zone may have only some of it, such as a table's column. */
+interface ZoneScope {
+  readonly zone: string
+  readonly resource: ZoneResource
+  readonly scope: Scope
+  readonly isWhole: boolean
+}
+
+/** The resources of each zone that are about the mirror's tables. */
+export function zonesOf(context: MirrorContext, policies: readonly RangerPolicy[]): MirrorContext['zones'] {
+  const silent = { ...context, note() {} }
+  const resourceOf = (resources: RangerResources): ZoneResource => {
+    const isPath = context.service.type === 'hdfs'
+    const { areas, scopes } = (isPath ? pathCoverageOf : coverageOf)(silent, resources, 'restrict')
+    const whole = isPath
+      ? pathCoverageOf(silent, resources, 'allow').scopes
+      : isExact(resources)
+        ? scopes
+        : []
+    return {
+      resources,
+      // A rename moves no files, so a zone of paths has no border to guard.
+      areas: isPath ? [] : areas,
+      scopes: scopes.map(scopeOf),
+      whole: new Set(whole.map((each) => scopeOf(each).text)),
+    }
+  }
+  return new Map(
+    policies
+      .filter(({ isZone }) => isZone)
+      .map((zone) => [
+        zone.zoneName,
+        resourcesOf(zone)
+          .map(resourceOf)
+          .filter(({ scopes }) => scopes.length > 0),
+      ]),
+  )
+}
+
+const isExact = (resources: RangerResources) =>
+  Object.entries(resources).every(([key, level]) =>
+    key === 'column'
+      ? level.values.includes('*')
+      : !VIEW_KEYS.includes(key) && valuesOf(level).every(isFixed),
+  )
+
+/** Keeps each allow out of the zones that are not its own. Restrictions stay as they are, and guard the borders. */
+export function separateZones(context: MirrorContext, all: readonly PolicyDraft[]): void {
+  if (context.zones.size === 0) return
+  const zonesAt = zoneFinder(context)
+  const guarded = new Set<ZoneResource>()
+  for (const draft of all) {
+    // On a table that is in two zones, or only partly in one, Ranger may use the unzoned policies.
+    const isForeign = ({ zone, isWhole }: ZoneScope) => zone !== draft.policy.zoneName || !isWhole
+    const isClear = (table: string) => !zonesAt({ table }).some(isForeign)
+    draft.grants = draft.grants.flatMap((grant) => {
+      const foreign = zonesAt(grant).find(isForeign)
+      if (!foreign) return grant
+      draft.notes.add(
+        `Other policies may decide in security zone ${JSON.stringify(foreign.zone)}, so it allows only known namespaces and tables outside it.`,
+      )
+      return knownScopes(context, grant, isClear).map((table) => ({ ...grant, table }))
+    })
+    for (const found of draft.restrictions.flatMap(zonesAt)) {
+      if (isForeign(found))
+        draft.notes.add(`It restricts in security zone ${JSON.stringify(found.zone)}, where Ranger may not.`)
+      if (!guarded.has(found.resource)) draft.borders.push(...found.resource.areas.map(outsideOf))
+      guarded.add(found.resource)
+    }
+  }
+}
+
+function zoneFinder({ zones }: MirrorContext): (where: RuleScope) => readonly ZoneScope[] {
+  const all = [...zones].flatMap(([zone, resources]) =>
+    resources.flatMap((resource) =>
+      resource.scopes.map((scope) => ({ zone, resource, scope, isWhole: resource.whole.has(scope.text) })),
+    ),
+  )
+  const index = new ScopeIndex<ZoneScope>()
+  for (const each of all) index.add(each.scope, each)
+  return (where) => {
+    const scope = scopeOf(where)
+    return isLiteral(scope)
+      ? index.covering(sampleTargetOf(scope))
+      : all.filter((each) => mayOverlap(scope, each.scope))
+  }
+}
+
+/** The known tables of an allow that pass the test: as whole namespaces if it can, so that new tables count. */
+function knownScopes(
+  { tables }: MirrorContext,
+  grant: ScopedGrant,
+  isClear: (table: string) => boolean,
+): string[] {
+  const scope = scopeOf(grant)
+  const names = tables.map(({ name }) => name).filter((name) => covers(scope, tableTarget(name)))
+  const siblingsOf = (name: readonly string[]) => `${formatName(parentOf(name))}.*`
+  const namespaces = new Set(
+    scope.text.endsWith('.*') ? [...new Set(names.map(siblingsOf))].filter(isClear) : [],
+  )
+  const rest = names.filter((name) => !namespaces.has(siblingsOf(name)))
+  return [...namespaces, ...rest.map(formatName).filter(isClear)]
+}
+
+/** Every table but those of the area. As the exclusion list of a guard, it stops renames in both directions. */
+function outsideOf({ catalog, schema, table }: Area): Area[] {
+  const allBut = ({ values }: Selector) => ({ values, excludes: true })
+  return [
+    { catalog, schema: allBut(schema), table: ANY, column: ANY },
+    { catalog, schema: ANY, table: allBut(table), column: ANY },
+  ]
+}
