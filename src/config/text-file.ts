@@ -1,6 +1,7 @@
 // Text as editors and shells save it: UTF-8, or UTF-16 with a byte order mark.
+import { isUtf8 } from 'node:buffer'
 import { readFileSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs'
-import { decode, getBOMEncoding } from 'whatwg-encoding'
+import { decode } from 'whatwg-encoding'
 
 export interface TextFile {
   /** With plain line feeds, and no byte order mark. */
@@ -8,17 +9,12 @@ export interface TextFile {
   readonly hasCrlf: boolean
 }
 
-/** The library's own `decode` replaces bad bytes, which would change a name, so it only finds their line. */
 export function decodeText(bytes: Uint8Array): string {
-  let text: string
-  try {
-    text = new TextDecoder(getBOMEncoding(bytes) ?? 'UTF-8', { fatal: true }).decode(bytes)
-  } catch {
-    const line = decode(bytes, 'UTF-8')
-      .split(/[\ufffd\p{Cs}]/u)[0]
-      ?.split('\n').length
-    throw new Error(`line ${line} is neither UTF-8 nor UTF-16. Save the file as UTF-8`)
-  }
+  const text = decode(bytes, 'UTF-8')
+  // The library replaces bad bytes and drops half a character, either of which could change a name.
+  const [intact = ''] = text.split(/[\ufffd\p{Cs}]/u, 1)
+  if (!isUtf8(bytes) && (intact !== text || bytes.length % 2 === 1))
+    throw new Error(`line ${intact.split('\n').length} is neither UTF-8 nor UTF-16. Save the file as UTF-8`)
   if (text.includes('\0'))
     throw new Error('it has NUL characters, as UTF-16 without a byte order mark does. Save the file as UTF-8')
   return text

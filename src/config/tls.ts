@@ -1,7 +1,7 @@
+import { readFileSync } from 'node:fs'
 import { createSecureContext } from 'node:tls'
 import { z } from 'zod'
 import { HoldfastError, messageOf } from '../errors.ts'
-import { readTextFile } from './text-file.ts'
 import { text } from './values.ts'
 
 /** Paths of PEM files. `ca` replaces the public authorities; `cert` and `key` identify Holdfast. */
@@ -17,7 +17,7 @@ export type TlsFiles = z.output<typeof clientTlsSchema>
 export function readTls(files: TlsFiles, setting: string): TlsFiles {
   try {
     const pems = Object.entries(files).map(([name, path]) => {
-      const pem = readTextFile(path).text
+      const pem = readFileSync(path, 'utf8')
       if (!pem.includes('-----BEGIN ')) throw new Error(`${path} is not a PEM file`)
       return [name, pem]
     })

@@ -107,6 +107,10 @@ describe('a mistake names its file, its line and the likely fix', () => {
     expect(() => readPolicyFiles(folderWith({ 'a.yaml': bytes }))).toThrow(`a.yaml: ${cause}`)
   })
 
+  test('but a replacement character that was saved as such is no mistake', () => {
+    expect(readPolicyFiles(folderWith({ 'a.yaml': `# \ufffd\n${PLAIN}` })).rules).toHaveLength(1)
+  })
+
   test('and a folder without policy files is one too', () => {
     expect(() => readPolicyFiles(folderWith({ 'README.md': '' }))).toThrow('has no .yaml')
   })
@@ -156,7 +160,7 @@ describe('editing a file', () => {
   test.each(Object.entries(SAVED_AS))(
     'saves %s as UTF-8, with every character and line ending',
     (name, save) => {
-      const content = `# 売上 😀 \ufffd\n${PLAIN}`
+      const content = `# 売上 😀\n${PLAIN}`
       const { bytes } = edited(save(content), (editor) => editor.updateRule(moved, ['table']))
       const expected = content.replace('s.t', 's.u')
       expect(bytes).toEqual(Buffer.from(name.includes('CRLF') ? SAVED_AS.CRLF(expected) : expected))
