@@ -6,7 +6,7 @@ import { standingOf } from '../policy/plan/guard-move.ts'
 import { matchesWildcard } from '../policy/scope/wildcard.ts'
 import type { PolicyContext, Purpose } from './context.ts'
 import type { RangerResources } from './ranger-policy.ts'
-import { VIEW_KEYS } from './services.ts'
+import { viewKeyOf } from './services.ts'
 
 export type RuleScope = ({ readonly table: string } | { readonly namespace: string }) & {
   readonly columns?: string[]
@@ -34,7 +34,7 @@ export const isAny = ({ values, excludes }: Selector) =>
 export function coverageOf(context: PolicyContext, resources: RangerResources, purpose: Purpose): Coverage {
   const { service, mirror, note } = context
   if (!Object.keys(resources).every((key) => service.keys.includes(key))) return NOTHING
-  const viewKey = VIEW_KEYS.find((key) => key in resources)
+  const viewKey = viewKeyOf(resources)
   const [catalog, schema, table, column] = ['catalog', service.schemaKey, viewKey ?? 'table', 'column'].map(
     (key) => resources[key] && selectorOf(context, resources[key], purpose),
   )

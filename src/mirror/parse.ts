@@ -8,18 +8,15 @@ import { rangerPolicySchema, rangerRoleSchema } from './ranger-policy.ts'
 export const unreadable = (why: string, cause?: unknown) =>
   new HoldfastError('upstream_failed', why, { cause })
 
-/** A bare array, or one under a key. A plugin's cache, known by `cacheKey`, leaves out an empty list. */
-const listUnder = <Item extends z.ZodType>(keys: readonly string[], cacheKey: string, item: Item) =>
+/** A bare array, or one under a key. */
+const listUnder = <Item extends z.ZodType>(keys: readonly string[], item: Item) =>
   z.preprocess(
-    (json) => {
-      if (Array.isArray(json)) return json
-      return keys.map((key) => Object(json)[key]).find(Boolean) ?? (cacheKey in Object(json) ? [] : json)
-    },
+    (json) => (Array.isArray(json) ? json : keys.map((key) => Object(json)[key]).find(Boolean)),
     z.array(item, `must be a list, or hold one under ${keys[0]}`),
   )
 
-export const policiesSchema = listUnder(['policies'], 'serviceDef', rangerPolicySchema)
-export const rolesSchema = listUnder(['roles', 'rangerRoles'], 'roleVersion', rangerRoleSchema)
+export const policiesSchema = listUnder(['policies'], rangerPolicySchema)
+export const rolesSchema = listUnder(['roles', 'rangerRoles'], rangerRoleSchema)
 
 export function parseJson(bytes: Buffer, source: string): unknown {
   try {

@@ -29,10 +29,12 @@ export async function readExport(
   options: { service?: string; rolesFile?: string },
 ): Promise<RangerSet> {
   const json = await readJson(file)
-  const { totalCount, roles: ownRoles, tagPolicies } = Object(json)
+  const { totalCount, roles: ownRoles, tagPolicies, serviceDef, policyDeltas } = Object(json)
   const zones = Object.entries(check(cacheSchema, { ...Object(json) }, file).securityZones ?? {})
   const inZones = zones.flatMap(([zoneName, { policies }]) => policies.map((each) => ({ ...each, zoneName })))
-  const listed = [json, inZones].flatMap((each) => check(policiesSchema, each, file))
+  // A cache leaves out an empty list. So does a download of changes, where it does not mean that there are none.
+  const unzoned = serviceDef && !policyDeltas ? (Object(json).policies ?? []) : json
+  const listed = [unzoned, inZones].flatMap((each) => check(policiesSchema, each, file))
   if (totalCount > listed.length) throw unreadable(`${file} holds ${listed.length} of ${totalCount} policies`)
   // An export does not say which tag service goes with which service, so all of them count.
   const onTags = [...listed.filter(isOnTags), ...check(policiesSchema, tagPolicies?.policies ?? [], file)]
@@ -54,7 +56,12 @@ export async function readExport(
   }
 }
 
-export const readRoles = async (file: string) => check(rolesSchema, await readJson(file), file)
+export async function readRoles(file: string) {
+  const json = await readJson(file)
+  const { roleVersion, roles, rangerRoles } = Object(json)
+  const isEmptyCache = roleVersion !== undefined && !roles && !rangerRoles
+  return isEmptyCache ? [] : check(rolesSchema, json, file)
+}
 
 async function readJson(file: string): Promise<unknown> {
   const bytes = await readFile(file).catch((cause) => {

@@ -2,7 +2,7 @@
 import type { ServiceType } from '../config/mirrors.ts'
 import { HoldfastError } from '../errors.ts'
 import type { Action } from '../policy/rule-spec.ts'
-import { type RangerPolicy, resourcesOf } from './ranger-policy.ts'
+import { type RangerPolicy, type RangerResources, resourcesOf } from './ranger-policy.ts'
 
 export interface Service {
   readonly type: ServiceType
@@ -15,7 +15,8 @@ export interface Service {
 
 const DDL = { alter: ['alter'], create: ['create'], drop: ['drop'] }
 
-export const VIEW_KEYS = ['view', 'materialized_view']
+const VIEW_KEYS = ['view', 'materialized_view']
+export const viewKeyOf = (resources: RangerResources) => VIEW_KEYS.find((key) => key in resources)
 
 const SERVICES: Record<ServiceType, Omit<Service, 'type'>> = {
   trino: {

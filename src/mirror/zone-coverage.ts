@@ -5,6 +5,7 @@ import type { PolicyContext, Purpose } from './context.ts'
 import { type Coverage, coverageOf, isAny, isFixed, valuesOf, withoutMacros } from './coverage.ts'
 import { pathCoverageOf } from './hdfs.ts'
 import type { RangerResources } from './ranger-policy.ts'
+import { viewKeyOf } from './services.ts'
 
 type Level = RangerResources[string]
 
@@ -49,6 +50,8 @@ function intersect(
     )
     return purpose === 'restrict' ? [wider] : []
   }
+  // Ranger tells views from tables, so this part of the zone holds none of the tables that an allow names.
+  if (purpose === 'allow' && viewKeyOf(zone)) return undefined
   const shared = { ...resources }
   for (const key of ['catalog', service.schemaKey, 'table']) {
     const [own, inZone] = [resources[key], zone[key]]

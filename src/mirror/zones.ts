@@ -8,7 +8,7 @@ import { ANY, coverageOf, isFixed, type RuleScope, valuesOf } from './coverage.t
 import { pathCoverageOf } from './hdfs.ts'
 import { mayOverlap, sampleTargetOf, scopeOf } from './overlap.ts'
 import { type RangerPolicy, type RangerResources, resourcesOf } from './ranger-policy.ts'
-import { VIEW_KEYS } from './services.ts'
+import { viewKeyOf } from './services.ts'
 import type { PolicyDraft, ScopedGrant } from './translate-policy.ts'
 
 /** One scope of a zone. Unless `isWhole`, the zone may have only some of it, such as a table's column. */
@@ -51,10 +51,9 @@ export function zonesOf(context: MirrorContext, policies: readonly RangerPolicy[
 }
 
 const isExact = (resources: RangerResources) =>
+  !viewKeyOf(resources) &&
   Object.entries(resources).every(([key, level]) =>
-    key === 'column'
-      ? level.values.includes('*')
-      : !VIEW_KEYS.includes(key) && valuesOf(level).every(isFixed),
+    key === 'column' ? level.values.includes('*') : valuesOf(level).every(isFixed),
   )
 
 /** Keeps each allow out of the zones that are not its own. Restrictions stay as they are, and guard the borders. */

@@ -259,6 +259,11 @@ describe('security zones', () => {
       expect((await sync('files')).error.message).toMatch(/policyDeltas.*only the latest changes/)
     },
   )
+
+  test('a download of no changes is not taken for a cache of no policies', async () => {
+    exportPolicies(undefined, { serviceDef: { name: 'trino' }, policyDeltas: [] })
+    expect((await sync('files')).error.message).toContain('is not what Ranger writes')
+  })
 })
 
 describe('ranger import', () => {

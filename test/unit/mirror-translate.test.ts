@@ -280,6 +280,21 @@ describe('security zones', () => {
     expect([reads(EVE, 'hr.pay'), reads(EVE, 'sales.orders')]).toEqual([false, true])
   })
 
+  test("a zone's view does not bring the tables beside it under the zone's allows", () => {
+    const database = { catalog: ['iceberg'], database: ['hr'] }
+    const everything = { catalog: '*', database: '*', table: '*', column: '*' }
+    const { reads } = mirrored([allow(1, everything, PUBLIC, HR)], {
+      zones: {
+        hr: [
+          { ...database, table: ['pay'] },
+          { ...database, view: ['report'] },
+        ],
+      },
+      tables: ['hr.pay', 'hr.reviews'].map((name) => knownTable(name)),
+    })
+    expect([reads(EVE, 'hr.pay'), reads(EVE, 'hr.reviews')]).toEqual([true, false])
+  })
+
   test('a disabled policy still shows that an export has a zone, and excluding a zone lifts nothing', () => {
     const disabled = deny(1, trino('hr', '*'), PUBLIC, { ...HR, isEnabled: false })
     expect(mirrored([OPEN, disabled]).reads(EVE, 'hr.pay')).toBe(false)
