@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url'
-import { readPolicyFiles } from '../src/config/policy-files.ts'
+import { PolicyFiles } from '../src/config/policy-files.ts'
 
 const GROUPS = {
   admin: [],
@@ -52,7 +52,7 @@ export async function tour(url: string): Promise<void> {
       destination: { namespace: [namespace], name },
     })
 
-  const policy = readPolicyFiles(fileURLToPath(new URL('../policies', import.meta.url)))
+  const policy = new PolicyFiles(fileURLToPath(new URL('../policies', import.meta.url))).policy
   await prepare('admin', '/api/v1/policy/apply', policy)
   for (const namespace of ['sales', 'open'])
     await prepare('etl', '/v1/lake/namespaces', { namespace: [namespace] })

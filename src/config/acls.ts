@@ -1,7 +1,6 @@
 import { z } from 'zod'
 import { oneOrMany, subjectSchema } from '../policy/rule-spec.ts'
-import { tablePatterns } from './table-patterns.ts'
-import { baseUrl, distinctBy, duration, flag, numeric, slug, subjects, text } from './values.ts'
+import { baseUrl, count, distinctBy, duration, flag, slug, subjects, tablePatterns, text } from './values.ts'
 
 const NOT_POSIX_ID = 'must be a numeric uid or gid'
 const posixId = z
@@ -32,9 +31,6 @@ const root = (shape: RegExp, message: string) =>
     .string()
     .regex(shape, message)
     .refine((url) => !/\/\.\.?(\/|$)/.test(url), 'must not contain . or ..')
-
-const count = (fallback: number, most = Number.MAX_SAFE_INTEGER) =>
-  numeric(z.int().min(1).max(most)).default(fallback)
 
 const common = {
   name: slug,

@@ -22,6 +22,7 @@ const issuer = z
   })
 
 const login = z.strictObject({ issuer: httpUrl, clientId: text, scope: text.default('openid profile') })
+const oidc = login.extend({ clientSecret: text.optional() })
 
 const client = z.strictObject({
   id: z.string().regex(/^[^:\s]+$/, 'must have no colon or space'),
@@ -43,6 +44,9 @@ export const accessSchema = z
   .strictObject({ admin: subjects, policyRead: subjects, catalogRead: subjects, events: subjects })
   .prefault({})
 
+export const consoleSchema = z.strictObject({ oidc: oidc.optional() }).prefault({})
+
+export type OidcConfig = z.output<typeof oidc>
 export type AuthConfig = z.output<typeof authSchema>
 export type IssuerConfig = z.output<typeof issuer>
 export type ClientConfig = z.output<typeof client>

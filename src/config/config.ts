@@ -1,13 +1,11 @@
 import { z } from 'zod'
 import { aclsSchema } from './acls.ts'
-import { accessSchema, authSchema } from './auth.ts'
+import { accessSchema, authSchema, consoleSchema } from './auth.ts'
 import { catalogsSchema } from './catalogs.ts'
-import { consoleSchema } from './console.ts'
 import { enginesSchema } from './engines.ts'
 import { mirrorsSchema } from './mirrors.ts'
-import { reconcileSchema } from './reconcile.ts'
 import { serverFields } from './server.ts'
-import { baseUrl, duration, text } from './values.ts'
+import { baseUrl, count, duration, numeric, text } from './values.ts'
 
 const settings = z.strictObject({
   ...serverFields,
@@ -24,7 +22,15 @@ const settings = z.strictObject({
   engines: enginesSchema,
   mirrors: mirrorsSchema,
   acls: aclsSchema,
-  reconcile: reconcileSchema,
+  reconcile: z
+    .strictObject({
+      /** 0 turns the schedule off, the run at start included. */
+      every: duration('10m'),
+      grace: duration('24h'),
+      failSafe: numeric(z.number().min(0).max(1)).default(0.75),
+      concurrency: count(8, 64),
+    })
+    .prefault({}),
   holds: z
     .strictObject({
       deadline: duration('90s', 1),
@@ -44,42 +50,29 @@ const settings = z.strictObject({
 
 export type Config = z.output<typeof settings>
 
-export const configSchema = settings.superRefine((config, context) => {
-  for (const [path, message] of brokenReferences(config)) context.addIssue({ code: 'custom', path, message })
-})
+export const configSchema = settings.superRefine(checkReferences)
 
-function* brokenReferences({
-  engines,
-  mirrors,
-  catalogs,
-  auth,
-  console: { oidc },
-}: Config): Generator<[path: (string | number)[], message: string]> {
-  if (oidc && !auth.issuers.some(({ issuer }) => issuer === oidc.issuer)) {
-    yield [['console', 'oidc', 'issuer'], 'is not among auth.issuers']
+function checkReferences(config: Config, context: z.RefinementCtx): void {
+  const { engines, mirrors, catalogs, auth } = config
+  const report = (path: PropertyKey[], message: string) => context.addIssue({ code: 'custom', path, message })
+  const checkIssuer = (path: PropertyKey[], name: unknown) => {
+    if (name !== undefined && !auth.issuers.some(({ issuer }) => issuer === name))
+      report(path, 'is not among auth.issuers')
   }
-  if (auth.login && !auth.issuers.some(({ issuer }) => issuer === auth.login?.issuer)) {
-    yield [['auth', 'login', 'issuer'], 'is not among auth.issuers']
+  const checkCatalogs = (path: PropertyKey[], names: Record<string, string>) => {
+    for (const [theirs, ours] of Object.entries(names))
+      if (!catalogs.some(({ name }) => name === ours))
+        report([...path, 'catalogs', theirs], `there is no catalog named ${ours}`)
   }
-  for (const [index, mirror] of mirrors.entries()) {
-    for (const [theirs, ours] of Object.entries(mirror.catalogs)) {
-      if (!catalogs.some(({ name }) => name === ours)) {
-        yield [['mirrors', index, 'catalogs', theirs], `there is no catalog named ${ours}`]
-      }
-    }
-  }
+
+  checkIssuer(['console', 'oidc', 'issuer'], config.console.oidc?.issuer)
+  checkIssuer(['auth', 'login', 'issuer'], auth.login?.issuer)
+  for (const [index, mirror] of mirrors.entries()) checkCatalogs(['mirrors', index], mirror.catalogs)
   for (const [index, engine] of engines.entries()) {
     const { client, iss } = engine.identity ?? {}
-    if (iss !== undefined && !auth.issuers.some(({ issuer }) => issuer === iss)) {
-      yield [['engines', index, 'identity', 'iss'], 'is not among auth.issuers']
-    }
-    if (iss === undefined && client !== undefined && !auth.clients.some(({ id }) => id === client)) {
-      yield [['engines', index, 'identity', 'client'], 'is not among auth.clients']
-    }
-    for (const [theirs, ours] of Object.entries(engine.kind === 'plan' ? {} : engine.catalogs)) {
-      if (!catalogs.some(({ name }) => name === ours)) {
-        yield [['engines', index, 'catalogs', theirs], `there is no catalog named ${ours}`]
-      }
-    }
+    checkIssuer(['engines', index, 'identity', 'iss'], iss)
+    if (iss === undefined && client !== undefined && !auth.clients.some(({ id }) => id === client))
+      report(['engines', index, 'identity', 'client'], 'is not among auth.clients')
+    if (engine.kind !== 'plan') checkCatalogs(['engines', index], engine.catalogs)
   }
 }

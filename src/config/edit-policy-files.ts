@@ -45,19 +45,18 @@ export class PolicyEditor {
 
   removeRule(id: string): void {
     const { document, node } = this.openRule(id)
-    const { items } = listOfRules(document)
-    const index = items.indexOf(node)
-    const [removed] = items.splice(index, 1)
+    const list = listOfRules(document)
+    const index = list.items.indexOf(node)
+    const [removed] = list.items.splice(index, 1)
     // A comment above a rule often heads the rules after it too.
     const comments = isNode(removed)
       ? [removed.commentBefore, isMap(removed) && !removed.flow && removed.comment]
       : []
-    const next = items[index]
+    const next = list.items[index]
     if (isNode(removed) && isNode(next)) {
       next.commentBefore = [...comments, next.commentBefore].filter(Boolean).join('\n') || undefined
       next.spaceBefore = index > 0 && (removed.spaceBefore || next.spaceBefore)
     } else if (comments.some(Boolean)) {
-      const list = listOfRules(document)
       list.comment = [...comments, list.comment].filter(Boolean).join('\n')
     }
   }

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { sameName } from '../policy/names.ts'
-import { distinctBy, duration, flag, secrets, slug, subjects, text } from './values.ts'
+import { catalogNames, distinctBy, duration, flag, secrets, slug, subjects, text } from './values.ts'
 
 // An issuer alone would make an engine of everyone who signs in there.
 const identity = z
@@ -14,7 +14,7 @@ const feedFields = {
   name: slug,
   identity: identity.optional(),
   secret: secrets,
-  catalogs: z.record(text, text).refine((map) => Object.keys(map).length > 0, 'needs at least one catalog'),
+  catalogs: catalogNames,
   dialect: z.enum(['trino', 'starrocks', 'spark']).default('trino'),
   otherCatalogs: z.enum(['deny', 'allow']).default('deny'),
   admins: subjects,

@@ -1,7 +1,17 @@
 import { z } from 'zod'
 import { oneOrMany } from '../policy/rule-spec.ts'
-import { tablePatterns } from './table-patterns.ts'
-import { baseUrl, distinctBy, duration, flag, numeric, slug, subjects, text } from './values.ts'
+import {
+  baseUrl,
+  catalogNames,
+  count,
+  distinctBy,
+  duration,
+  flag,
+  slug,
+  subjects,
+  tablePatterns,
+  text,
+} from './values.ts'
 
 export const SERVICE_TYPES = ['trino', 'starrocks', 'hive', 'hdfs'] as const
 
@@ -15,14 +25,14 @@ const mirror = z
     rolesFile: text.optional(),
     service: text,
     type: z.enum(SERVICE_TYPES).optional(),
-    catalogs: z.record(text, text).refine((map) => Object.keys(map).length > 0, 'needs at least one catalog'),
+    catalogs: catalogNames,
     filesystem: text.optional(),
     prefix: z.string().default(''),
     enforce: flag.default(false),
     via: z.enum(['any', 'catalog', 'engine']).default('any'),
     every: duration('30s', 50),
     timeout: duration('30s', 1),
-    pageSize: numeric(z.int().min(1).max(10_000)).default(200),
+    pageSize: count(200, 10_000),
     exclude: z
       .strictObject({
         policies: oneOrMany(z.union([text, z.int()]).transform(String)).default([]),

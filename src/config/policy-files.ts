@@ -11,7 +11,7 @@ const KEYS = ['version', 'policyVersion', 'roles', 'rules', ...RULE_KEYS]
 const MASK_KEYS = ['constant', 'column', 'substring', 'concat', 'separator']
 
 /** Where a rule or role is written. */
-export interface Definition {
+interface Definition {
   readonly file: YamlFile
   readonly document: Document.Parsed
   readonly path: readonly ['rules', number] | readonly ['roles', string]
@@ -81,8 +81,6 @@ export class PolicyFiles {
     ]
   }
 }
-
-export const readPolicyFiles = (path: string): PolicyDocument => new PolicyFiles(path).policy
 
 export const isPolicyFileName = (path: string): boolean => POLICY_FILE.test(path)
 

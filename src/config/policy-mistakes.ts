@@ -47,17 +47,13 @@ export function* doubtsAbout(
   for (const field of ['to', 'except', 'columns'] as const) {
     for (const value of rule[field] ?? []) {
       if (/,\s|,(user|group|role|engine):/.test(value) || (field === 'columns' && value.includes(','))) {
-        yield [
-          field,
-          `names the single ${field === 'columns' ? 'column' : 'subject'} "${value}". For several, write [${value}].`,
-        ]
+        const kind = field === 'columns' ? 'column' : 'subject'
+        yield [field, `names the single ${kind} "${value}". For several, write [${value}].`]
       }
       const role = field !== 'columns' && value.startsWith('role:') ? value.slice('role:'.length) : undefined
       if (role === undefined || roles.has(role)) continue
-      yield [
-        field,
-        `names role ${role}, which these files do not define. ${didYouMean(role, [...roles]) ?? 'It matches nobody until it is defined.'}`,
-      ]
+      const hint = didYouMean(role, [...roles]) ?? 'It matches nobody until it is defined.'
+      yield [field, `names role ${role}, which these files do not define. ${hint}`]
     }
   }
 }

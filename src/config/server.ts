@@ -2,10 +2,9 @@
 import { z } from 'zod'
 import { oneOrMany } from '../policy/rule-spec.ts'
 import { clientTlsSchema, serverTlsSchema } from './tls.ts'
-import { duration, numeric, text } from './values.ts'
+import { count, duration, numeric, text } from './values.ts'
 
 const port = numeric(z.int().min(0).max(65_535))
-const count = (fallback: number) => numeric(z.int().min(1)).default(fallback)
 const network = z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()], {
   error: 'must be an IP address, or a network such as 10.0.0.0/8',
 })

@@ -1,6 +1,8 @@
 // The kinds of value that several sections of the configuration share.
 import { z } from 'zod'
+import { messageOf } from '../errors.ts'
 import { oneOrMany, subjectSchema } from '../policy/rule-spec.ts'
+import { parseScope } from '../policy/scope/scope.ts'
 
 const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 }
 const DURATION = /^(\d+(?:\.\d+)?)\s*(ms|s|m|h)$/
@@ -30,6 +32,9 @@ export const numeric = (schema: z.ZodNumber) =>
     schema,
   )
 
+export const count = (fallback: number, most = Number.MAX_SAFE_INTEGER) =>
+  numeric(z.int().min(1).max(most)).default(fallback)
+
 export const flag = z.preprocess(
   (value) => (value === 'true' ? true : value === 'false' ? false : value),
   z.boolean(),
@@ -45,6 +50,23 @@ export const baseUrl = httpUrl
 /** Several at once, so that one can be rotated. */
 export const secrets = oneOrMany(text, 1)
 export const subjects = oneOrMany(subjectSchema).default([])
+
+/** Another system's names for catalogs, to Holdfast's. */
+export const catalogNames = z
+  .record(text, text)
+  .refine((map) => Object.keys(map).length > 0, 'needs at least one catalog')
+
+/** Names or patterns, written as in a rule's `table`. */
+export const tablePatterns = oneOrMany(
+  z.string().transform((text, context) => {
+    try {
+      return parseScope('table', text)
+    } catch (error) {
+      context.addIssue({ code: 'custom', message: messageOf(error) })
+      return z.NEVER
+    }
+  }),
+).default([])
 
 /** A list whose entries differ in one field, whatever its case. */
 export function distinctBy<Item extends z.ZodType<Record<Field, string>>, Field extends string>(

@@ -3,8 +3,7 @@ import { errors } from 'jose'
 import * as openid from 'openid-client'
 import { Issuer } from '../auth/issuer.ts'
 import { connect, describedRefusalIn, detailOf, refusalIn } from '../auth/provider.ts'
-import type { IssuerConfig } from '../config/auth.ts'
-import type { OidcConfig } from '../config/console.ts'
+import type { IssuerConfig, OidcConfig } from '../config/auth.ts'
 import { HoldfastError } from '../errors.ts'
 
 // How `openid-client` says that an answer came, and failed its checks.

@@ -1,6 +1,5 @@
 // Any allow of `select` lets a table's rows be counted. Under an allow of some columns, Ranger gives that away
 // only to someone who can read one of them, so such an allow is carried only where its readers can.
-
 import { formatName, keyOf, tableTarget } from '../policy/names.ts'
 import { matchesGlob } from '../policy/scope/glob.ts'
 import { covers, literalName, parseColumn } from '../policy/scope/scope.ts'
@@ -31,13 +30,9 @@ export function narrowColumnAllows(all: readonly PolicyDraft[], tables: readonly
       }
       const scope = scopeOf(grant)
       const name = literalName(scope)
-      const named = name && byName.get(keyOf(name))
-      if (name && !named) unknownTables.push(formatName(name))
-      const covered = name
-        ? named
-          ? [named]
-          : []
-        : tables.filter((each) => covers(scope, tableTarget(each.name)))
+      const candidates = name ? [byName.get(keyOf(name)) ?? []].flat() : tables
+      if (name && candidates.length === 0) unknownTables.push(formatName(name))
+      const covered = candidates.filter((each) => covers(scope, tableTarget(each.name)))
       const scoped = covered.flatMap((table) => onTable(grant, table, denies, notes))
       if (!name || scoped.length === 0)
         notes.add('It names columns, so it allows only the known tables where one of them can be read.')

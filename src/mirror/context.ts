@@ -37,5 +37,7 @@ export interface PolicyContext extends MirrorContext {
   note(sentence: string): void
 }
 
+export const withoutNotes = (context: MirrorContext): PolicyContext => ({ ...context, note() {} })
+
 /** What a list of names or people is for. An uncertain one is left out of an allow, and put in a restriction. */
 export type Purpose = 'allow' | 'restrict'

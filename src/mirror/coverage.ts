@@ -5,7 +5,7 @@ import { fold, formatLevel, formatName } from '../policy/names.ts'
 import { standingOf } from '../policy/plan/guard-move.ts'
 import { matchesWildcard } from '../policy/scope/wildcard.ts'
 import type { PolicyContext, Purpose } from './context.ts'
-import type { RangerResources } from './ranger-policy.ts'
+import type { RangerLevel, RangerResources } from './ranger-policy.ts'
 import { viewKeyOf } from './services.ts'
 
 export type RuleScope = ({ readonly table: string } | { readonly namespace: string }) & {
@@ -26,10 +26,15 @@ const LONGEST = 120
 const VARIES = /\$?\{.*\}|\\.?|\p{Cc}/gsu
 
 export const withoutMacros = (value: string): string => value.replace(VARIES, '*') || '*'
-export const valuesOf = ({ values }: RangerResources[string]) => (values.length > 0 ? values : [''])
+export const valuesOf = ({ values }: RangerLevel) => (values.length > 0 ? values : [''])
 export const isFixed = (value: string) => withoutMacros(value) === value
-export const isAny = ({ values, excludes }: Selector) =>
-  !excludes && values.some((value) => /^\*+$/.test(value))
+export const isAny = (values: readonly string[]) => values.some((value) => /^\*+$/.test(value))
+
+export const merged = (parts: readonly Coverage[]): Coverage => ({
+  areas: parts.flatMap(({ areas }) => areas),
+  scopes: parts.flatMap(({ scopes }) => scopes),
+  exclusions: parts.flatMap(({ exclusions }) => exclusions),
+})
 
 export function coverageOf(context: PolicyContext, resources: RangerResources, purpose: Purpose): Coverage {
   const { service, mirror, note } = context
@@ -56,16 +61,11 @@ export function coverageOf(context: PolicyContext, resources: RangerResources, p
     note('An allow on a catalog, schema or view alone is not carried.')
     return NOTHING
   }
-  const each = areas.map((area) => narrowed(context, area))
-  return {
-    areas,
-    scopes: each.flatMap(({ scopes }) => scopes),
-    exclusions: each.flatMap(({ exclusions }) => exclusions),
-  }
+  return merged(areas.map((area) => narrowed(context, area)))
 }
 
 /** A selector whose values mean the same for every reader. */
-function selectorOf({ note }: PolicyContext, resource: RangerResources[string], purpose: Purpose): Selector {
+function selectorOf({ note }: PolicyContext, resource: RangerLevel, purpose: Purpose): Selector {
   const { isExcludes: excludes } = resource
   const values = valuesOf(resource)
   if (values.every(isFixed)) return { values, excludes }
@@ -84,7 +84,7 @@ function levelOf(value: string): { text: string; isExact: boolean } {
   return { text, isExact: text === value }
 }
 
-const levelsOf = ({ values }: Selector) => values.map((value) => levelOf(value).text)
+const levelsOf = (values: readonly string[]) => values.map((value) => levelOf(value).text)
 const exactLevelsOf = (selector: Selector) =>
   selector.excludes
     ? ['*']
@@ -101,23 +101,15 @@ function widened(context: PolicyContext, area: Area): RuleScope[] {
   else if (!selectors.every(isExact))
     context.note('One of its patterns cannot be written exactly, so it is widened.')
   const [schemas = [], tables = [], columns = []] = selectors.map((each) =>
-    each.excludes ? ['*'] : levelsOf(each),
+    each.excludes ? ['*'] : levelsOf(each.values),
   )
   const limit = columns.includes('*') ? {} : { columns }
   // Only a namespace scope applies to nested namespaces that are not known yet, as a final star does in Ranger.
   const whole = tables.includes('*') ? schemas.filter((schema) => schema.endsWith('*')) : []
-  const dotted = area.schema.values.filter(
-    (value) => !area.schema.excludes && /^[^*?.]+(\.[^*?.]+){1,15}$/.test(value),
-  )
-  const levels = [
-    ...schemas.filter((schema) => !whole.includes(schema)),
-    ...dotted.map((value) =>
-      value
-        .split('.')
-        .map((part) => levelOf(part).text)
-        .join('.'),
-    ),
-  ]
+  const nested = (area.schema.excludes ? [] : area.schema.values)
+    .filter((value) => /^[^*?.]+(\.[^*?.]+){1,15}$/.test(value))
+    .map((value) => levelsOf(value.split('.')).join('.'))
+  const levels = [...schemas.filter((schema) => !whole.includes(schema)), ...nested]
   const names = new Set([...tablesIn(area.catalog, levels, tables), ...knownIn(context, area, false)])
   return [
     ...whole.map((schema) => ({ namespace: `${formatLevel(area.catalog)}.${schema}`, ...limit })),
@@ -125,7 +117,7 @@ function widened(context: PolicyContext, area: Area): RuleScope[] {
   ]
 }
 
-function narrowed(context: PolicyContext, area: Area): Pick<Coverage, 'scopes' | 'exclusions'> {
+function narrowed(context: PolicyContext, area: Area): Coverage {
   const { catalog, schema, table, column } = area
   const isInexact = (selector: Selector) => !selector.excludes && !isExact(selector)
   if ([schema, table, column].some(isInexact))
@@ -133,27 +125,21 @@ function narrowed(context: PolicyContext, area: Area): Pick<Coverage, 'scopes' |
       'One of its patterns cannot be written exactly, so it allows only known tables and exact columns.',
     )
   const [schemas, tables, columns] = [exactLevelsOf(schema), exactLevelsOf(table), exactLevelsOf(column)]
-  if (
-    columns.length === 0 ||
-    [schema, table, column].some((each) => each.excludes && each.values.includes('*'))
-  )
-    return NOTHING
-  const limit = isAny(column) ? {} : { columns }
-  const names = [
-    ...new Set([
-      ...tablesIn(catalog, schemas, tables),
-      ...knownIn(context, area, [schema, table].some(isInexact)),
-    ]),
-  ]
+  const excludesAll = ({ values, excludes }: Selector) => excludes && values.includes('*')
+  if (columns.length === 0 || [schema, table, column].some(excludesAll)) return { ...NOTHING, areas: [area] }
+  const limit = !column.excludes && isAny(column.values) ? {} : { columns }
+  const known = knownIn(context, area, [schema, table].some(isInexact))
+  const names = [...new Set([...tablesIn(catalog, schemas, tables), ...known])]
   const excluded = [
-    ...tablesIn(catalog, schema.excludes ? levelsOf(schema) : [], tables),
-    ...tablesIn(catalog, schemas, table.excludes ? levelsOf(table) : []),
+    ...tablesIn(catalog, schema.excludes ? levelsOf(schema.values) : [], tables),
+    ...tablesIn(catalog, schemas, table.excludes ? levelsOf(table.values) : []),
   ]
   return {
+    areas: [area],
     scopes: names.map((name) => ({ table: name, ...limit })),
     exclusions: [
       ...excluded.map((name) => ({ table: name })),
-      ...(column.excludes ? names.map((name) => ({ table: name, columns: levelsOf(column) })) : []),
+      ...(column.excludes ? names.map((name) => ({ table: name, columns: levelsOf(column.values) })) : []),
     ],
   }
 }

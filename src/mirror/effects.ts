@@ -10,10 +10,9 @@ export interface Audience {
   readonly except: readonly string[]
 }
 export type Grant = Audience & { readonly allow: readonly Action[] }
-export type Denial = Audience & { readonly deny: readonly Action[] }
-export type Restriction = Denial | (Audience & MaskOrFilter)
+export type Restriction = Audience & (MaskOrFilter | { readonly deny: readonly Action[] })
 
-export interface Effects {
+interface Effects {
   readonly grants: readonly Grant[]
   readonly restrictions: readonly Restriction[]
 }

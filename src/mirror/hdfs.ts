@@ -1,5 +1,4 @@
 // An HDFS policy is about paths. It applies to the known tables whose files are there.
-
 import { catalogOf, formatName, leafOf } from '../policy/names.ts'
 import { matchesWildcard } from '../policy/scope/wildcard.ts'
 import { parseLocation } from '../policy/table/exact-location.ts'

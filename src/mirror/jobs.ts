@@ -1,10 +1,9 @@
-import { and, eq, isNull } from 'drizzle-orm'
+import { and, eq, isNull, or, sql } from 'drizzle-orm'
 import type { Context } from '../cluster/context.ts'
 import type { Job } from '../cluster/job.ts'
 import type { MirrorConfig } from '../config/mirrors.ts'
-import { mirrors } from '../store/schema/mirrors.ts'
+import { mirrorPolicies, mirrors } from '../store/schema/mirrors.ts'
 import { retireUnconfigured, TICK_MS } from './retire.ts'
-import { followsTables } from './status.ts'
 import { named, newestTableOf, retranslate, syncMirror, touch } from './sync.ts'
 
 export const mirrorJobs = ({ config }: Context): Job[] => [
@@ -50,4 +49,17 @@ function refresher(mirror: MirrorConfig): Job {
       seen = { revision, newestTable }
     },
   }
+}
+
+const ON_PATHS = '$.resources.path'
+const IS_ZONE = '$.isZone'
+const ALLOWS_COLUMNS =
+  '$ ? (exists(@.policyItems[*])).resources.column ? (@.isExcludes == true || @.values[*] != "*")'
+
+/** Whether a stored policy applies to tables by their location, their columns or their zone. */
+async function followsTables({ db }: Context, { name, enforce }: MirrorConfig): Promise<boolean> {
+  const tests = [ON_PATHS, ...(enforce ? [ALLOWS_COLUMNS, IS_ZONE] : [])].map(
+    (path) => sql`jsonb_path_exists(${mirrorPolicies.policy}, ${path}::jsonpath)`,
+  )
+  return (await db.$count(mirrorPolicies, and(eq(mirrorPolicies.mirror, name), or(...tests)))) > 0
 }

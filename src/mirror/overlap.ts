@@ -1,5 +1,4 @@
 // Compares the scopes of translated rules, which may be patterns.
-
 import { tableTarget } from '../policy/names.ts'
 import { type Glob, globKey, includesGlob, isLiteralGlob } from '../policy/scope/glob.ts'
 import { parseColumn, parseScope, type Scope } from '../policy/scope/scope.ts'

@@ -73,6 +73,7 @@ export type RangerPolicy = z.output<typeof rangerPolicySchema> & {
 }
 export type RangerItem = z.output<typeof item>
 export type RangerResources = z.output<typeof resources>
+export type RangerLevel = RangerResources[string]
 export type RangerMask = z.output<typeof maskInfo>
 export type RangerRole = z.output<typeof rangerRoleSchema>
 

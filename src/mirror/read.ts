@@ -34,28 +34,23 @@ export async function readRanger(mirror: MirrorConfig, signal: AbortSignal): Pro
   if (mirror.file !== undefined) return readExport(mirror.file, mirror)
   let previous: RangerSet | undefined
   for (let reads = 0; reads < MOST_READS; reads++) {
-    const set = await readOnce(mirror, signal)
+    const set = await readOnce(mirror, new RangerAdmin(mirror, signal))
     if (isDeepStrictEqual(set, previous)) return distinct(set)
     previous = set
   }
   throw unreadable('the list kept changing while it was being read')
 }
 
-async function readOnce(mirror: MirrorConfig, signal: AbortSignal): Promise<RangerSet> {
+async function readOnce(mirror: MirrorConfig, admin: RangerAdmin): Promise<RangerSet> {
   const { service, rolesFile } = mirror
   // Without `zoneName`, Ranger lists only the policies that are in no zone.
   const policiesOf = (name: string, query = {}) =>
-    readPages(mirror, `${API}/service/${encodeURIComponent(name)}/policy`, query, policiesSchema, signal)
+    admin.readPages(`/service/${encodeURIComponent(name)}/policy`, policiesSchema, query)
   const lists: RangerPolicy[][] = [await policiesOf(service)]
   const { tagService } =
-    (await readOptional(
-      mirror,
-      `${API}/service/name/${encodeURIComponent(service)}`,
-      serviceSchema,
-      signal,
-    )) ?? {}
+    (await admin.readOptional(`/service/name/${encodeURIComponent(service)}`, serviceSchema)) ?? {}
   if (tagService) lists.push(await policiesOf(tagService))
-  const zones = (await readOptional(mirror, `${API}/zones`, zonesSchema, signal)) ?? []
+  const zones = (await admin.readOptional('/zones', zonesSchema)) ?? []
   for (const { name: zoneName, services, tagServices } of zones) {
     const resources = services?.[service]?.resources
     if (!resources) continue
@@ -65,24 +60,7 @@ async function readOnce(mirror: MirrorConfig, signal: AbortSignal): Promise<Rang
   const policies = lists.flat()
   if (rolesFile) return { policies, roles: await readRoles(rolesFile) }
   const namesRoles = policies.flatMap(itemsOf).some(({ roles }) => roles.length > 0)
-  return {
-    policies,
-    roles: namesRoles ? await readPages(mirror, `${API}/roles`, {}, rolesSchema, signal) : [],
-  }
-}
-
-/** The service has just listed its policies, so a 404 is from a server without this route, as Ranger 1 has no zones. */
-async function readOptional<Parsed>(
-  mirror: MirrorConfig,
-  path: string,
-  schema: z.ZodType<Parsed>,
-  signal: AbortSignal,
-) {
-  const url = `${mirror.url}${path}`
-  const body = await get(mirror, url, signal).catch((error) => {
-    if (error.cause?.status !== 404) throw error
-  })
-  return body ? check(schema, parseJson(body, url), url) : undefined
+  return { policies, roles: namesRoles ? await admin.readPages('/roles', rolesSchema) : [] }
 }
 
 /** Ranger repeats no id, so something on the way dropped a parameter, and other policies may be missing. */
@@ -93,53 +71,62 @@ function distinct(set: RangerSet): RangerSet {
   return set
 }
 
-/** Ranger gives no total and may shorten a page, so only an empty one ends the list. */
-async function readPages<Item>(
-  mirror: MirrorConfig,
-  path: string,
-  query: Record<string, string>,
-  schema: z.ZodType<Item[]>,
-  signal: AbortSignal,
-) {
-  const pages: Item[][] = []
-  for (let startIndex = 0; startIndex < MOST_ITEMS; ) {
-    const range = { startIndex: String(startIndex), pageSize: String(mirror.pageSize) }
-    const url = `${mirror.url}${path}?${new URLSearchParams({ ...range, ...query })}`
-    const page = check(schema, parseJson(await get(mirror, url, signal), url), url)
-    if (page.length === 0) return pages.flat()
-    if (isDeepStrictEqual(page, pages.at(-1))) throw unreadable(`${url} repeats the page before it`)
-    pages.push(page)
-    startIndex += page.length
-  }
-  throw unreadable(`${mirror.url}${path} lists more than ${MOST_ITEMS} items`)
-}
+/** The GET routes of Ranger Admin's public API. */
+class RangerAdmin {
+  constructor(
+    private readonly mirror: MirrorConfig,
+    private readonly closing: AbortSignal,
+  ) {}
 
-async function get(
-  { username, password, timeout }: MirrorConfig,
-  url: string,
-  closing: AbortSignal,
-): Promise<Buffer> {
-  const basic = username && {
-    authorization: `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`,
+  /** Ranger gives no total and may shorten a page, so only an empty one ends the list. */
+  async readPages<Item>(path: string, schema: z.ZodType<Item[]>, query: Record<string, string> = {}) {
+    const pages: Item[][] = []
+    const base = `${this.mirror.url}${API}${path}`
+    for (let startIndex = 0; startIndex < MOST_ITEMS; ) {
+      const range = { startIndex: String(startIndex), pageSize: String(this.mirror.pageSize) }
+      const url = `${base}?${new URLSearchParams({ ...range, ...query })}`
+      const page = check(schema, parseJson(await this.get(url), url), url)
+      if (page.length === 0) return pages.flat()
+      if (isDeepStrictEqual(page, pages.at(-1))) throw unreadable(`${url} repeats the page before it`)
+      pages.push(page)
+      startIndex += page.length
+    }
+    throw unreadable(`${base} lists more than ${MOST_ITEMS} items`)
   }
-  const abort = new AbortController()
-  const stop = () => abort.abort(new Error('this replica is shutting down'))
-  const timer = setTimeout(() => abort.abort(new Error(`no answer within ${timeout}ms`)), timeout)
-  closing.addEventListener('abort', stop)
-  try {
-    // A redirect is Ranger's login page, or would take the password somewhere else.
-    const response = await outboundFetch(url, {
-      headers: { accept: 'application/json', ...basic },
-      redirect: 'manual',
-      signal: abort.signal,
+
+  /** The service has just listed its policies, so a 404 means no such route, as for zones in Ranger 1. */
+  async readOptional<Parsed>(path: string, schema: z.ZodType<Parsed>) {
+    const url = `${this.mirror.url}${API}${path}`
+    const body = await this.get(url).catch((error) => {
+      if (error.cause?.status !== 404) throw error
     })
-    const body = Buffer.from(await response.arrayBuffer())
-    if (response.status === 200) return body
-    throw Object.assign(new Error(`it answered ${response.status}`), { status: response.status })
-  } catch (error) {
-    throw unreadable(`cannot read ${url}: ${messageOf((error as Error).cause ?? error)}`, error)
-  } finally {
-    clearTimeout(timer)
-    closing.removeEventListener('abort', stop)
+    return body ? check(schema, parseJson(body, url), url) : undefined
+  }
+
+  private async get(url: string): Promise<Buffer> {
+    const { username, password, timeout } = this.mirror
+    const basic = username && {
+      authorization: `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`,
+    }
+    const abort = new AbortController()
+    const stop = () => abort.abort(new Error('this replica is shutting down'))
+    const timer = setTimeout(() => abort.abort(new Error(`no answer within ${timeout}ms`)), timeout)
+    this.closing.addEventListener('abort', stop)
+    try {
+      // A redirect is Ranger's login page, or would take the password somewhere else.
+      const response = await outboundFetch(url, {
+        headers: { accept: 'application/json', ...basic },
+        redirect: 'manual',
+        signal: abort.signal,
+      })
+      const body = Buffer.from(await response.arrayBuffer())
+      if (response.status === 200) return body
+      throw Object.assign(new Error(`it answered ${response.status}`), { status: response.status })
+    } catch (error) {
+      throw unreadable(`cannot read ${url}: ${messageOf((error as Error).cause ?? error)}`, error)
+    } finally {
+      clearTimeout(timer)
+      this.closing.removeEventListener('abort', stop)
+    }
   }
 }

@@ -1,8 +1,7 @@
 // What the API, the console and the findings show of mirrors.
-import { and, count, eq, getTableColumns, inArray, or, sql } from 'drizzle-orm'
+import { and, count, getTableColumns, inArray, sql } from 'drizzle-orm'
 import { z } from 'zod'
 import type { Context } from '../cluster/context.ts'
-import type { MirrorConfig } from '../config/mirrors.ts'
 import type { FindingDetail } from '../policy/finding.ts'
 import { describeGuard } from '../policy/plan/guard-move.ts'
 import { readHead } from '../store/read.ts'
@@ -58,7 +57,11 @@ export async function mirrorStatuses(context: Context): Promise<MirrorStatus[]> 
     const total = (test: (group: (typeof groups)[number]) => boolean) =>
       groups.reduce((sum, group) => sum + (group.mirror === name && test(group) ? group.count : 0), 0)
     return {
-      ...{ name, service, enforce, error, retired: !settings },
+      name,
+      service,
+      enforce,
+      error,
+      retired: !settings,
       syncedAt: instant(syncedAt),
       attemptedAt: instant(attemptedAt),
       stale: error !== null || !syncedAt || now - syncedAt > MISSED_READS * every + timeout,
@@ -86,17 +89,4 @@ export async function stricterPolicies({ db, config }: Context): Promise<Finding
     fix: 'Simplify the policy in Ranger, or exclude it and write its rules in Holdfast.',
     samples: row.notes,
   }))
-}
-
-const ON_PATHS = '$.resources.path'
-const IS_ZONE = '$.isZone'
-const ALLOWS_COLUMNS =
-  '$ ? (exists(@.policyItems[*])).resources.column ? (@.isExcludes == true || @.values[*] != "*")'
-
-/** Whether a stored policy applies to tables by their location, their columns or their zone. */
-export async function followsTables({ db }: Context, { name, enforce }: MirrorConfig): Promise<boolean> {
-  const tests = [ON_PATHS, ...(enforce ? [ALLOWS_COLUMNS, IS_ZONE] : [])].map(
-    (path) => sql`jsonb_path_exists(${mirrorPolicies.policy}, ${path}::jsonpath)`,
-  )
-  return (await db.$count(mirrorPolicies, and(eq(mirrorPolicies.mirror, name), or(...tests)))) > 0
 }

@@ -21,7 +21,7 @@ import { type Known, type PolicyTranslation, translate } from './translate.ts'
 import { replaceMirrored } from './write.ts'
 
 /** The ids of the policies that a sync found new, changed, disabled and deleted. */
-export type Differences = Record<'created' | 'changed' | 'disabled' | 'deleted', string[]>
+type Differences = Record<'created' | 'changed' | 'disabled' | 'deleted', string[]>
 
 const CHANGES = {
   created: ['policy:create', 'is new'],

@@ -1,7 +1,7 @@
 // One policy on its own: its effects, each with the scopes that it applies to.
 import type { Area, Guard } from '../policy/guard.ts'
 import type { Action } from '../policy/rule-spec.ts'
-import type { MirrorContext, PolicyContext } from './context.ts'
+import { type MirrorContext, type PolicyContext, type Purpose, withoutNotes } from './context.ts'
 import type { RuleScope } from './coverage.ts'
 import { effectsOf, type Grant, type Restriction } from './effects.ts'
 import { mentionsOf } from './expressions.ts'
@@ -10,7 +10,7 @@ import { coverageInZone } from './zone-coverage.ts'
 
 /** With `hasExclusions`, it is right only together with the denies that its policy's `exclusions` become. */
 export type ScopedGrant = Grant & RuleScope & { readonly hasExclusions?: boolean }
-export type ScopedRestriction = Restriction & RuleScope
+type ScopedRestriction = Restriction & RuleScope
 
 /** One policy's translation. The steps that compare policies go on to change it. */
 export interface PolicyDraft {
@@ -33,11 +33,15 @@ export function translatePolicy(shared: MirrorContext, policy: RangerPolicy): Po
   // Notes on a policy about other catalogs, or about functions or queries, would only be noise.
   const pending: string[] = []
   const { grants, restrictions } = effectsOf(
-    { ...context, note: (sentence) => pending.push(sentence) },
+    { ...shared, note: (sentence) => pending.push(sentence) },
     policy,
   )
-  const silent = { ...context, note() {} }
-  const found: Omit<PolicyDraft, 'guard'> = {
+  const restricts = restrictions.length > 0
+  const isMoreThanDescribe = grants.some(({ allow }) => allow.join() !== 'describe')
+  const kind = restricts ? (KINDS[policy.policyType] ?? 'deny') : 'allow'
+  const hasAllows = policy.policyType === 0 && policy.policyItems.length > 0
+  const areas: Area[] = []
+  const draft: PolicyDraft = {
     policy,
     notes,
     grants: [],
@@ -45,48 +49,31 @@ export function translatePolicy(shared: MirrorContext, policy: RangerPolicy): Po
     restrictions: [],
     borders: [],
     unknownTables: [],
+    guard: { kind, grants: hasAllows, mentions: mentionsOf(policy), areas },
   }
-  const areas: Area[] = []
   let isRelevant = false
 
   for (const resources of resourcesOf(policy)) {
-    const restricted = coverageInZone(
-      restrictions.length > 0 ? context : silent,
-      policy.zoneName,
-      resources,
-      'restrict',
-    )
-    const allowed = coverageInZone(
-      grants.some(({ allow }) => allow.join() !== 'describe') ? context : silent,
-      policy.zoneName,
-      resources,
-      'allow',
-    )
+    const coverageFor = (purpose: Purpose, isNoted: boolean) =>
+      coverageInZone(isNoted ? context : withoutNotes(shared), policy.zoneName, resources, purpose)
+    const restricted = coverageFor('restrict', restricts)
+    const allowed = coverageFor('allow', isMoreThanDescribe)
     isRelevant ||= restricted.areas.length > 0
-    areas.push(...(restrictions.length > 0 ? restricted : allowed).areas)
+    if (restricts || hasAllows) areas.push(...(restricts ? restricted : allowed).areas)
     for (const grant of grants) {
       const scoped = allowed.scopes.flatMap((where) => scopeGrant(context, resources, grant, where))
-      found.grants.push(...scoped.map((each) => ({ ...each, hasExclusions: allowed.exclusions.length > 0 })))
-      const [first] = scoped
-      if (first)
-        found.exclusions.push(
-          ...allowed.exclusions.map((where) => ({ ...grant, allow: first.allow, ...where })),
-        )
+      draft.grants.push(...scoped.map((each) => ({ ...each, hasExclusions: allowed.exclusions.length > 0 })))
+      const allow = scoped[0]?.allow
+      if (allow) draft.exclusions.push(...allowed.exclusions.map((where) => ({ ...grant, allow, ...where })))
     }
     for (const restriction of restrictions) {
-      found.restrictions.push(
+      draft.restrictions.push(
         ...restricted.scopes.flatMap((where) => scopeRestriction(context, resources, restriction, where)),
       )
     }
   }
-  if (isRelevant) for (const sentence of pending) context.note(sentence)
-  const kind = restrictions.length > 0 ? (KINDS[policy.policyType] ?? 'deny') : 'allow'
-  const guard = {
-    kind,
-    grants: policy.policyType === 0 && policy.policyItems.length > 0,
-    mentions: mentionsOf(policy),
-  } as const
-  return { ...found, guard: { ...guard, areas: kind !== 'allow' || guard.grants ? areas : [] } }
+  if (isRelevant) for (const sentence of pending) notes.add(sentence)
+  return draft
 }
 
 /** Engines ask Ranger about columns for a read, and about the table for everything else. */

@@ -1,14 +1,14 @@
 // Turns one service's policies into rules and guards. Pure. No rule gives what Ranger would not, and each
 // policy that comes out stricter says how.
 import { createHash } from 'node:crypto'
-import type { Guard } from '../policy/guard.ts'
+import type { Area, Guard } from '../policy/guard.ts'
 import { catalogOf, sameName } from '../policy/names.ts'
 import { type Action, type RuleSpec, ruleSchema } from '../policy/rule-spec.ts'
 import { covers, isLiteral } from '../policy/scope/scope.ts'
 import { ScopeIndex } from '../policy/scope/scope-index.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { narrowColumnAllows } from './column-allows.ts'
-import type { MirrorSettings } from './context.ts'
+import type { MirrorContext, MirrorSettings } from './context.ts'
 import type { RuleScope } from './coverage.ts'
 import { grouped } from './effects.ts'
 import { hasColumnsOf, mayOverlap, mayShareColumn, sampleTargetOf, scopeOf } from './overlap.ts'
@@ -35,11 +35,37 @@ export interface Known {
   readonly roles: Iterable<string>
 }
 
-export function translate(
-  mirror: MirrorSettings,
-  { policies, roles }: RangerSet,
-  known: Known,
-): PolicyTranslation[] {
+export function translate(mirror: MirrorSettings, set: RangerSet, known: Known): PolicyTranslation[] {
+  const context = contextFor(mirror, set, known)
+  const enabled = set.policies.filter((each) => !each.isZone && stateOf(mirror, each) === 'enabled')
+  const drafts = new Map(enabled.map((policy) => [policy, translatePolicy(context, policy)]))
+  const all = [...drafts.values()]
+  withholdUnderUnknownZones(context, set.policies, all)
+  withholdUnderTags(all)
+  separateZones(context, all)
+  skipExcludedTables(mirror, all)
+  denyExclusions(all)
+  narrowColumnAllows(all, known.tables && context.tables)
+  notePrecedence(all)
+
+  return set.policies.map((policy) => {
+    const draft = drafts.get(policy)
+    const id = `ranger:${mirror.name}:${/^\d{1,20}$/.test(policy.id) ? policy.id : digestOf(policy.id)}`
+    const notes = [...(draft?.notes ?? [])]
+    if (policy.repeatedId)
+      notes.unshift(`An earlier policy has the id ${policy.repeatedId} too. Both are kept.`)
+    return {
+      policy,
+      state: stateOf(mirror, policy),
+      rules: draft ? rulesOf(mirror, id, draft) : [],
+      guards: draft ? guardsOf(mirror, id, draft) : [],
+      notes,
+      unknownTables: draft?.unknownTables ?? [],
+    }
+  })
+}
+
+function contextFor(mirror: MirrorSettings, { policies, roles }: RangerSet, known: Known): MirrorContext {
   const catalogs = Object.values(mirror.catalogs)
   const tables = [...(known.tables ?? [])].filter(
     ({ name, state }) => state !== 'deleted' && catalogs.some((ours) => sameName([ours], [catalogOf(name)])),
@@ -53,50 +79,12 @@ export function translate(
     ownRoles: new Set(known.roles),
     zones: new Map(),
   }
-  const context = { ...unzoned, zones: zonesOf(unzoned, policies) }
-  const stateOf = ({ id, repeatedId, name, isEnabled, isZone }: RangerPolicy) =>
-    !isZone && mirror.exclude.policies.some((each) => [id, repeatedId, name].includes(each))
-      ? 'excluded'
-      : isEnabled
-        ? 'enabled'
-        : 'disabled'
+  return { ...unzoned, zones: zonesOf(unzoned, policies) }
+}
 
-  const enabled = policies.filter((each) => !each.isZone && stateOf(each) === 'enabled')
-  const drafts = new Map(enabled.map((policy) => [policy, translatePolicy(context, policy)]))
-  const all = [...drafts.values()]
-  // Only a cache and Ranger Admin say what is in a zone. Any table could be in one that an export names.
-  const unknown = policies.find(
-    (each) => each.zoneName && !context.zones.has(each.zoneName) && !isOnTags(each),
-  )
-  if (unknown)
-    withholdAllows(
-      all,
-      `The file names security zones, and not the resources of ${JSON.stringify(unknown.zoneName)}`,
-    )
-  withholdUnderTags(all)
-  separateZones(context, all)
-  skipExcludedTables(mirror, all)
-  denyExclusions(all)
-  narrowColumnAllows(all, known.tables && tables)
-  notePrecedence(all)
-
-  return policies.map((policy) => {
-    const done = drafts.get(policy)
-    const id = `ranger:${mirror.name}:${/^\d{1,20}$/.test(policy.id) ? policy.id : digestOf(policy.id)}`
-    const skips = mirror.exclude.tables.map(({ text }) => text)
-    const identity = { id, mirror: mirror.name, policyId: policy.id, name: policy.name, skips }
-    const repeated = policy.repeatedId
-      ? [`An earlier policy has the id ${policy.repeatedId} too. Both are kept.`]
-      : []
-    return {
-      policy,
-      state: stateOf(policy),
-      rules: done ? rulesOf(mirror, id, done) : [],
-      guards: done ? guardsOf(identity, done) : [],
-      notes: [...repeated, ...(done?.notes ?? [])],
-      unknownTables: done?.unknownTables ?? [],
-    }
-  })
+function stateOf({ exclude }: MirrorSettings, { id, repeatedId, name, isEnabled, isZone }: RangerPolicy) {
+  if (!isZone && exclude.policies.some((each) => [id, repeatedId, name].includes(each))) return 'excluded'
+  return isEnabled ? 'enabled' : 'disabled'
 }
 
 const digestOf = (value: unknown) =>
@@ -110,14 +98,30 @@ function rulesOf({ via }: MirrorSettings, prefix: string, { policy, grants, rest
   return [...byId].map(([id, rule]) => ruleSchema.parse({ id, ...rule, description }))
 }
 
-function guardsOf(
-  identity: Omit<Guard, keyof PolicyDraft['guard']>,
-  { guard, borders }: PolicyDraft,
-): Guard[] {
-  const atBorders = borders.map((areas, index) => {
-    return { ...identity, ...guard, id: `${identity.id}:border:${index}`, grants: true, areas, mentions: [] }
+function guardsOf(mirror: MirrorSettings, id: string, { policy, guard, borders }: PolicyDraft): Guard[] {
+  const skips = mirror.exclude.tables.map(({ text }) => text)
+  const own = { id, mirror: mirror.name, policyId: policy.id, name: policy.name, skips, ...guard }
+  const atBorder = (areas: Area[], index: number) => ({
+    ...own,
+    id: `${id}:border:${index}`,
+    grants: true,
+    areas,
+    mentions: [],
   })
-  return [{ ...identity, ...guard }, ...atBorders].filter(({ areas }) => areas.length > 0)
+  return [own, ...borders.map(atBorder)].filter(({ areas }) => areas.length > 0)
+}
+
+/** Only a cache and Ranger Admin say what is in a zone. Any table could be in one that an export names. */
+function withholdUnderUnknownZones(
+  { zones }: MirrorContext,
+  policies: readonly RangerPolicy[],
+  all: readonly PolicyDraft[],
+): void {
+  const name = policies.find(
+    (each) => each.zoneName && !zones.has(each.zoneName) && !isOnTags(each),
+  )?.zoneName
+  if (name)
+    withholdAllows(all, `The file names security zones, and not the resources of ${JSON.stringify(name)}`)
 }
 
 /** Holdfast does not know what carries a tag, so a restriction on one could be on any table. */
@@ -213,11 +217,7 @@ function notePrecedence(all: readonly PolicyDraft[]): void {
         each.notes.add(`It overlaps another policy. Ranger picks one; here ${result}.`)
     }
   }
-  const lowest = all.reduce(
-    (least, { policy, restrictions }) =>
-      restrictions.length > 0 ? Math.min(least, policy.policyPriority) : least,
-    Infinity,
-  )
+  const lowest = scoped.reduce((least, { owner }) => Math.min(least, owner.policy.policyPriority), Infinity)
   for (const { policy, notes } of all) {
     if (policy.policyPriority > lowest)
       notes.add('Its priority is ignored: it overrides no other restriction.')

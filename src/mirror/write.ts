@@ -6,7 +6,7 @@ import type { Guard } from '../policy/guard.ts'
 import { parseRule, type StoredRule } from '../policy/rule.ts'
 import { requireUnheld } from '../rules/edit.ts'
 
-export interface Mirrored {
+interface Mirrored {
   readonly rules: readonly StoredRule[]
   readonly guards: readonly Guard[]
 }

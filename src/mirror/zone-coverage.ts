@@ -1,13 +1,11 @@
 // A policy in a security zone applies only to those of its resources that the zone has too.
 import { fold, formatName } from '../policy/names.ts'
 import { matchesWildcard } from '../policy/scope/wildcard.ts'
-import type { PolicyContext, Purpose } from './context.ts'
-import { type Coverage, coverageOf, isAny, isFixed, valuesOf, withoutMacros } from './coverage.ts'
+import { type PolicyContext, type Purpose, withoutNotes } from './context.ts'
+import { type Coverage, coverageOf, isAny, isFixed, merged, valuesOf, withoutMacros } from './coverage.ts'
 import { pathCoverageOf } from './hdfs.ts'
-import type { RangerResources } from './ranger-policy.ts'
+import type { RangerLevel, RangerResources } from './ranger-policy.ts'
 import { viewKeyOf } from './services.ts'
-
-type Level = RangerResources[string]
 
 /** With no zone, or one whose resources are not known, it is all that the policy names. */
 export function coverageInZone(
@@ -29,12 +27,10 @@ export function coverageInZone(
   })
   // A guard needs the exclusion lists, which an intersection may not keep.
   const hasExclusions = Object.values(resources).some(({ isExcludes }) => isExcludes)
-  const guarded = hasExclusions ? [coverageOf({ ...context, note() {} }, resources, purpose)] : parts
-  return {
-    areas: guarded.flatMap(({ areas }) => areas),
-    scopes: parts.flatMap(({ scopes }) => scopes),
-    exclusions: parts.flatMap(({ exclusions }) => exclusions),
-  }
+  const coverage = merged(parts)
+  return hasExclusions
+    ? { ...coverage, areas: coverageOf(withoutNotes(context), resources, purpose).areas }
+    : coverage
 }
 
 /** Undefined if they share nothing. */
@@ -55,7 +51,7 @@ function intersect(
   const shared = { ...resources }
   for (const key of ['catalog', service.schemaKey, 'table']) {
     const [own, inZone] = [resources[key], zone[key]]
-    if (!inZone || isAny({ values: inZone.values, excludes: false })) continue
+    if (!inZone || isAny(inZone.values)) continue
     if (!own && purpose === 'allow') continue
     const values = valuesOf(inZone).flatMap((value) =>
       own ? sharedValues(own, value, uncertain) : uncertain(value),
@@ -66,7 +62,7 @@ function intersect(
   return shared
 }
 
-function sharedValues(own: Level, inZone: string, uncertain: (wider: string) => string[]): string[] {
+function sharedValues(own: RangerLevel, inZone: string, uncertain: (wider: string) => string[]): string[] {
   const values = valuesOf(own)
   if (own.isExcludes) {
     if (values.some((value) => includes(value, inZone))) return []

@@ -3,7 +3,7 @@ import type { Area, Selector } from '../policy/guard.ts'
 import { formatName, parentOf, tableTarget } from '../policy/names.ts'
 import { covers, isLiteral, type Scope } from '../policy/scope/scope.ts'
 import { ScopeIndex } from '../policy/scope/scope-index.ts'
-import type { MirrorContext, ZoneResource } from './context.ts'
+import { type MirrorContext, type Purpose, withoutNotes, type ZoneResource } from './context.ts'
 import { ANY, coverageOf, isFixed, type RuleScope, valuesOf } from './coverage.ts'
 import { pathCoverageOf } from './hdfs.ts'
 import { mayOverlap, sampleTargetOf, scopeOf } from './overlap.ts'
@@ -21,34 +21,26 @@ interface ZoneScope {
 
 /** The resources of each zone that are about the mirror's tables. */
 export function zonesOf(context: MirrorContext, policies: readonly RangerPolicy[]): MirrorContext['zones'] {
-  const silent = { ...context, note() {} }
-  const resourceOf = (resources: RangerResources): ZoneResource => {
-    const isPath = context.service.type === 'hdfs'
-    const { areas, scopes } = (isPath ? pathCoverageOf : coverageOf)(silent, resources, 'restrict')
-    const whole = isPath
-      ? pathCoverageOf(silent, resources, 'allow').scopes
-      : isExact(resources)
-        ? scopes
-        : []
-    return {
-      resources,
-      // A rename moves no files, so a zone of paths has no border to guard.
-      areas: isPath ? [] : areas,
-      scopes: scopes.map(scopeOf),
-      whole: new Set(whole.map((each) => scopeOf(each).text)),
-    }
-  }
-  return new Map(
-    policies
-      .filter(({ isZone }) => isZone)
-      .map((zone) => [
-        zone.zoneName,
-        resourcesOf(zone)
-          .map(resourceOf)
-          .filter(({ scopes }) => scopes.length > 0),
-      ]),
-  )
+  const resourcesIn = (zone: RangerPolicy) =>
+    resourcesOf(zone)
+      .map((resources) => zoneResourceOf(context, resources))
+      .filter(({ scopes }) => scopes.length > 0)
+  return new Map(policies.filter(({ isZone }) => isZone).map((zone) => [zone.zoneName, resourcesIn(zone)]))
 }
+
+function zoneResourceOf(context: MirrorContext, resources: RangerResources): ZoneResource {
+  const silent = withoutNotes(context)
+  if (context.service.type === 'hdfs') {
+    const on = (purpose: Purpose) => pathCoverageOf(silent, resources, purpose).scopes.map(scopeOf)
+    // A rename moves no files, so a zone of paths has no border to guard.
+    return { resources, areas: [], scopes: on('restrict'), whole: textsOf(on('allow')) }
+  }
+  const coverage = coverageOf(silent, resources, 'restrict')
+  const scopes = coverage.scopes.map(scopeOf)
+  return { resources, areas: coverage.areas, scopes, whole: textsOf(isExact(resources) ? scopes : []) }
+}
+
+const textsOf = (scopes: readonly Scope[]) => new Set(scopes.map(({ text }) => text))
 
 const isExact = (resources: RangerResources) =>
   !viewKeyOf(resources) &&

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { readPolicyFiles } from '../../src/config/policy-files.ts'
+import { PolicyFiles } from '../../src/config/policy-files.ts'
 import { ok } from '../support/client.ts'
 import { useMirrorLab } from '../support/mirror-lab.ts'
 import { ANALYSTS, filtering, item, PUBLIC, pluginCache, policy, trino } from '../support/ranger-policies.ts'
@@ -295,7 +295,7 @@ describe('ranger import', () => {
     const policies = [allow(7, trino('s', '*')), deny(7, trino('s', 't')), deny('7#2', trino('s', 'u'))]
     const printed = await importing('repeated', JSON.stringify({ policies }))
     expect(printed).toMatch(/Policy 7#3 .*\n.*earlier policy has the id 7/)
-    expect(readPolicyFiles(join(folder, 'repeated')).rules).toMatchObject([
+    expect(new PolicyFiles(join(folder, 'repeated')).policy.rules).toMatchObject([
       { allow: ['select'] },
       { deny: ['select'], table: 'lake.s.t' },
       { deny: ['select'], table: 'lake.s.u' },
@@ -304,7 +304,7 @@ describe('ranger import', () => {
 
   test('reads UTF-16, and names a file that is not text', async () => {
     await importing('utf16', Buffer.from(`\ufeff${exported}`, 'utf16le').swap16())
-    expect(readPolicyFiles(join(folder, 'utf16')).rules).toMatchObject([{ table: 'lake.café.t' }])
+    expect(new PolicyFiles(join(folder, 'utf16')).policy.rules).toMatchObject([{ table: 'lake.café.t' }])
     await expect(importing('latin1', Buffer.from(exported, 'latin1'))).rejects.toThrow(
       'latin1.json: line 1 is neither UTF-8 nor UTF-16',
     )
@@ -339,7 +339,7 @@ test('ranger import writes files that apply, and lists what changes its meaning'
   expect(printed).toMatch(/Policy 100 .* it is disabled/)
   expect(printed).not.toContain('Policy 1 ')
 
-  const document = readPolicyFiles(out)
+  const document = new PolicyFiles(out).policy
   expect(document.roles).toEqual({ temps: ['group:contractors'] })
   await ok(lab.admin.api('POST', '/policy/apply?source=imported', document))
   expect(await loads(`${ns}.orders`)).toEqual([200, 403, 404])

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { afterAll, expect, test } from 'vitest'
 import { scratchFolder } from '../../peers/process.ts'
 import { loadConfig } from '../../src/config/load.ts'
-import { readPolicyFiles } from '../../src/config/policy-files.ts'
+import { PolicyFiles } from '../../src/config/policy-files.ts'
 
 const folder = scratchFolder('config')
 afterAll(() => rmSync(folder, { recursive: true }))
@@ -63,7 +63,7 @@ test.each([
 })
 
 test('the example policies are valid', () => {
-  expect(readPolicyFiles(join(import.meta.dirname, '../../policies')).rules.map(({ id }) => id)).toContain(
-    'hash-email',
-  )
+  expect(
+    new PolicyFiles(join(import.meta.dirname, '../../policies')).policy.rules.map(({ id }) => id),
+  ).toContain('hash-email')
 })

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { PolicyEditor } from '../../src/config/edit-policy-files.ts'
-import { PolicyFiles, readPolicyFiles } from '../../src/config/policy-files.ts'
+import { PolicyFiles } from '../../src/config/policy-files.ts'
 import { ruleSchema } from '../../src/policy/rule-spec.ts'
 import { folderWith, holdfast } from '../support/terminal.ts'
 
@@ -17,6 +17,7 @@ const RULE = {
 }
 const utf16 = (text) => Buffer.from(text, 'utf16le')
 
+const readPolicyFiles = (path) => new PolicyFiles(path).policy
 const SAVED_AS = {
   'UTF-8 with a BOM': (text) => `\ufeff${text}`,
   CRLF: (text) => text.replaceAll('\n', '\r\n'),
