@@ -12,7 +12,7 @@ import {
 import pLimit from 'p-limit'
 import type { AdlsTarget } from '../config/acls.ts'
 import { messageOf } from '../errors.ts'
-import { type AclChange, edited, MaskConflict, revoked } from './acl.ts'
+import { type AclChange, edited } from './acl.ts'
 import { type Acl, DEFAULT, either, NONE, type PathAcl } from './permissions.ts'
 import { type Batch, type Page, rootOf, type Storage } from './storage.ts'
 
@@ -23,12 +23,9 @@ const CALL_TIMEOUT_MS = 300_000
 /** The service cannot remove and modify in one call, so a job has two passes, and revokes in the first. */
 const PASSES = ['remove', 'modify'] as const
 
-interface Versioned {
-  readonly acl: Acl
-  readonly etag: string | undefined
-}
+type Versioned = PathAcl & { readonly etag: string | undefined }
 
-const bounded = () => ({ abortSignal: AbortSignal.timeout(CALL_TIMEOUT_MS) })
+const withTimeout = () => ({ abortSignal: AbortSignal.timeout(CALL_TIMEOUT_MS) })
 
 export class AdlsStorage implements Storage {
   private readonly container: DataLakeFileSystemClient
@@ -37,14 +34,10 @@ export class AdlsStorage implements Storage {
   constructor(private readonly target: AdlsTarget) {
     const { filesystem, segments } = rootOf(target)
     const [container = '', host = ''] = filesystem.slice('abfss://'.length).split('@')
-    const service = new DataLakeServiceClient(
-      target.endpoint ?? `https://${host}`,
-      credentialOf(target, host),
-      {
-        // The SDK retries throttling and server errors itself, before the job counts an attempt.
-        retryOptions: { maxTries: 4, retryDelayInMs: Math.max(1, target.backoff) },
-      },
-    )
+    // The SDK retries throttling and server errors itself, before the job counts an attempt.
+    const retryOptions = { maxTries: 4, retryDelayInMs: Math.max(1, target.backoff) }
+    const url = target.endpoint ?? `https://${host}`
+    const service = new DataLakeServiceClient(url, credentialOf(target, host), { retryOptions })
     this.container = service.getFileSystemClient(container)
     this.prefix = segments
   }
@@ -52,21 +45,19 @@ export class AdlsStorage implements Storage {
   async *read(path: string, isRecursive: boolean): AsyncGenerator<PathAcl> {
     const top = await this.aclAt(path)
     if (!top) return
-    yield { path, isFolder: true, acl: top.acl }
+    yield top
     if (!isRecursive) return
     const limit = pLimit(CONCURRENT_READS)
     const listing = this.container.listPaths({ path: this.nameOf(path) || undefined, recursive: true })
     for await (const { pathItems = [] } of listing.byPage({ maxPageSize: LIST_PAGE })) {
-      const found = pathItems.map(async ({ name = '', isDirectory = false }) => {
-        const inner = name.split('/').slice(this.prefix.length).join('/')
-        const access = await limit(() => this.aclAt(inner))
-        return access ? [{ path: inner, isFolder: isDirectory, acl: access.acl }] : []
-      })
-      yield* (await Promise.all(found)).flat()
+      const found = pathItems.map(({ name = '', isDirectory = false }) =>
+        limit(() => this.aclAt(name.split('/').slice(this.prefix.length).join('/'), isDirectory)),
+      )
+      yield* (await Promise.all(found)).filter((each) => each !== undefined)
     }
   }
 
-  /** Each path costs a call, so this stops where an audit does. */
+  /** Each path costs a call, so this reads no more paths than an audit does. */
   async *survey(path: string): AsyncGenerator<Page> {
     const found: PathAcl[] = []
     for await (const each of this.read(path, true)) {
@@ -77,9 +68,9 @@ export class AdlsStorage implements Storage {
 
   async *apply(change: AclChange, continuation: string | null): AsyncGenerator<Batch> {
     if (!change.isRecursive) return yield await this.applyToFolder(change)
-    const folder = this.container.getDirectoryClient(this.nameOf(change.path))
+    const folder = this.clientOf(change.path)
     const withDefaults = (entries: [string, string][]) =>
-      entries.flatMap(([key, held]) => [itemOf(key, held), itemOf(`default:${key}`, held)])
+      entries.flatMap(([key, held]) => [itemOf(key, held), itemOf(DEFAULT + key, held)])
     const items = {
       remove: withDefaults(change.remove.map((key) => [key, ''])),
       modify: withDefaults(Object.entries(change.set)),
@@ -92,7 +83,7 @@ export class AdlsStorage implements Storage {
       }
       let failure: AccessControlChangeError | undefined
       const options: PathChangeAccessControlRecursiveOptions = {
-        ...bounded(),
+        ...withTimeout(),
         batchSize: this.target.batch,
         maxBatches: 1,
         continuationToken: token,
@@ -115,11 +106,11 @@ export class AdlsStorage implements Storage {
         continuation: JSON.stringify(token ? [index, token] : [index]),
       }
     }
-    yield* this.putBack(change)
+    yield* this.restoreHandMade(change)
   }
 
-  /** The service's passes spare no path, so hand-made entries are written again after them. */
-  private async *putBack({ handMade, set, remove }: AclChange): AsyncGenerator<Batch> {
+  /** The service's recursive calls cannot skip a path, so hand-made entries are written again after them. */
+  private async *restoreHandMade({ handMade, set, remove }: AclChange): AsyncGenerator<Batch> {
     const byPath = new Map<string, Map<string, string>>()
     for (const key of [...remove, ...Object.keys(set)]) {
       for (const [path, [access, inherited]] of Object.entries(handMade[key]?.paths ?? {})) {
@@ -135,7 +126,7 @@ export class AdlsStorage implements Storage {
         if (!found) return []
         const after = new Map(found.acl)
         for (const [tag, held] of entries) after.set(tag, either(held, after.get(tag) ?? NONE))
-        await this.replace(path, found, after)
+        await this.replace(found, after)
         return []
       } catch (error) {
         return [`${this.nameOf(path)}: ${messageOf(error)}`]
@@ -143,46 +134,30 @@ export class AdlsStorage implements Storage {
     }
     const limit = pLimit(CONCURRENT_READS)
     const errors = (await Promise.all([...byPath].map((each) => limit(restore, ...each)))).flat()
-    if (errors.length > 0)
-      yield {
-        processed: 0,
-        failed: errors.length,
-        error: errors[0],
-        continuation: JSON.stringify([PASSES.length]),
-      }
+    const continuation = JSON.stringify([PASSES.length])
+    if (errors.length > 0) yield { processed: 0, failed: errors.length, error: errors[0], continuation }
   }
 
   private async applyToFolder(change: AclChange): Promise<Batch> {
     const found = await this.aclAt(change.path)
-    let error: string | undefined
-    if (found) {
-      let after = revoked({ ...found, path: change.path, isFolder: true }, change)
-      try {
-        after = edited({ ...found, path: change.path, isFolder: true }, change)
-      } catch (conflict) {
-        if (!(conflict instanceof MaskConflict)) throw conflict
-        error = `${this.nameOf(change.path)}: ${conflict.message}`
-      }
-      await this.replace(change.path, found, after)
-    }
+    if (!found) return { processed: 1, failed: 0, continuation: null }
+    const { acl, conflict } = edited(found, change)
+    await this.replace(found, acl)
+    const error = conflict && `${this.nameOf(change.path)}: ${conflict}`
     return { processed: 1, failed: error ? 1 : 0, error, continuation: null }
   }
 
   /** One path can only be given a whole ACL, so the write is refused if it has changed since the read. */
-  private async replace(path: string, found: Versioned, after: Acl): Promise<void> {
-    if (isDeepStrictEqual(found.acl, after)) return
-    await this.container.getDirectoryClient(this.nameOf(path)).setAccessControl(
-      [...after].map(([tag, held]) => itemOf(tag, held)),
-      { ...bounded(), conditions: { ifMatch: found.etag } },
-    )
+  private async replace({ path, acl, etag }: Versioned, after: Acl): Promise<void> {
+    if (isDeepStrictEqual(acl, after)) return
+    const items = [...after].map(([tag, held]) => itemOf(tag, held))
+    await this.clientOf(path).setAccessControl(items, { ...withTimeout(), conditions: { ifMatch: etag } })
   }
 
-  private async aclAt(path: string): Promise<Versioned | undefined> {
+  private async aclAt(path: string, isFolder = true): Promise<Versioned | undefined> {
     try {
-      const { acl, etag } = await this.container
-        .getDirectoryClient(this.nameOf(path))
-        .getAccessControl(bounded())
-      return { acl: new Map(acl.map(entryOf)), etag }
+      const { acl, etag } = await this.clientOf(path).getAccessControl(withTimeout())
+      return { path, isFolder, acl: new Map(acl.map(entryOf)), etag }
     } catch (error) {
       const { statusCode, response } = error as { statusCode?: number; response?: { headers: Headers } }
       const code = response?.headers.get('x-ms-error-code')
@@ -191,6 +166,10 @@ export class AdlsStorage implements Storage {
       if (statusCode) throw new Error(`ADLS answered ${statusCode} ${code ?? ''}`.trim(), { cause: error })
       throw error
     }
+  }
+
+  private clientOf(path: string) {
+    return this.container.getDirectoryClient(this.nameOf(path))
   }
 
   private nameOf(path: string): string {
@@ -209,7 +188,7 @@ function credentialOf({ auth }: AdlsTarget, host: string) {
 function itemOf(tag: string, held: string): PathAccessControlItem {
   const [type, entityId = ''] = tag.split(':').slice(-2)
   return {
-    defaultScope: tag.startsWith('default:'),
+    defaultScope: tag.startsWith(DEFAULT),
     accessControlType: type as AccessControlType,
     entityId,
     permissions: { read: held.includes('r'), write: held.includes('w'), execute: held.includes('x') },
@@ -221,7 +200,7 @@ const withoutPermissions = ({ permissions: _permissions, ...item }: PathAccessCo
 function entryOf({ defaultScope, accessControlType, entityId, permissions }: PathAccessControlItem) {
   const { read, write, execute } = permissions
   return [
-    `${defaultScope ? 'default:' : ''}${accessControlType}:${entityId}`,
+    `${defaultScope ? DEFAULT : ''}${accessControlType}:${entityId}`,
     `${read ? 'r' : '-'}${write ? 'w' : '-'}${execute ? 'x' : '-'}`,
   ] as const
 }

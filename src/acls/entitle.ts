@@ -8,23 +8,15 @@ import { type Known, resolve } from '../policy/resolve.ts'
 import type { Rule } from '../policy/rule.ts'
 import type { Action } from '../policy/rule-spec.ts'
 import type { Table } from '../policy/table/tables.ts'
-
-/** Permissions on a folder, by `user:ID` or `group:ID`. */
-export type Entries = Readonly<Record<string, string>>
-
-export const READ = 'r-x'
-export const WRITE = 'rwx'
-export const TRAVERSE = '--x'
+import { type Entries, READ, WRITE } from './permissions.ts'
 
 export interface Entitlement {
   readonly entries: Entries
-  /** A sentence for each subject that an allow reaches and a restriction keeps out. */
+  /** A sentence for each subject that has an allow but is kept out by a restriction. */
   readonly withheld: readonly string[]
 }
 
-type Settings = Pick<AclTarget, 'principals' | 'exclude'>
-
-export function entitle(known: Known, table: Table, { principals, exclude }: Settings): Entitlement {
+export function entitle(known: Known, table: Table, { principals, exclude }: AclTarget): Entitlement {
   const entries: Record<string, string> = {}
   const withheld: string[] = []
   if (table.state !== 'active') return { entries, withheld: [`The table is ${table.state}.`] }
@@ -34,11 +26,11 @@ export function entitle(known: Known, table: Table, { principals, exclude }: Set
 
   for (const [subject, id] of Object.entries(rules.all.some(isGrant) ? principals : {})) {
     if (exclude.principals.includes(subject)) continue
-    const holders = new Holders(known.policy, subject)
+    const users = new PossibleUsers(known.policy, subject)
     const isUnder = (rule: Rule) =>
       rule.kind === 'allow'
-        ? isGrant(rule) && holders.isWhollyIn(rule.to) && !holders.mayMeet(rule.except)
-        : holders.mayBeUnder(rule)
+        ? isGrant(rule) && users.areAllIn(rule.to) && !users.mayOverlap(rule.except)
+        : users.mayBeUnder(rule)
     const ask = (action: Action) => decideFor(rules, { isUnder, isEngine: isEngine(subject) }, action)
     const select = ask('select')
     if (select.allows.length === 0) continue
@@ -56,7 +48,7 @@ const isEngine = (subject: string) => subject.startsWith('engine:')
 const isUser = (subject: string) => subject.startsWith('user:')
 
 /** Everyone who could be behind one subject's ACL entry. */
-class Holders {
+class PossibleUsers {
   private readonly certain: ReadonlySet<string>
   private readonly members: readonly string[]
 
@@ -69,21 +61,19 @@ class Holders {
     this.certain = policy.subjectsOf({ subjects, via: 'catalog' })
   }
 
-  isWhollyIn(subjects: readonly string[]): boolean {
+  areAllIn(subjects: readonly string[]): boolean {
     return subjects.some((subject) => this.certain.has(subject))
   }
 
-  mayMeet(subjects: readonly string[]): boolean {
-    return (
-      this.isWhollyIn(subjects) || this.policy.membersOf(subjects).some((other) => this.mayInclude(other))
-    )
+  mayOverlap(subjects: readonly string[]): boolean {
+    return this.areAllIn(subjects) || this.policy.membersOf(subjects).some((other) => this.mayInclude(other))
   }
 
   mayBeUnder({ to, except }: Rule): boolean {
-    if (this.isWhollyIn(except)) return false
-    const isExempt = (other: string) => new Holders(this.policy, other).isWhollyIn(except)
+    if (this.areAllIn(except)) return false
+    const isExempt = (other: string) => new PossibleUsers(this.policy, other).areAllIn(except)
     return (
-      this.isWhollyIn(to) ||
+      this.areAllIn(to) ||
       this.policy.membersOf(to).some((other) => this.mayInclude(other) && !isExempt(other))
     )
   }

@@ -9,7 +9,7 @@ import { drain } from './work.ts'
 
 const POLL_MS = 50
 
-/** Joins the workers until every job has had its try. One that waits to be tried again is not waited for. */
+/** Helps the workers until every job has been tried once. It does not wait for retries. */
 export async function finishJobs(context: Context, target: AclTarget): Promise<void> {
   const isOpen = or(isNotNull(aclJobs.worker), and(eq(aclJobs.state, 'queued'), eq(aclJobs.attempts, 0)))
   for (; ; await sleep(POLL_MS)) {

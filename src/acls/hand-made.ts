@@ -13,43 +13,43 @@ type StoredPath = Pick<PathAcl, 'path' | 'isFolder'>
 /** For one folder, over all its ids. */
 export const MOST_LISTED = 2000
 const NOTHING: Pair = [null, null]
-// Names that are not UTF-8 read alike, so an entry kept for one could be left on another.
+// Different names that are not UTF-8 can decode to the same text, so an entry kept for one could be left on another.
 const UNREADABLE = '\ufffd'
 
 /** The access entry and the default entry that a path had, or would have inherited had it existed. */
-export function handMadeAt(handMade: HandMade, key: string, place: StoredPath): Pair {
+export function handMadeAt(handMade: HandMade, key: string, at: StoredPath): Pair {
   const earlier = handMade[key]
   if (!earlier) return NOTHING
-  return earlier.paths[`/${place.path}`] ?? (earlier.extent === 'whole' ? inherited(earlier, place) : NOTHING)
+  return earlier.paths[`/${at.path}`] ?? (earlier.extent === 'whole' ? inherited(earlier, at) : NOTHING)
 }
 
 /** Adds what these ids have on some paths, each of which comes after its folder. The same object if nothing is new. */
 export function withFound(handMade: HandMade, keys: readonly string[], found: readonly PathAcl[]): HandMade {
-  let room = MOST_LISTED - Object.values(handMade).flatMap(({ paths }) => Object.keys(paths)).length
+  let spaceLeft = MOST_LISTED - Object.values(handMade).flatMap(({ paths }) => Object.keys(paths)).length
   let result = handMade
   for (const key of keys) {
     const earlier = { paths: { ...handMade[key]?.paths }, extent: handMade[key]?.extent ?? 'reading' }
     let isChanged = false
-    for (const { acl, ...place } of earlier.extent === 'part' ? [] : found) {
+    for (const { acl, ...at } of earlier.extent === 'part' ? [] : found) {
       // Holdfast may widen the mask, so what counts is what an entry gave through it.
       const given = (scope: string) => (acl.has(scope + key) ? effective(acl, scope, key) : null)
       const pair: Pair = [given(''), given(DEFAULT)]
-      const expected = inherited(earlier, place)
-      if (isDeepStrictEqual(place.isFolder ? pair : asFile(pair[0]), expected)) continue
+      const expected = inherited(earlier, at)
+      if (isDeepStrictEqual(at.isFolder ? pair : asFile(pair[0]), expected)) continue
       isChanged = true
-      if (room-- <= 0 || place.path.includes(UNREADABLE)) {
+      if (spaceLeft-- <= 0 || at.path.includes(UNREADABLE)) {
         earlier.extent = 'part'
         break
       }
-      earlier.paths[`/${place.path}`] = pair
+      earlier.paths[`/${at.path}`] = pair
     }
     if (isChanged) result = { ...result, [key]: earlier }
   }
   return result
 }
 
-/** Once there is no more to read for these ids. */
-export const concluded = (handMade: HandMade, keys: readonly string[], isWhole: boolean): HandMade =>
+/** Ends the survey of these ids, and records whether it read every path. */
+export const withExtent = (handMade: HandMade, keys: readonly string[], isWhole: boolean): HandMade =>
   Object.fromEntries(
     Object.entries(handMade).map(([key, earlier]) => [
       key,

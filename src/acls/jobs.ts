@@ -25,7 +25,7 @@ const worker = (target: AclTarget): Job => ({
   run: (context) => drain(context, target),
 })
 
-/** Apart from the worker, so that a change can replace the job that the worker is on. */
+/** Separate from the worker, so that a change can replace the job that the worker is on. */
 function follower(target: AclTarget): Job {
   let followed: number | undefined
   return {

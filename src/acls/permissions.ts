@@ -9,8 +9,14 @@ export interface PathAcl {
   readonly acl: Acl
 }
 
+/** Permissions on a folder, by `user:ID` or `group:ID`. */
+export type Entries = Readonly<Record<string, string>>
+
 export const DEFAULT = 'default:'
 export const NONE = '---'
+export const READ = 'r-x'
+export const WRITE = 'rwx'
+export const TRAVERSE = '--x'
 
 const combine = (a: string, b: string, keep: (inA: boolean, inB: boolean) => boolean) =>
   [...'rwx'].map((bit) => (keep(a.includes(bit), b.includes(bit)) ? bit : '-')).join('')

@@ -9,21 +9,21 @@ import { type Location, parseLocation, pathBelow } from '../policy/table/exact-l
 import { locationsOf } from '../policy/table/locations.ts'
 import type { Table } from '../policy/table/tables.ts'
 import type { aclJobs } from '../store/schema/acls.ts'
-import { type Entitlement, type Entries, entitle, READ, TRAVERSE } from './entitle.ts'
-import { ancestorsOf } from './permissions.ts'
+import { type Entitlement, entitle } from './entitle.ts'
+import { ancestorsOf, type Entries, READ, TRAVERSE } from './permissions.ts'
 import { rootOf } from './storage.ts'
 
 export type AclJob = typeof aclJobs.$inferSelect
 export type Folder = Pick<AclJob, 'path' | 'kind' | 'tables' | 'wanted' | 'withheld'>
 
-export interface PlanInput {
+interface PlanInput {
   readonly snapshot: Pick<Snapshot, 'policy' | 'tables'>
   readonly target: AclTarget
   /** The catalogs whose rules are enforced. */
   readonly catalogs: readonly string[]
   /** The last plan, by path. */
   readonly known: ReadonlyMap<string, AclJob>
-  /** Whether anything that bears on the table may have changed since. */
+  /** Whether the table, or a rule on its name, may have changed since. */
   isAffected(table: Table): boolean
 }
 
@@ -36,18 +36,16 @@ export function planFolders(input: PlanInput): Map<string, Folder> {
     input.catalogs.includes(catalogOf(name)) &&
     !input.target.exclude.tables.some((scope) => covers(scope, tableTarget(name)))
   const located = locateTables(input)
-  // A folder that has lost its table keeps its place until it is cleared, so that two jobs never share a file.
-  for (const job of known.values()) {
-    if (job.kind !== 'parent' && !located.has(job.path) && hasEntries(job)) located.set(job.path, [])
-  }
+  const written = [...known.values()].filter((job) => job.kind !== 'parent' && hasEntries(job))
+  // A folder that has lost its table stays in the plan until it is cleared, so that two jobs never share a file.
+  for (const { path } of written) if (!located.has(path)) located.set(path, [])
 
   const plan = new Map<string, Folder>()
   for (const [path, tables] of mergeNested(located)) {
     const before = known.get(path)
     const names = tables.map(({ name }) => formatName(name)).sort()
     if (located.get(path)?.length === 0 || !tables.some(isManaged)) {
-      if (before && before.kind !== 'parent' && hasEntries(before))
-        plan.set(path, { path, kind: 'retired', tables: before.tables, wanted: {}, withheld: null })
+      if (before && before.kind !== 'parent' && hasEntries(before)) plan.set(path, retired(before))
     } else if (
       before?.kind === 'table' &&
       isDeepStrictEqual(before.tables, names) &&
@@ -55,7 +53,7 @@ export function planFolders(input: PlanInput): Map<string, Folder> {
     ) {
       plan.set(path, before)
     } else {
-      const { entries, withheld } = shared(
+      const { entries, withheld } = commonTo(
         tables.map((table) =>
           isManaged(table) ? entitle(input.snapshot, table, input.target) : { entries: {}, withheld: [] },
         ),
@@ -64,13 +62,14 @@ export function planFolders(input: PlanInput): Map<string, Folder> {
       plan.set(path, { path, kind: 'table', tables: names, wanted: entries, withheld: reasons })
     }
   }
-  retireUnplanned(plan, known)
+  // Entries inside an excluded table's folder are still Holdfast's to take back.
+  for (const job of written) if (!enclosing(plan, job.path)) plan.set(job.path, retired(job))
   addParents(plan, known)
   return plan
 }
 
 /** Whether a plan could differ from the one at that revision. A table that has changed may have left the root. */
-export function bearsOn(
+export function isPlanAffected(
   target: AclTarget,
   { tables }: PlanInput['snapshot'],
   revision: number,
@@ -119,7 +118,7 @@ function mergeNested(located: ReadonlyMap<string, readonly Table[]>): Map<string
 }
 
 /** What every table in a folder gives. */
-function shared(each: readonly Entitlement[]): Entitlement {
+function commonTo(each: readonly Entitlement[]): Entitlement {
   const entries: Record<string, string> = {}
   const keys = new Set(each.flatMap((one) => Object.keys(one.entries)))
   for (const key of keys) {
@@ -133,12 +132,8 @@ function shared(each: readonly Entitlement[]): Entitlement {
   return { entries, withheld: [...sharing, ...each.flatMap((one) => one.withheld)] }
 }
 
-/** Entries inside an excluded table's folder are still Holdfast's to take back. */
-function retireUnplanned(plan: Map<string, Folder>, known: PlanInput['known']): void {
-  for (const job of known.values()) {
-    if (job.kind === 'parent' || !hasEntries(job) || enclosing(plan, job.path)) continue
-    plan.set(job.path, { path: job.path, kind: 'retired', tables: job.tables, wanted: {}, withheld: null })
-  }
+function retired({ path, tables }: AclJob): Folder {
+  return { path, kind: 'retired', tables, wanted: {}, withheld: null }
 }
 
 function addParents(plan: Map<string, Folder>, known: PlanInput['known']): void {

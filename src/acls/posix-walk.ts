@@ -6,8 +6,8 @@ import { type FileHandle, open, opendir } from 'node:fs/promises'
 export interface Opened {
   readonly handle: FileHandle
   readonly stats: Stats
-  /** From the folder being walked. Names are bytes, kept as Latin-1, since they need not be UTF-8. */
-  readonly trail: readonly string[]
+  /** Its path from the folder being walked. Names are bytes, kept as Latin-1, since they need not be UTF-8. */
+  readonly segments: readonly string[]
 }
 
 // Linux's flag for a descriptor that only names a file: it needs no permission, and cannot block on a pipe.
@@ -23,12 +23,12 @@ export const closeAll = (paths: readonly Opened[]): Promise<unknown> =>
 /** The root and each folder from it down to `path`, or undefined if one is missing. The caller closes them. */
 export async function openFolders(root: string, path: string): Promise<Opened[] | undefined> {
   // A root that is missing is not mounted: that is a failure, not a folder with nothing to revoke.
-  const chain = [await described(await open(root, O_PATH), [])]
+  const chain = [await withStats(await open(root, O_PATH), [])]
   try {
     for (const name of path.split('/').filter(Boolean)) {
       const child = await openChild(chain.at(-1) as Opened, Buffer.from(name).toString('latin1'))
       if (!child) return void (await closeAll(chain))
-      chain.push({ ...child, trail: [] })
+      chain.push({ ...child, segments: [] })
       if (!child.stats.isDirectory())
         throw new Error(
           `${name} is ${child.stats.isSymbolicLink() ? 'a link, which is never followed' : 'not a folder'}`,
@@ -42,7 +42,7 @@ export async function openFolders(root: string, path: string): Promise<Opened[] 
 }
 
 /**
- * The files and folders in `top` that come after the trail `after`, in batches that are closed when the next
+ * The files and folders in `top` that come after the path `after`, in batches that are closed when the next
  * is asked for. A folder is listed only after its own batch, so a file made meanwhile inherits or is listed.
  */
 export async function* walk(
@@ -76,9 +76,8 @@ export async function* walk(
       }
     }
     if (below.length > 0) yield* descend(folder, start, below)
-    for await (const names of mayHaveFolders
-      ? pages(folder, below.length > 0 ? start : '', page, true)
-      : []) {
+    if (!mayHaveFolders) return
+    for await (const names of pages(folder, below.length > 0 ? start : '', page, true)) {
       for (const name of names) yield* descend(folder, name, [])
     }
   }
@@ -103,12 +102,7 @@ export async function* walk(
 }
 
 /** The names after `start`, in order. */
-async function* pages(
-  folder: Opened,
-  start: string,
-  size: number,
-  onlyFolders: boolean,
-): AsyncGenerator<string[]> {
+async function* pages(folder: Opened, start: string, size: number, onlyFolders: boolean) {
   for (let after: string | undefined = start; after !== undefined; ) {
     let names: string[] = []
     let ceiling: string | undefined
@@ -131,21 +125,18 @@ async function* pages(
 const nameOf = ({ handle }: Opened) => `/proc/self/fd/${handle.fd}`
 
 async function openChild(parent: Opened, name: string): Promise<Opened | undefined> {
+  const path = Buffer.from(`${nameOf(parent)}/${name}`, 'latin1')
   try {
-    const handle = await open(
-      Buffer.from(`${nameOf(parent)}/${name}`, 'latin1'),
-      O_PATH | constants.O_NOFOLLOW,
-    )
-    return await described(handle, [...parent.trail, name])
+    return await withStats(await open(path, O_PATH | constants.O_NOFOLLOW), [...parent.segments, name])
   } catch (error) {
     if (isMissing(error)) return undefined
     throw error
   }
 }
 
-async function described(handle: FileHandle, trail: readonly string[]): Promise<Opened> {
+async function withStats(handle: FileHandle, segments: readonly string[]): Promise<Opened> {
   try {
-    return { handle, trail, stats: await handle.stat() }
+    return { handle, segments, stats: await handle.stat() }
   } catch (error) {
     await handle.close()
     throw error

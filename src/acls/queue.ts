@@ -3,7 +3,8 @@
 
 import { createHash } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
-import { and, eq, gt, inArray, sql } from 'drizzle-orm'
+import { and, eq, gt, inArray, type SQL, sql } from 'drizzle-orm'
+import type { PgUpdateSetSource } from 'drizzle-orm/pg-core'
 import { isEnforced } from '../access/enforcement.ts'
 import type { Context } from '../cluster/context.ts'
 import type { Snapshot } from '../cluster/snapshot.ts'
@@ -18,12 +19,12 @@ import type { Head } from '../store/delta.ts'
 import { readHead } from '../store/read.ts'
 import { aclJobs, aclTargets } from '../store/schema/acls.ts'
 import { policyEdits } from '../store/schema/policy.ts'
-import type { Database } from '../store/store.ts'
-import { addStrayed } from './hand-made-store.ts'
-import { type AclJob, bearsOn, enclosing, type Folder, planFolders, takesAway } from './plan.ts'
+import { type Database, storeClock } from '../store/store.ts'
+import { addUntracked, type Cursor } from './hand-made-store.ts'
+import { type AclJob, enclosing, type Folder, isPlanAffected, planFolders, takesAway } from './plan.ts'
 
-/** `changes` looks only at what the log names. `all` looks at every table, and `force` also redoes every job. */
-export type Reach = 'changes' | 'all' | 'force'
+/** `changes` plans only the tables that the log names. `all` plans every table, and `force` also redoes every job. */
+type SyncMode = 'changes' | 'all' | 'force'
 
 /** What a job is reset to when it must start over. */
 export const RESTART = {
@@ -36,31 +37,27 @@ export const RESTART = {
 } as const
 
 export const jobsOf = (target: AclTarget) => eq(aclJobs.target, target.name)
-export const jobAt = (target: AclTarget, path: string) => and(jobsOf(target), eq(aclJobs.path, path))
+export const rowOf = ({ target, path }: AclJob) => and(eq(aclJobs.target, target), eq(aclJobs.path, path))
 
-/** Every change to a target's jobs is made under its row's lock, so each sees the others whole. */
+/** Returns the rows as they are now. */
+export const updateJobs = (db: Database, where: SQL | undefined, fields: PgUpdateSetSource<typeof aclJobs>) =>
+  db.update(aclJobs).set(fields).where(where).returning()
+
+/** Every change to a target's jobs is made under its row's lock, so none sees another half done. */
 export function withQueue<Result>(
   { db }: Context,
-  target: AclTarget,
-  work: (tx: Database, now: number, cursor: typeof aclTargets.$inferSelect) => Promise<Result>,
+  { name, root }: AclTarget,
+  work: (tx: Database, now: number, cursor: Cursor) => Promise<Result>,
 ): Promise<Result> {
   return db.transaction(async (tx) => {
-    const lock = () => tx.select().from(aclTargets).where(eq(aclTargets.name, target.name)).for('update')
+    const lock = () => tx.select().from(aclTargets).where(eq(aclTargets.name, name)).for('update')
     let [cursor] = await lock()
-    const { now } = await readHead(tx)
     if (!cursor) {
-      const first = {
-        name: target.name,
-        root: target.root,
-        revision: -1,
-        version: -1,
-        digest: '',
-        auditedAt: now,
-      }
+      const first = { name, root, revision: -1, version: -1, digest: '', auditedAt: storeClock }
       await tx.insert(aclTargets).values(first).onConflictDoNothing()
       ;[cursor] = await lock()
     }
-    return work(tx, now, cursor as NonNullable<typeof cursor>)
+    return work(tx, (await readHead(tx)).now, cursor as Cursor)
   })
 }
 
@@ -68,7 +65,7 @@ export function withQueue<Result>(
 export function enqueue(
   context: Context,
   target: AclTarget,
-  reach: Reach,
+  mode: SyncMode,
   isDryRun = false,
 ): Promise<AclJob[]> {
   const catalogs = context.config.catalogs.filter(isEnforced).map(({ name }) => name)
@@ -81,7 +78,7 @@ export function enqueue(
     if (context.replica.current().revision < cursor.revision) return []
     const readTo = context.replica.current().version
     const changed =
-      reach === 'changes' && cursor.digest === digest && (await changedScopes(tx, cursor.version))
+      mode === 'changes' && cursor.digest === digest && (await changedScopes(tx, cursor.version))
     const isAffectedIn = (snapshot: Snapshot) => {
       const scopes = snapshot.version === readTo && changed
       return (table: Table) =>
@@ -96,30 +93,26 @@ export function enqueue(
     // Holds, guards and rules on tables that are elsewhere change no folder, so no job is read for them.
     if (changed && !(await hasClearedFolder(tx, target))) {
       const snapshot = context.replica.current()
-      if (!bearsOn(target, snapshot, cursor.revision, isAffectedIn(snapshot))) {
+      if (!isPlanAffected(target, snapshot, cursor.revision, isAffectedIn(snapshot))) {
         if (!isDryRun) await advance(snapshot)
         return []
       }
     }
     const stored = await tx.select().from(aclJobs).where(jobsOf(target))
-    const known = new Map(cursor.root === target.root ? stored.map((job) => [job.path, job]) : [])
+    // Jobs under an earlier root are forgotten, and so is what they found there.
+    const hasNewRoot = cursor.root !== target.root
+    const known = new Map(hasNewRoot ? [] : stored.map((job) => [job.path, job]))
 
     const snapshot = context.replica.current()
     const { revision, version } = snapshot
     const plan = planFolders({ snapshot, target, catalogs, known, isAffected: isAffectedIn(snapshot) })
-    const gone = stored.filter(({ path }) => !plan.has(path))
-    const { queued, relabelled } = jobsFor(target, plan, known, now, reach === 'force')
+    const { queued, relabelled } = jobsFor(target, plan, known, now, mode === 'force')
     if (isDryRun) return queued
 
-    // Jobs under an earlier root are forgotten, and so is what they found there.
-    const isRerooted = cursor.root !== target.root
-    if (isRerooted)
-      await addStrayed(
-        tx,
-        cursor,
-        stored.flatMap(({ written }) => written),
-      )
-    const paths = (isRerooted ? stored : gone).map(({ path }) => path)
+    const gone = stored.filter(({ path }) => hasNewRoot || !plan.has(path))
+    const written = gone.flatMap((job) => job.written)
+    if (hasNewRoot) await addUntracked(tx, cursor, written)
+    const paths = gone.map(({ path }) => path)
     await inBatches(paths, (some) =>
       tx.delete(aclJobs).where(and(jobsOf(target), inArray(aclJobs.path, some))),
     )
@@ -136,16 +129,14 @@ const hasClearedFolder = async (tx: Database, target: AclTarget): Promise<boolea
 /** Puts parked jobs back in the queue, and returns how many there were. */
 export function retryParked(context: Context, target: AclTarget, path?: string): Promise<number> {
   return withQueue(context, target, async (tx, now) => {
-    const requeued = await tx
-      .update(aclJobs)
-      .set({ ...RESTART, turn: sql`${aclJobs.turn} + 1`, dueAt: now, updatedAt: now })
-      .where(and(path === undefined ? jobsOf(target) : jobAt(target, path), eq(aclJobs.state, 'parked')))
-      .returning({ path: aclJobs.path })
-    return requeued.length
+    const isAtPath = path === undefined ? undefined : eq(aclJobs.path, path)
+    const isParked = and(jobsOf(target), isAtPath, eq(aclJobs.state, 'parked'))
+    const restart = { ...RESTART, generation: sql`${aclJobs.generation} + 1`, dueAt: now, updatedAt: now }
+    return (await updateJobs(tx, isParked, restart)).length
   })
 }
 
-/** The scopes of the rules edited since a version, or false if a role was, which may bear on any table. */
+/** The scopes of the rules edited since a version, or false if a role was, which may affect any table. */
 async function changedScopes(tx: Database, version: number): Promise<ScopeIndex<true> | false> {
   const edits = await tx
     .select()
@@ -182,12 +173,8 @@ function jobsFor(
     const { path, kind, tables, wanted, withheld } = folder
     const before = known.get(path)
     const inner = absorbed.get(folder) ?? []
-    if (
-      !isForced &&
-      inner.length === 0 &&
-      before?.kind === kind &&
-      isDeepStrictEqual(before.wanted, wanted)
-    ) {
+    const isUnchanged = before?.kind === kind && isDeepStrictEqual(before.wanted, wanted)
+    if (isUnchanged && !isForced && inner.length === 0) {
       if (before.withheld !== withheld || !isDeepStrictEqual(before.tables, tables))
         relabelled.push({ ...before, tables, withheld })
       continue
@@ -201,7 +188,7 @@ function jobsFor(
       target: target.name,
       ...{ path, kind, tables, wanted, withheld, written, revokes },
       ...RESTART,
-      turn: (before?.turn ?? 0) + 1,
+      generation: (before?.generation ?? 0) + 1,
       // A worker that is still on the job this replaces must finish its batch before another starts.
       worker: before?.worker ?? null,
       dueAt: earlier.reduce((latest, job) => (job.worker ? Math.max(latest, job.dueAt) : latest), now),

@@ -8,14 +8,8 @@ import { locationOf } from './storage.ts'
 
 export const JOB_STATES = ['queued', 'running', 'parked', 'done'] as const
 
-export interface AclJobCount {
-  readonly target: string
-  readonly state: (typeof JOB_STATES)[number]
-  readonly count: number
-}
-
 /** One row for every configured target and state, zeros included. */
-export async function aclJobCounts({ db, config }: Context): Promise<AclJobCount[]> {
+export async function aclJobCounts({ db, config }: Context) {
   if (config.acls.length === 0) return []
   const { target, state } = aclJobs
   const rows = await db.select({ target, state, count: count() }).from(aclJobs).groupBy(target, state)
@@ -33,10 +27,8 @@ export async function storageAclDrift({ db, config }: Context): Promise<FindingD
   const found: FindingDetail[] = []
   const isWrong = or(isNotNull(aclJobs.drift), eq(aclJobs.state, 'parked'))
   for (const target of config.acls) {
-    for (const job of await db
-      .select()
-      .from(aclJobs)
-      .where(and(jobsOf(target), isWrong))) {
+    const where = and(jobsOf(target), isWrong)
+    for (const job of await db.select().from(aclJobs).where(where)) {
       const subject = locationOf(target, job.path)
       const folder = job.tables.length > 0 ? `${subject} (${job.tables.join(', ')})` : subject
       const [sentence, fix] =

@@ -7,8 +7,8 @@ import type { PathAcl } from './permissions.ts'
 export interface Batch {
   readonly processed: number
   readonly failed: number
-  /** A failure that stands for the others. */
-  readonly error: string | undefined
+  /** One example of the failures. */
+  readonly error?: string
   /** Resumes after this batch. */
   readonly continuation: string | null
 }
@@ -19,7 +19,7 @@ export interface Page {
   readonly continuation: string | null
 }
 
-/** A file system with ACLs. Paths are relative to the target's root, and nothing outside it is reached. */
+/** A file system with ACLs. Paths are relative to the target's root, and nothing outside it is touched. */
 export interface Storage {
   /** The folder's ACL and then, if asked, those of everything in it. Nothing if the folder is missing. */
   read(path: string, isRecursive: boolean): AsyncGenerator<PathAcl>

@@ -4,7 +4,7 @@ import type { Context } from '../cluster/context.ts'
 import { repeat } from '../cluster/wait.ts'
 import type { AclTarget } from '../config/acls.ts'
 import { messageOf } from '../errors.ts'
-import { type AclChange, namedIn } from './acl.ts'
+import type { AclChange } from './acl.ts'
 import { Claim } from './claim.ts'
 import { type HandMade, handMadeAt } from './hand-made.ts'
 import { openStorage } from './open-storage.ts'
@@ -24,14 +24,12 @@ export async function drain(context: Context, target: AclTarget): Promise<void> 
     const onError = (err: unknown) =>
       context.log.warn({ err, target: target.name }, 'could not renew an ACL job')
     const stopRenewing = repeat(context.config.replicas.lease / 3, () => claim.renew(), onError)
-    const outcome = await attempt(context, target, claim)
+    const outcome = await attempt(claim)
       .catch((error) => failure(target, claim.job, messageOf(error)))
       .finally(stopRenewing)
     const { attempts = 0, state, error } = outcome
-    await claim.release(
-      outcome,
-      attempts && Math.min(target.backoff * 2 ** (attempts - 1), LONGEST_BACKOFF_MS),
-    )
+    const waitMs = attempts && Math.min(target.backoff * 2 ** (attempts - 1), LONGEST_BACKOFF_MS)
+    await claim.release(outcome, waitMs)
     if (error) {
       const location = locationOf(target, claim.job.path)
       context.log.warn({ target: target.name, location, state, error }, 'an ACL job failed')
@@ -49,26 +47,22 @@ export const changeOf = ({ path, kind, wanted, written }: AclJob, handMade: Hand
   handMade,
 })
 
-async function attempt(context: Context, target: AclTarget, claim: Claim): Promise<Partial<AclJob>> {
-  const { job } = claim
+async function attempt(claim: Claim): Promise<Partial<AclJob>> {
+  const { context, target, job } = claim
   const storage = await openStorage(target)
-  const done = {
-    state: 'done',
-    written: Object.keys(job.wanted),
-    continuation: null,
-    error: null,
-    drift: null,
-  } as const
-  if (job.written.length + done.written.length === 0 && target.type === 'adls') return done
+  const written = Object.keys(job.wanted)
+  const done = { state: 'done', written, continuation: null, error: null, drift: null } as const
+  if (job.written.length + written.length === 0 && target.type === 'adls') return done
 
   let top: PathAcl | undefined
   for await (const found of storage.read(job.path, false)) top = found
-  if (!top && job.written.length > 0) await claim.lose()
-  if (!top && done.written.length === 0) return done
+  if (!top && job.written.length > 0) await claim.markUntracked()
+  if (!top && written.length === 0) return done
   if (!top) throw new Error('the folder does not exist')
   if (newKeysOf(job).length > 0) {
-    if (job.continuation === null && (job.revokes || target.type === 'posix')) await shut(storage, claim)
-    if (!(await survey(context, target, claim, storage, top))) return { state: 'queued' }
+    if (job.continuation === null && (job.revokes || target.type === 'posix'))
+      await revokeFirst(storage, claim)
+    if (!(await survey(claim, storage, top))) return { state: 'queued' }
   }
   const { change, overflow } = withinLimit(changeOf(claim.job, claim.handMade), top, target.maxEntries)
 
@@ -83,19 +77,21 @@ async function attempt(context: Context, target: AclTarget, claim: Claim): Promi
   }
   if (overflow) return { state: 'parked', continuation: null, error: overflow }
   if (failed === 0) return { ...done, drift: leftBehind(change) }
-  return {
-    ...failure(target, job, `${failed} of ${processed} paths failed, such as ${error}`),
-    continuation: null,
-  }
+  const summary = `${failed} of ${processed} paths failed, such as ${error}`
+  return { ...failure(target, job, summary), continuation: null }
 }
 
-/** The first batch, with no new id. It shuts the folder itself, so that no revocation waits for the survey. */
-async function shut(storage: Storage, { job, handMade }: Claim): Promise<void> {
-  const set = Object.fromEntries(Object.entries(job.wanted).filter(([key]) => job.written.includes(key)))
-  for await (const _ of storage.apply({ ...changeOf(job, handMade), set }, null)) break
+/** Runs the first batch with no new id, so that a revocation on the folder itself does not wait for the survey. */
+async function revokeFirst(storage: Storage, { job, handMade }: Claim): Promise<void> {
+  for await (const _ of storage.apply(settingOnly(job.written, changeOf(job, handMade)), null)) break
 }
 
-/** A revoked reader may still get in by a hand-made entry, which should not wait for an audit to be known. */
+const settingOnly = (keys: readonly string[], change: AclChange): AclChange => ({
+  ...change,
+  set: Object.fromEntries(Object.entries(change.set).filter(([key]) => keys.includes(key))),
+})
+
+/** A revoked reader may still get in by a hand-made entry. That is reported now, not at the next audit. */
 function leftBehind({ isRecursive, remove, handMade }: AclChange): string | null {
   const keys = remove.filter((key) => isRecursive && handMade[key])
   if (keys.length === 0) return null
@@ -108,22 +104,15 @@ function failure(target: AclTarget, job: AclJob, error: string): Partial<AclJob>
   return { state: attempts < target.attempts ? 'queued' : 'parked', attempts, error }
 }
 
-/** Past the limit nobody is added, since any choice among them would be a silent cut. Revocations go ahead. */
-function withinLimit(
-  change: AclChange,
-  top: PathAcl,
-  limit: number,
-): { change: AclChange; overflow?: string } {
-  const kept = namedIn(top.acl).filter(
-    (key) => !change.remove.includes(key) || handMadeAt(change.handMade, key, top)[0],
-  )
+/** Past the limit nobody is added, since any choice among them would silently leave some out. Revocations go ahead. */
+function withinLimit(change: AclChange, top: PathAcl, limit: number) {
+  const kept = [...top.acl.keys()]
+    .filter((tag) => /^(user|group):./.test(tag))
+    .filter((key) => !change.remove.includes(key) || handMadeAt(change.handMade, key, top)[0])
   const needed = new Set([...kept, ...Object.keys(change.set)]).size
   if (needed <= limit || needed === kept.length) return { change }
   return {
-    change: {
-      ...change,
-      set: Object.fromEntries(Object.entries(change.set).filter(([key]) => kept.includes(key))),
-    },
+    change: settingOnly(kept, change),
     overflow: `it needs ${needed} named entries and the limit is ${limit}, so none was added. Map groups in place of users.`,
   }
 }

@@ -28,7 +28,7 @@ const LONGEST_REMEMBERED_MS = 5 * 60_000
 const REMEMBERED_BYTES = 32 * 1024 * 1024
 
 export class Authenticator {
-  readonly issuers: readonly Issuer[]
+  private readonly issuers: readonly Issuer[]
   private readonly verified = new LRUCache<string, { caller: Caller; until: number }>({
     maxSize: REMEMBERED_BYTES,
     sizeCalculation: ({ caller }, authorization) => authorization.length + bytesOf(caller),
@@ -54,10 +54,8 @@ export class Authenticator {
     }
     try {
       const { caller, expires } = await this.verify(token)
-      this.verified.set(authorization, {
-        caller,
-        until: Math.min(expires * 1000, Date.now() + LONGEST_REMEMBERED_MS),
-      })
+      const until = Math.min(expires * 1000, Date.now() + LONGEST_REMEMBERED_MS)
+      this.verified.set(authorization, { caller, until })
       return caller
     } catch (error) {
       if (!(error instanceof errors.JOSEError)) throw error
@@ -83,9 +81,7 @@ export class Authenticator {
     return { caller: callerOf(engine, () => issuer.identify(claims)), expires }
   }
 
-  private engineWhere(
-    matches: (identity: NonNullable<EngineConfig['identity']>) => boolean,
-  ): EngineConfig | undefined {
+  private engineWhere(matches: (identity: NonNullable<EngineConfig['identity']>) => boolean) {
     const [engine, other] = this.config.engines.filter(({ identity }) => identity && matches(identity))
     if (other) {
       throw new HoldfastError(
@@ -108,10 +104,6 @@ function callerOf(
   if (engine && engine.kind !== 'plan')
     return { actor: `engine:${engine.name}`, principal: enginePrincipal(engine.name), engine }
   const { user, groups } = identify()
-  return {
-    actor: `user:${user}`,
-    principal: userPrincipal(user, groups, engine ? 'engine' : 'catalog'),
-    user,
-    engine,
-  }
+  const principal = userPrincipal(user, groups, engine ? 'engine' : 'catalog')
+  return { actor: `user:${user}`, principal, user, engine }
 }

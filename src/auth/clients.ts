@@ -5,6 +5,8 @@ import { invalidToken } from './claims.ts'
 import type { Guesses } from './guesses.ts'
 import { digestOf, matchSecret } from './secrets.ts'
 
+const OWN_TOKEN = { issuer: OWN_ISSUER, algorithms: ['HS256'] }
+
 /** A built-in client, and which of its secrets it signed in with. */
 export interface SignIn {
   readonly client: ClientConfig
@@ -23,12 +25,12 @@ export class Clients {
     return this.config.clients.some((client) => client.id === id)
   }
 
-  /** `readings` are the ways to read one offered secret. Throws if the `source` address has guessed too often. */
-  signIn(source: string, id: string, ...readings: string[]): SignIn | undefined {
+  /** `decodings` are the ways to decode one offered secret. Throws if the `source` address has guessed too often. */
+  signIn(source: string, id: string, ...decodings: string[]): SignIn | undefined {
     const guesser = { source, account: `client ${id}` }
     this.guesses.requireAllowance(guesser)
     const client = this.config.clients.find((candidate) => candidate.id === id)
-    const secret = readings.map((offered) => matchSecret(client?.secret ?? [], offered)).find(Boolean)
+    const secret = decodings.map((offered) => matchSecret(client?.secret ?? [], offered)).find(Boolean)
     if (client && secret) return { client, secret }
     this.guesses.countWrong(guesser)
     return undefined
@@ -49,20 +51,13 @@ export class Clients {
 
   /** Whether Holdfast issued the token to this client, however long ago. */
   async wasIssuedTo(id: string, token: string): Promise<boolean> {
-    const options = { issuer: OWN_ISSUER, subject: id, algorithms: ['HS256'], currentDate: new Date(0) }
-    return jwtVerify(token, this.key, options).then(
-      () => true,
-      () => false,
-    )
+    const options = { ...OWN_TOKEN, subject: id, currentDate: new Date(0) }
+    return jwtVerify(token, this.key, options).then(Boolean, () => false)
   }
 
   /** A token can be exchanged for a new one without end, so removing its secret must be what stops it. */
   async verify(token: string): Promise<SignIn & { expires: number }> {
-    const { payload } = await jwtVerify(token, this.key, {
-      issuer: OWN_ISSUER,
-      algorithms: ['HS256'],
-      requiredClaims: ['exp'],
-    })
+    const { payload } = await jwtVerify(token, this.key, { ...OWN_TOKEN, requiredClaims: ['exp'] })
     const client = this.config.clients.find(({ id }) => id === payload.sub)
     const secret = client?.secret.find((candidate) => this.fingerprint(candidate) === payload.cred)
     if (!client || !secret) throw invalidToken('its client or secret has been removed')

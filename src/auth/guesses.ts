@@ -3,11 +3,11 @@ import pLimit, { type LimitFunction } from 'p-limit'
 import { HoldfastError } from '../errors.ts'
 
 const MINUTE_MS = 60_000
-// Pushing one's own entry out of this takes that many requests, which is itself a limit.
+// Evicting one's own entry takes this many requests, which is itself a limit.
 const MOST_REMEMBERED = 100_000
 const LONGEST_ACCOUNT = 100
 
-export interface Guesser {
+interface Guesser {
   /** The address that the secret came from. */
   readonly source: string
   readonly account: string
@@ -44,8 +44,8 @@ export class Guesses {
   }
 
   /**
-   * For a secret that someone else checks. No more are out at once than may yet be wrong, so a burst of guesses
-   * gains nothing, and a burst of right secrets only waits.
+   * For a secret that someone else checks. Concurrent checks are limited to the wrong guesses that are left, so a
+   * burst of guesses gains nothing, and a burst of right secrets only waits.
    */
   async attempt<Result>(
     guesser: Guesser,

@@ -23,8 +23,8 @@ export class Issuer {
       )
     })
 
-    const addressees = [claimAt(payload, audienceClaim)].flat()
-    if (!audience.some((ours) => addressees.includes(ours))) {
+    const claimed = [claimAt(payload, audienceClaim)].flat()
+    if (!audience.some((ours) => claimed.includes(ours))) {
       throw invalidToken(
         `its "${audienceClaim}" claim does not name Holdfast's audience. Ask for a token with that audience, or correct the issuer's audience or audienceClaim`,
       )

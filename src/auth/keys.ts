@@ -10,13 +10,11 @@ const TIMEOUT_MS = 5000
 const REFETCH_COOLDOWN_MS = 2000
 // A timer can fire a little before the wall clock, which jose reads, says that it is due.
 const TIMER_SLACK_MS = 20
-const TOKENS_FAULTS = [errors.JWKSNoMatchingKey, errors.JWKSMultipleMatchingKeys, errors.JOSENotSupported]
-
-type KeySet = ReturnType<typeof createRemoteJWKSet>
+const BAD_TOKEN_ERRORS = [errors.JWKSNoMatchingKey, errors.JWKSMultipleMatchingKeys, errors.JOSENotSupported]
 
 /** Finds the key that signed a token among an issuer's, which are fetched when first needed. */
 export function keyFinder(config: IssuerConfig): JWTVerifyGetKey {
-  let opening: Promise<KeySet> | undefined
+  let opening: ReturnType<typeof openKeySet> | undefined
   return async (header, token) => {
     try {
       opening ??= openKeySet(config).catch((error) => {
@@ -32,7 +30,7 @@ export function keyFinder(config: IssuerConfig): JWTVerifyGetKey {
         return keys(header, token)
       })
     } catch (cause) {
-      if (TOKENS_FAULTS.some((kind) => cause instanceof kind)) throw cause
+      if (BAD_TOKEN_ERRORS.some((kind) => cause instanceof kind)) throw cause
       throw new HoldfastError(
         'unavailable',
         `The keys of ${config.issuer} cannot be fetched, so the token cannot be checked.`,
@@ -42,7 +40,7 @@ export function keyFinder(config: IssuerConfig): JWTVerifyGetKey {
   }
 }
 
-async function openKeySet({ issuer, jwksUri }: IssuerConfig): Promise<KeySet> {
+async function openKeySet({ issuer, jwksUri }: IssuerConfig) {
   return createRemoteJWKSet(new URL(jwksUri ?? (await discover(issuer)).jwks_uri), {
     timeoutDuration: TIMEOUT_MS,
     cooldownDuration: REFETCH_COOLDOWN_MS,

@@ -64,6 +64,6 @@ export const describedRefusalIn = (error: unknown): string | undefined =>
 const isOAuthError = (error: unknown) =>
   error instanceof openid.ResponseBodyError || error instanceof openid.AuthorizationResponseError
 
-/** Both `fetch` and `openid-client` wrap the telling message in a general one. */
+/** Both `fetch` and `openid-client` wrap the useful message in a general one. */
 export const detailOf = (error: unknown): string =>
   messageOf(error instanceof Error && error.cause instanceof Error ? error.cause : error)

@@ -12,18 +12,21 @@ const ACCESS_TOKEN = 'urn:ietf:params:oauth:token-type:access_token'
 const NO_STORE = { 'cache-control': 'no-store' }
 const PROVIDER_TIMEOUT_MS = 10_000
 
-export interface TokenRequest {
+interface TokenRequest {
   readonly form: URLSearchParams
   readonly authorization: string | undefined
   /** The client's address. */
   readonly source: string
 }
 
-export async function grantToken(
-  clients: Clients,
-  tokenUrl: string | undefined,
-  request: TokenRequest,
-): Promise<Answer> {
+export const grantToken = (clients: Clients, tokenUrl: string | undefined, request: TokenRequest) =>
+  answerGrant(clients, tokenUrl, request).catch((error) => {
+    if (!(error instanceof HoldfastError)) throw error
+    // Too many wrong secrets. PyIceberg can show a message only beside one of the RFC's own codes.
+    return refuse(error.status, 'invalid_client', error.message)
+  })
+
+async function answerGrant(clients: Clients, tokenUrl: string | undefined, request: TokenRequest) {
   const { form } = request
   const grant = form.get('grant_type')
   const basic = parseBasic(request.authorization)
@@ -34,27 +37,26 @@ export async function grantToken(
   const isOurs = clients.has(id) || (!tokenUrl && grant === 'client_credentials')
   if (isOurs && (grant === 'client_credentials' || grant === EXCHANGE)) {
     // Java renews an expired token by sending it with its own secret, even the token of one of its users.
-    if (grant === EXCHANGE && !(await clients.wasIssuedTo(id, subject)) && !isMereName(subject, form))
+    if (grant === EXCHANGE && !(await clients.wasIssuedTo(id, subject)) && !isUnsigned(subject, form))
       return notRenewed()
     const secret = basic?.secret ?? form.get('client_secret') ?? ''
-    return grantForSecret(clients, request.source, id, basic ? [secret, formDecoded(secret)] : [secret])
+    const signIn = clients.signIn(request.source, id, secret, ...(basic ? [formDecoded(secret)] : []))
+    if (signIn) return issue(clients, signIn)
+    return refuse(401, 'invalid_client', 'The client id or secret is wrong.')
   }
   if (grant === EXCHANGE) {
     const actor = form.get('actor_token')
     const signIn = await clients.verify(actor ?? subject).catch(() => undefined)
-    if (signIn) return actor === null || isMereName(subject, form) ? issue(clients, signIn) : notRenewed()
+    if (signIn) return actor === null || isUnsigned(subject, form) ? issue(clients, signIn) : notRenewed()
   }
   if (tokenUrl && !clients.has(id)) return forwardWithinLimit(clients.guesses, tokenUrl, request)
   if (grant === EXCHANGE) return notRenewed()
-  return refuse(
-    400,
-    grant ? 'unsupported_grant_type' : 'invalid_request',
-    `grant_type must be client_credentials or ${EXCHANGE}.`,
-  )
+  const error = grant ? 'unsupported_grant_type' : 'invalid_request'
+  return refuse(400, error, `grant_type must be client_credentials or ${EXCHANGE}.`)
 }
 
 /** Trino's sessions name their user in an unsigned token, and expect the actor's own identity back. */
-function isMereName(subject: string, form: URLSearchParams): boolean {
+function isUnsigned(subject: string, form: URLSearchParams): boolean {
   try {
     return form.has('actor_token') && Boolean(UnsecuredJWT.decode(subject))
   } catch {
@@ -64,28 +66,6 @@ function isMereName(subject: string, form: URLSearchParams): boolean {
 
 const notRenewed = (): Answer =>
   refuse(400, 'invalid_grant', 'The token has expired, or Holdfast did not issue it to this client.')
-
-async function grantForSecret(
-  clients: Clients,
-  source: string,
-  id: string,
-  readings: string[],
-): Promise<Answer> {
-  try {
-    const signIn = clients.signIn(source, id, ...readings)
-    return signIn
-      ? issue(clients, signIn)
-      : refuse(401, 'invalid_client', 'The client id or secret is wrong.')
-  } catch (error) {
-    return refuseGuessing(error)
-  }
-}
-
-function refuseGuessing(error: unknown): Answer {
-  if (!(error instanceof HoldfastError)) throw error
-  // PyIceberg can show a message only beside one of the RFC's own codes.
-  return refuse(error.status, 'invalid_client', error.message)
-}
 
 async function issue(clients: Clients, signIn: SignIn): Promise<Answer> {
   const { token, seconds } = await clients.issue(signIn)
@@ -114,7 +94,7 @@ function forwardWithinLimit(guesses: Guesses, tokenUrl: string, request: TokenRe
   const isWrong = ({ status, body }: Answer) =>
     status === 401 || (status === 400 && errors.test(String(body)))
   const account = `provider ${another === undefined ? id : ''}`
-  return guesses.attempt({ source, account }, () => forward(tokenUrl, request), isWrong).catch(refuseGuessing)
+  return guesses.attempt({ source, account }, () => forward(tokenUrl, request), isWrong)
 }
 
 async function forward(tokenUrl: string, { form, authorization }: TokenRequest): Promise<Answer> {

@@ -12,7 +12,7 @@ const KEY_BYTES = 160
 const ENTRY_OVERHEAD_BYTES = 4096
 
 /**
- * Metadata that was read lately. Most loads find a table as it was, and comparing its bytes is far quicker
+ * Metadata that was read recently. Most loads find a table as it was, and comparing its bytes is far quicker
  * than scanning them. Every byte is compared, so a wrong guess costs time and nothing else.
  */
 export class KnownMetadata {

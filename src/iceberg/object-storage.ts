@@ -16,6 +16,6 @@ export function withUnhashed(request: SignRequest, root: string | undefined): Si
   return { ...request, readings: [...request.readings, ...unhashed] }
 }
 
-/** Whether a folder, given as its steps below the root, holds the hashed files of other tables. */
+/** Whether a folder, given as its segments below the root, holds the hashed files of other tables. */
 export const holdsHashes = ([first]: readonly string[]): boolean =>
   first === undefined || /^[01]{4}$/.test(first)

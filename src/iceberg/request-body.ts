@@ -4,17 +4,7 @@ import type { z } from 'zod'
 import { HoldfastError, messageOf } from '../errors.ts'
 import { LIMITS } from '../limits.ts'
 import { describeIssues } from '../validation.ts'
-import {
-  CLOSE_ARRAY,
-  CLOSE_OBJECT,
-  COLON,
-  endOfString,
-  OPEN_ARRAY,
-  OPEN_OBJECT,
-  QUOTE,
-  readString,
-  skipSpace,
-} from './json-scan.ts'
+import { checkStructure, type Key } from './json-scan.ts'
 
 /** Reads a stream to its end, and stops as soon as it is known to pass the limit. */
 export async function readBody(
@@ -40,8 +30,8 @@ export function parseJson(body: Buffer): unknown {
   try {
     if (body.length === 0) throw new SyntaxError('it is empty')
     if (!isUtf8(body)) throw new SyntaxError('it is not UTF-8')
-    const escapedKeys = checkStructure(body)
-    return escapedKeys.length > 0 ? parseWithStandIns(body, escapedKeys) : JSON.parse(body.toString())
+    const escapedKeys = checkStructure(body, LIMITS.jsonDepth)
+    return escapedKeys.length > 0 ? parseWithPlaceholders(body, escapedKeys) : JSON.parse(body.toString())
   } catch (error) {
     throw new HoldfastError('bad_request', `The request body is not valid JSON: ${messageOf(error)}.`)
   }
@@ -60,17 +50,11 @@ export function checkShape<Schema extends z.ZodType>(schema: Schema, value: unkn
 export const parseBody = <Schema extends z.ZodType>(schema: Schema, body: Buffer): z.output<Schema> =>
   checkShape(schema, parseJson(body))
 
-interface Key {
-  readonly key: string
-  readonly start: number
-  readonly end: number
-}
-
 /**
  * Node 24's `JSON.parse` can take a key that has an escape for one that it met in an earlier text. A client
- * could so hide `loc\u0061tion` from Holdfast and not from the catalog. It is therefore never shown such a key.
+ * could so hide `loc\u0061tion` from Holdfast and not from the catalog. So it is given a placeholder for each such key.
  */
-function parseWithStandIns(json: Buffer, escapedKeys: readonly Key[]): unknown {
+function parseWithPlaceholders(json: Buffer, escapedKeys: readonly Key[]): unknown {
   const prefix = randomUUID()
   const real = new Map(escapedKeys.map(({ key }, index) => [prefix + index, key]))
   const pieces = escapedKeys.map(
@@ -82,32 +66,4 @@ function parseWithStandIns(json: Buffer, escapedKeys: readonly Key[]): unknown {
       ? Object.fromEntries(Object.entries(value).map(([key, member]) => [real.get(key) ?? key, member]))
       : value,
   )
-}
-
-/** Refuses duplicate keys and deep nesting. Returns the keys that have escapes. */
-function checkStructure(json: Buffer): Key[] {
-  const escapedKeys: Key[] = []
-  const open: (Set<string> | undefined)[] = []
-  for (let position = 0; position < json.length; position++) {
-    const byte = json[position]
-    if (byte === QUOTE) {
-      const end = endOfString(json, position)
-      const keys = open.at(-1)
-      if (keys && json[skipSpace(json, end)] === COLON) {
-        const key = readString(json, position, end)
-        if (keys.has(key))
-          throw new SyntaxError(`the key ${JSON.stringify(key.slice(0, 100))} is a duplicate`)
-        keys.add(key)
-        if (Buffer.byteLength(key) !== end - position - 2) escapedKeys.push({ key, start: position, end })
-      }
-      position = end - 1
-    } else if (byte === OPEN_OBJECT || byte === OPEN_ARRAY) {
-      if (open.push(byte === OPEN_OBJECT ? new Set() : undefined) > LIMITS.jsonDepth) {
-        throw new SyntaxError(`its nesting is deeper than the limit of ${LIMITS.jsonDepth} levels`)
-      }
-    } else if (byte === CLOSE_OBJECT || byte === CLOSE_ARRAY) {
-      open.pop()
-    }
-  }
-  return escapedKeys
 }

@@ -1,7 +1,6 @@
 // What a commit would do to a table's schemas, worked out as the catalog will.
 import { z } from 'zod'
 import { HoldfastError } from '../errors.ts'
-import type { ColumnHistory } from '../policy/table/column-history.ts'
 import { formerColumns } from '../policy/table/column-history.ts'
 import type { Commit } from './commit.ts'
 import { type Members, readMember } from './json-scan.ts'
@@ -17,17 +16,12 @@ export const changesSchema = ({ updates }: Commit): boolean =>
 
 const namesSchema = z.object({ fields: z.array(z.object({ name: z.string() })) })
 
-/** Of a schema as a client wrote it. The catalog judges a malformed one. */
+/** The column names in a schema that a client sent. A malformed one is left for the catalog to refuse. */
 export const columnNamesIn = (schema: unknown): string[] =>
   namesSchema.safeParse(schema).data?.fields.map(({ name }) => name) ?? []
 
-export interface SchemaOutcome {
-  readonly after: ColumnHistory
-  /** Requirements under which the catalog either reaches `after` or refuses the commit. */
-  readonly pins: readonly object[]
-}
-
-export function applySchemaUpdates(metadata: Members, commit: Commit): SchemaOutcome {
+/** `pins` are the requirements under which the catalog either ends up with `after` or refuses the commit. */
+export function applySchemaUpdates(metadata: Members, commit: Commit) {
   const { schemas, current: base } = readSchemas('table', metadata)
   const pins = missingPins(commit, {
     'current-schema-id': base['schema-id'],

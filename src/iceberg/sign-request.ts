@@ -88,7 +88,7 @@ function interpret(members: SignRequest['members']): SignRequest {
   return { members: { ...members, headers }, isWrite, readings, binding: 'content-md5' }
 }
 
-/** The bucket is either the first step of the path or the start of the host, and only AWS's hosts say which. */
+/** The bucket is either the first segment of the path or the start of the host, and only AWS's hosts say which. */
 function addressesOf(host: string, path: string): S3Path[] {
   const inHost = (bucket: string) => ({ bucket, key: path.slice(1) })
   const aws = AWS_HOST.exec(host)
@@ -101,8 +101,8 @@ function addressesOf(host: string, path: string): S3Path[] {
 }
 
 function splitBucket(path: string): S3Path {
-  const [bucket = '', ...steps] = path.replace(/^\//, '').split('/')
-  return { bucket, key: steps.join('/') }
+  const [bucket = '', ...segments] = path.replace(/^\//, '').split('/')
+  return { bucket, key: segments.join('/') }
 }
 
 /** Anything on a bucket but a list or a delete of keys is taken to touch all of it. */
@@ -151,16 +151,11 @@ function decode(text: string): string {
 /** Whether the path lies in the location, letter for letter, as the store will compare it. */
 export function liesIn({ bucket, key }: S3Path, location: string): boolean {
   const folder = /^(?!file:)[a-z\d]+:\/\/(.+?)\/*$/i.exec(location)?.[1]
-  // Some stores, and proxies before them, resolve these steps.
+  // Some stores, and proxies before them, resolve `..` segments.
   const climbs = /(^|[/\\])(\.|%2e){2}([/\\]|$)/i.test(key)
   // A whole bucket is never a table's, even one that lies at its root: its policy is not a file.
-  return (
-    folder !== undefined &&
-    key !== '' &&
-    !climbs &&
-    !bucket.includes('/') &&
-    `${bucket}/${key}`.startsWith(`${folder}/`)
-  )
+  if (folder === undefined || key === '' || climbs || bucket.includes('/')) return false
+  return `${bucket}/${key}`.startsWith(`${folder}/`)
 }
 
 export const uriOf = ({ bucket, key }: S3Path): string => `s3://${bucket}/${key}`

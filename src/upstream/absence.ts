@@ -1,5 +1,5 @@
-// Whether a table is gone. One 404 does not show it: catalogs say that of a missing metadata file, which is still
-// listed, and of every table in a paused warehouse, which lists nothing at all.
+// Whether a table is gone. A 404 alone does not prove it. Catalogs also answer 404 for a table whose metadata file
+// is missing, which is still listed, and for every table in a paused warehouse, which lists nothing at all.
 
 import type { NamedTable } from '../policy/hold.ts'
 import { type Name, parentOf, sameName, sameSpelling } from '../policy/names.ts'
@@ -14,7 +14,7 @@ export async function hasLeft(upstream: Upstream, table: NamedTable & Fingerprin
   return facts ? !isSameTable(table, facts) : isUnlisted(upstream, table)
 }
 
-/** Whether a list that can be believed leaves the table out. */
+/** Whether the table is missing from its namespace's list, in a catalog that is listing normally. */
 export async function isUnlisted(
   upstream: Upstream,
   table: NamedTable & { uuid?: string },
@@ -23,7 +23,7 @@ export async function isUnlisted(
   const listed = await listOfKind(upstream, parentOf(name), kind)
   if (!listed) return isNamespaceGone(upstream, parentOf(name))
   if (listed.length === 0) return listsAnything(upstream)
-  // A catalog that ignores case may list it in another, unless a load shows that one to be another table.
+  // A catalog that ignores case may list it under another spelling. A load shows whether that is the same table.
   for (const entry of listed.filter((each) => sameName(each.name, name))) {
     if (!uuid || sameSpelling(entry.name, name)) return false
     const facts = await fetchFacts(upstream, entry)

@@ -15,16 +15,16 @@ const FIRST_DELAY_MS = 100
 const LONGEST_DELAY_MS = 10_000
 
 /** Repeats a read while the catalog throttles it. The last answer is returned, throttled or not. */
-export async function withBackoff<Body extends Buffer>(
-  read: () => Promise<Answer<Body>>,
+export async function withBackoff(
+  read: () => Promise<Answer<Buffer>>,
   { budgetMs, signal }: Backoff,
   waitFor: (pause: Promise<void>) => Promise<void>,
-): Promise<Answer<Body>> {
+): Promise<Answer<Buffer>> {
   const deadline = performance.now() + budgetMs
   for (let delay = FIRST_DELAY_MS; ; delay = Math.min(delay * 2, LONGEST_DELAY_MS)) {
     const answer = await read()
     if (!isThrottled(answer)) return answer
-    // At random, so that reads which were turned away together do not come back together.
+    // With jitter, so that reads which were throttled together are not retried together.
     const pause = retryAfterMs(answer) + delay * (0.5 + Math.random() / 2)
     if (performance.now() + pause > deadline) return answer
     await waitFor(sleep(pause, undefined, { signal }))

@@ -28,16 +28,18 @@ export interface Exchange {
 }
 
 const RELAYED_HEADERS = ['content-type', 'retry-after']
-const JSON_BODY = { 'content-type': 'application/json; charset=utf-8' }
+const WITHOUT_BODY = { accept: 'application/json' }
+const WITH_BODY = { ...WITHOUT_BODY, 'content-type': 'application/json; charset=utf-8' }
 const inflate = promisify(unzip)
 
-/** The sockets to one catalog, and how Holdfast proves itself on them. */
+/** The sockets to one catalog, and the credentials that Holdfast uses on them. */
 export class Connection {
   private readonly pool: Dispatcher
   private readonly basePath: string
   private readonly credentials: Record<Identity, Credentials>
   private readonly headers: Record<string, string>
-  private waiting = 0
+  /** How many calls are waiting for this catalog. */
+  backlog = 0
 
   constructor(
     readonly config: CatalogConfig,
@@ -61,11 +63,6 @@ export class Connection {
     this.credentials = { main, reader: orMain(config.readerAuth), service: orMain(config.serviceAuth) }
   }
 
-  /** How many calls are waiting for this catalog. */
-  get backlog(): number {
-    return this.waiting
-  }
-
   /** `path` is below `basePath`, and already encoded. */
   async send(
     path: string,
@@ -76,21 +73,14 @@ export class Connection {
     const { method, query = {}, body, authorization } = request
     const credentials = this.credentials[request.identity]
     const outgoing = { method, path: basePath + path, query, body, authorization }
-    const headersWith = (proof: object) =>
-      Object.assign(
-        { accept: 'application/json' },
-        body && JSON_BODY,
-        trace,
-        request.headers,
-        this.headers,
-        proof,
-      )
-    const offered = credentials.headersFor(outgoing)
-    const proof = offered instanceof Promise ? await this.waitFor(offered) : offered
-    let answer = await this.exchange(outgoing, headersWith(proof))
+    const headersWith = (auth: object) =>
+      Object.assign({}, body ? WITH_BODY : WITHOUT_BODY, trace, request.headers, this.headers, auth)
+    const pending = credentials.headersFor(outgoing)
+    const auth = pending instanceof Promise ? await this.waitFor(pending) : pending
+    let answer = await this.exchange(outgoing, headersWith(auth))
     if (answer.status === 401 && credentials.discard) {
       // A request that was not authenticated was not applied, so even a commit can be sent again.
-      credentials.discard(proof)
+      credentials.discard(auth)
       answer = await this.exchange(outgoing, headersWith(await credentials.headersFor(outgoing)))
     }
     // Relayed, this 401 would make the client blame and renew its own token.
@@ -116,8 +106,8 @@ export class Connection {
 
   /** Many calls can be waiting on one exchange, for the dialect or for a token. */
   waitFor<Result>(shared: Promise<Result>): Promise<Result> {
-    this.waiting++
-    return shared.finally(() => this.waiting--)
+    this.backlog++
+    return shared.finally(() => this.backlog--)
   }
 
   private async exchange(
@@ -129,7 +119,7 @@ export class Connection {
       target += `${target === path ? '?' : '&'}${encodeSegment(key)}=${encodeSegment(query[key] as string)}`
     const start = performance.now()
     let status: number | 'error' = 'error'
-    this.waiting++
+    this.backlog++
     try {
       const response = await receive(this.pool, { method, path: target, headers, body })
       const received = response.body
@@ -150,7 +140,7 @@ export class Connection {
       // Only the code is shown: the error's text has the upstream's address.
       throw this.failure(`did not answer (${(cause as NodeJS.ErrnoException).code ?? 'no response'})`, cause)
     } finally {
-      this.waiting--
+      this.backlog--
       this.metrics.upstream.observe({ catalog: this.config.name, method, status }, secondsSince(start))
     }
   }

@@ -3,7 +3,7 @@ import type { CatalogConfig } from '../config/catalogs.ts'
 import type { UpstreamAuth } from '../config/upstream-auth.ts'
 import { fetchGoogleToken } from './google.ts'
 import { fetchOAuth2Token } from './oauth2.ts'
-import { RenewedToken } from './renewed-token.ts'
+import { type AuthHeaders, RenewedToken } from './renewed-token.ts'
 import { TokenFile } from './token-file.ts'
 
 export interface OutgoingRequest {
@@ -15,15 +15,13 @@ export interface OutgoingRequest {
   readonly authorization: string | undefined
 }
 
-type Headers = Record<string, string>
-
-/** How Holdfast proves itself to an upstream. */
+/** How Holdfast authenticates to an upstream. */
 export interface Credentials {
-  headersFor(request: OutgoingRequest): Headers | Promise<Headers>
+  headersFor(request: OutgoingRequest): AuthHeaders | Promise<AuthHeaders>
   /** Whether it is the caller's own token that is sent. */
   readonly isCallers?: boolean
   /** The upstream refused these headers. Present if new ones can be had. */
-  discard?(headers: Headers): void
+  discard?(headers: AuthHeaders): void
 }
 
 /** `pool` reaches the catalog, with its TLS settings. */
@@ -34,7 +32,7 @@ export function credentialsFor(auth: UpstreamAuth, catalog: CatalogConfig, pool:
     case 'passthrough':
       return {
         isCallers: true,
-        headersFor: ({ authorization }): Headers => (authorization ? { authorization } : {}),
+        headersFor: ({ authorization }): AuthHeaders => (authorization ? { authorization } : {}),
       }
     case 'bearer':
       if (auth.tokenFile) return new TokenFile(auth.tokenFile, catalog.name)
@@ -45,8 +43,14 @@ export function credentialsFor(auth: UpstreamAuth, catalog: CatalogConfig, pool:
       return new RenewedToken(() => fetchGoogleToken(auth, catalog))
     case 'sigv4': {
       // The AWS libraries are slow to load, and most deployments never need them.
-      const signer = import('./sigv4.ts').then(({ sigv4Signer }) => sigv4Signer(auth, new URL(catalog.url)))
-      return { headersFor: async (request) => (await signer)(request) }
+      const signer = import('./sigv4.ts').then(({ sigv4Signer }) => sigv4Signer(auth))
+      const { protocol, hostname, host } = new URL(catalog.url)
+      return {
+        async headersFor({ method, path, query, body }) {
+          const request = { method, protocol, hostname, path, query, body, headers: { host } }
+          return (await (await signer).sign(request)).headers
+        },
+      }
     }
   }
 }

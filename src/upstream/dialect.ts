@@ -72,7 +72,7 @@ export function isOwnPrefix({ prefix, hasTableReferences }: Dialect, asked: stri
 
 /**
  * Whether this is how a catalog says that it has no views, or no namespaces inside others. Glue answers 400, and
- * Horizon 403 on routes that it declares. It shows that nothing can be asked, never that something is gone.
+ * Horizon 403 on routes that it declares. It never shows that something is gone.
  */
 export const isUnsupported = ({ status }: Answer): boolean => [400, 403, 405, 406, 501].includes(status)
 

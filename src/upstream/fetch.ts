@@ -24,7 +24,7 @@ export async function inspect(upstream: Upstream, table: NamedTable): Promise<Lo
   return resultOf(upstream, table, await load(upstream, table))
 }
 
-/** For a name that may be anything or nothing: a catalog that has no views then has none at that name. */
+/** Like `fetchFacts`, except that a catalog without views counts as having no view at the name. */
 export async function findFacts(upstream: Upstream, table: NamedTable): Promise<TableFacts | undefined> {
   const answer = await load(upstream, table)
   return table.kind === 'view' && isUnsupported(answer) ? undefined : resultOf(upstream, table, answer)?.facts

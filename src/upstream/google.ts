@@ -5,7 +5,7 @@ import { readTextFile } from '../config/text-file.ts'
 import type { GoogleAuthConfig } from '../config/upstream-auth.ts'
 import { HoldfastError } from '../errors.ts'
 import { TOKEN_TIMEOUT_MS, type Token } from './renewed-token.ts'
-import { signInFailed, tokenEndpointSilent, tokenRefused } from './sign-in-errors.ts'
+import { signInFailed, tokenEndpointDown, tokenRefused } from './sign-in-errors.ts'
 
 const QUOTA_PROJECT = 'x-goog-user-project'
 /** For the kinds of credential whose expiry the library keeps to itself. */
@@ -51,7 +51,7 @@ function explain(error: unknown, catalog: string): HoldfastError {
   if (error instanceof SyntaxError) return signInFailed(catalog, 'its Google credentials are not valid JSON')
   const { response, config } = Object(error)
   if (response) return tokenRefused(catalog, response.status, response.data)
-  if (config) return tokenEndpointSilent(catalog, error)
+  if (config) return tokenEndpointDown(catalog, error)
   const why = 'it found no usable Google credentials. Check keyFile or GOOGLE_APPLICATION_CREDENTIALS'
   return signInFailed(catalog, why, error)
 }

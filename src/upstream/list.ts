@@ -28,10 +28,10 @@ export const namespacesPageSchema = z.looseObject({
 export async function listTables(
   upstream: Upstream,
   namespace: Name,
-  mostPages?: number,
+  maxPages?: number,
 ): Promise<NamedTable[]> {
   const kinds = ['table', 'view'] as const
-  const lists = await Promise.all(kinds.map((kind) => listOfKind(upstream, namespace, kind, mostPages)))
+  const lists = await Promise.all(kinds.map((kind) => listOfKind(upstream, namespace, kind, maxPages)))
   return lists.flatMap((list) => list ?? [])
 }
 
@@ -40,14 +40,14 @@ export async function listOfKind(
   upstream: Upstream,
   namespace: Name,
   kind: TableKind,
-  mostPages?: number,
+  maxPages?: number,
 ): Promise<NamedTable[] | undefined> {
   const pages = await readPages(upstream, {
     request: { namespace, segments: [`${kind}s`] },
     schema: tablesPageSchema,
     what: `a list of ${kind}s`,
-    isLacking: (answer) => answer.status === 404 || (kind === 'view' && isUnsupported(answer)),
-    mostPages,
+    meansNoList: (answer) => answer.status === 404 || (kind === 'view' && isUnsupported(answer)),
+    maxPages,
   })
   return pages
     ?.flatMap((page) => page.identifiers ?? [])
@@ -55,7 +55,7 @@ export async function listOfKind(
 }
 
 /** The namespaces directly in `parent`, which may be the catalog itself. */
-export async function listNamespaces(upstream: Upstream, parent: Name, mostPages?: number): Promise<Name[]> {
+export async function listNamespaces(upstream: Upstream, parent: Name, maxPages?: number): Promise<Name[]> {
   const { separator } = await upstream.dialect()
   const isRoot = parent.length === 1
   const pages = await readPages(upstream, {
@@ -63,9 +63,9 @@ export async function listNamespaces(upstream: Upstream, parent: Name, mostPages
     schema: namespacesPageSchema,
     what: 'a list of namespaces',
     // Every catalog has a top level, so a 404 there is a wrong URL or prefix. A 403 hides what may be there.
-    isLacking: (answer) =>
+    meansNoList: (answer) =>
       !isRoot && (answer.status === 404 || (isUnsupported(answer) && answer.status !== 403)),
-    mostPages,
+    maxPages,
   })
   // A catalog without nested namespaces may ignore `parent` and list the top level again.
   return (pages ?? [])
@@ -74,7 +74,7 @@ export async function listNamespaces(upstream: Upstream, parent: Name, mostPages
     .filter((name) => name.length > parent.length && isWithin(name, parent))
 }
 
-/** Whether the list that should have this name has others, and not this one in any case. */
+/** Whether the parent's list is not empty and lacks this name, ignoring case. */
 export async function isLeftOut(
   upstream: Upstream,
   { kind, name }: { kind: TableKind | 'namespace'; name: Name },
@@ -114,20 +114,20 @@ interface Listing<Page> {
   readonly schema: z.ZodType<Page>
   readonly what: string
   /** Whether this answer to the first page means that there is no such list. */
-  isLacking(answer: Answer): boolean
-  readonly mostPages: number | undefined
+  meansNoList(answer: Answer): boolean
+  readonly maxPages: number | undefined
 }
 
 async function readPages<Page extends { 'next-page-token'?: string | null }>(
   upstream: Upstream,
-  { request, schema, what, isLacking, mostPages = Number.POSITIVE_INFINITY }: Listing<Page>,
+  { request, schema, what, meansNoList, maxPages = Number.POSITIVE_INFINITY }: Listing<Page>,
 ): Promise<Page[] | undefined> {
   const pages: Page[] = []
   const tokens = new Set<string>()
-  for (let pageToken = ''; pages.length < mostPages; ) {
+  for (let pageToken = ''; pages.length < maxPages; ) {
     const query = { ...request.query, pageToken, pageSize: String(PAGE_SIZE) }
     const answer = await upstream.send({ ...request, method: 'GET', query, identity: 'service' })
-    if (pages.length === 0 && isLacking(answer)) return undefined
+    if (pages.length === 0 && meansNoList(answer)) return undefined
     const page = upstream.parse(schema, answer, what)
     pages.push(page)
     pageToken = page['next-page-token'] ?? ''

@@ -6,7 +6,7 @@ import type { OAuth2Auth } from '../config/upstream-auth.ts'
 import { HoldfastError } from '../errors.ts'
 import { outboundFetch } from '../outbound.ts'
 import { TOKEN_TIMEOUT_MS, type Token } from './renewed-token.ts'
-import { tokenEndpointSilent, tokenRefused } from './sign-in-errors.ts'
+import { tokenEndpointDown, tokenRefused } from './sign-in-errors.ts'
 
 const DEFAULT_LIFETIME_SECONDS = 3600
 /** A catalog's `headers` must not change how the form is read, or who is signing in. */
@@ -23,7 +23,7 @@ export async function fetchOAuth2Token(
   pool: Dispatcher,
 ): Promise<Token> {
   const response = await requestToken(auth, catalog, pool).catch((error) => {
-    throw error instanceof HoldfastError ? error : tokenEndpointSilent(catalog.name, error)
+    throw error instanceof HoldfastError ? error : tokenEndpointDown(catalog.name, error)
   })
   // A parser's error quotes its input, so it is dropped.
   const body = await response.json().catch(() => undefined)

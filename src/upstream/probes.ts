@@ -10,7 +10,7 @@ const ZERO_WIDTH_SPACE = '\u200b'
 
 /**
  * Whether a client's own `prefix` would choose something, such as a Nessie branch or a SeaweedFS bucket. One that
- * offers no prefix may still take one, unless it has no route for it. In doubt, it does.
+ * offers no prefix may still take one, unless it has no route for it. If unsure, true.
  */
 export async function takesPrefix(upstream: Upstream): Promise<boolean> {
   const { prefixFrom } = await upstream.dialect()
@@ -23,11 +23,11 @@ export async function takesPrefix(upstream: Upstream): Promise<boolean> {
   return found ?? true
 }
 
-/** Whether it compares names by a Unicode collation, as Lakekeeper does. In doubt, it does. */
+/** Whether it compares names by a Unicode collation, as Lakekeeper does. If unsure, true. */
 export const collates = async (upstream: Upstream): Promise<boolean> =>
   (await probeCollation(upstream)) ?? true
 
-/** Undefined if there is no telling. */
+/** Undefined if the probe cannot tell. */
 export function probeCollation(upstream: Upstream): Promise<boolean | undefined> {
   return remembered(upstream, 'collation', async () => {
     const [known] = await listNamespaces(upstream, [upstream.config.name], 1)

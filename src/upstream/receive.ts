@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http'
 import type { Dispatcher } from 'undici'
 import { nextBatch } from '../batch.ts'
 
-export interface Received {
+interface Received {
   readonly status: number
   readonly headers: IncomingHttpHeaders
   readonly body: Buffer

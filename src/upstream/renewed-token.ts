@@ -1,7 +1,7 @@
-type Headers = Record<string, string>
+export type AuthHeaders = Record<string, string>
 
 export interface Token {
-  readonly headers: Headers
+  readonly headers: AuthHeaders
   readonly lifetimeMs: number
 }
 
@@ -13,12 +13,12 @@ const RETRY_MS = 5000
 
 /** A short-lived token. Requests share one fetch, and do not wait for it while the last token is still good. */
 export class RenewedToken {
-  private current: { headers: Headers; renewAt: number; retireAt: number } | undefined
-  private renewal: Promise<Headers> | undefined
+  private current: { headers: AuthHeaders; renewAt: number; retireAt: number } | undefined
+  private renewal: Promise<AuthHeaders> | undefined
 
   constructor(private readonly fetchToken: () => Promise<Token>) {}
 
-  headersFor(): Headers | Promise<Headers> {
+  headersFor(): AuthHeaders | Promise<AuthHeaders> {
     const { current } = this
     const now = performance.now()
     if (!current || now >= current.retireAt) return this.renew()
@@ -30,19 +30,16 @@ export class RenewedToken {
     return current.headers
   }
 
-  discard({ authorization }: Headers): void {
+  discard({ authorization }: AuthHeaders): void {
     if (this.current?.headers.authorization === authorization) this.current = undefined
   }
 
-  private renew(): Promise<Headers> {
+  private renew(): Promise<AuthHeaders> {
     const start = performance.now()
     this.renewal ??= this.fetchToken()
       .then(({ headers, lifetimeMs }) => {
-        this.current = {
-          headers,
-          renewAt: start + lifetimeMs * RENEW_AT,
-          retireAt: start + lifetimeMs * RETIRE_AT,
-        }
+        const at = (share: number) => start + lifetimeMs * share
+        this.current = { headers, renewAt: at(RENEW_AT), retireAt: at(RETIRE_AT) }
         return headers
       })
       .finally(() => {

@@ -1,8 +1,7 @@
 import { readTextFile } from '../config/text-file.ts'
 import { HoldfastError } from '../errors.ts'
+import type { AuthHeaders } from './renewed-token.ts'
 import { signInFailed } from './sign-in-errors.ts'
-
-type Headers = Record<string, string>
 
 const REREAD_MS = 1000
 /** Wider than RFC 6750 allows, as real tokens are. Spaces and quotes mean that the file holds something more. */
@@ -13,7 +12,7 @@ const TOKEN = /^[!#-&(-~]+$/
  * symbolic link above the file, which a watch on the file does not follow.
  */
 export class TokenFile {
-  private current: { headers: Headers; rereadAt: number } | undefined
+  private current: { headers: AuthHeaders; rereadAt: number } | undefined
 
   constructor(
     private readonly path: string,
@@ -26,7 +25,7 @@ export class TokenFile {
     })
   }
 
-  headersFor(): Headers {
+  headersFor(): AuthHeaders {
     if (this.current && performance.now() < this.current.rereadAt) return this.current.headers
     return this.read((problem, cause) => signInFailed(this.catalog, `its tokenFile ${problem}`, cause))
   }
@@ -35,7 +34,7 @@ export class TokenFile {
     this.current = undefined
   }
 
-  private read(failure: (problem: string, cause?: unknown) => HoldfastError): Headers {
+  private read(failure: (problem: string, cause?: unknown) => HoldfastError): AuthHeaders {
     let token: string
     try {
       token = readTextFile(this.path).text.trim()

@@ -19,25 +19,18 @@ export interface UpstreamRequest extends Exchange {
 }
 
 /** What all requests have learned of one catalog. */
-interface Learned {
-  readonly metadata: KnownMetadata
+class Learned {
+  readonly metadata = new KnownMetadata()
   /** What `probes.ts` has found out, by question. */
-  readonly probes: Map<string, Promise<boolean | undefined>>
-  /** Namespaces with unusual names that it was lately seen to list as they were spelled. */
-  readonly listedNamespaces: LRUCache<string, true>
+  readonly probes = new Map<string, Promise<boolean | undefined>>()
+  /** Namespaces with unusual names that the catalog recently listed with exactly that spelling. */
+  readonly listedNamespaces = new LRUCache<string, true>({ max: 10_000, ttl: 60_000 })
   /** Set while the configuration is being read. */
   discovery?: Promise<Dialect>
   dialect?: Dialect
   /** When the configuration was last asked for, on the `performance.now()` clock. */
-  askedAt: number
+  askedAt = 0
 }
-
-const nothingLearned = (): Learned => ({
-  metadata: new KnownMetadata(),
-  probes: new Map(),
-  listedNamespaces: new LRUCache({ max: 10_000, ttl: 60_000 }),
-  askedAt: 0,
-})
 
 const ORDINARY_ABSENCE = /NoSuch(Table|View|Namespace)Exception|^$/
 const REDISCOVER_EVERY_MS = 5000
@@ -46,7 +39,7 @@ const REDISCOVER_EVERY_MS = 5000
 export class Upstream {
   constructor(
     readonly connection: Connection,
-    readonly learned: Learned = nothingLearned(),
+    readonly learned = new Learned(),
     private readonly trace?: Trace,
     private readonly backoff = IN_REQUEST,
   ) {}
@@ -64,7 +57,7 @@ export class Upstream {
     return new Upstream(this.connection, this.learned, trace, this.backoff)
   }
 
-  /** The same catalog, for work that can sit out more throttling than a request can. */
+  /** The same catalog, for work that can wait out throttling for longer than a request can. */
   withBackoff(backoff: Backoff): Upstream {
     return new Upstream(this.connection, this.learned, this.trace, backoff)
   }
@@ -97,9 +90,7 @@ export class Upstream {
     return this.exchange(path, request, this.learned.dialect?.basePath)
   }
 
-  fetchConfig(
-    request: Pick<UpstreamRequest, 'identity' | 'authorization' | 'headers'>,
-  ): Promise<Answer<Buffer>> {
+  fetchConfig(request: Omit<Exchange, 'method' | 'query' | 'body'>): Promise<Answer<Buffer>> {
     const { warehouse } = this.config
     return this.exchange('/v1/config', { ...request, method: 'GET', query: warehouse ? { warehouse } : {} })
   }

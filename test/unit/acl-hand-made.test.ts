@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest'
-import { concluded, handMadeAt, MOST_LISTED, withFound } from '../../src/acls/hand-made.ts'
+import { handMadeAt, MOST_LISTED, withExtent, withFound } from '../../src/acls/hand-made.ts'
 
 const KEY = 'group:7'
 const TOP = { path: 't', isFolder: true, acl: new Map([KEY, `default:${KEY}`].map((tag) => [tag, 'r-x'])) }
 const file = (name, held) => ({ path: `t/${name}`, isFolder: false, acl: new Map(held && [[KEY, held]]) })
 const files = (count, held) => Array.from({ length: count }, (_, index) => file(index, held))
-const surveyed = (found) => concluded(withFound({}, [KEY], [TOP, ...found]), [KEY], true)
+const surveyed = (found) => withExtent(withFound({}, [KEY], [TOP, ...found]), [KEY], true)
 const kept = (handMade, name) => handMadeAt(handMade, KEY, file(name))[0]
 
 test('any number of files that have what they inherit take no room', () => {

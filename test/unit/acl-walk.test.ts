@@ -10,7 +10,7 @@ async function trails(root, after, size, page) {
   const found = []
   for await (const batch of walk(chain[0], after, size, page)) {
     expect(batch.length).toBeLessThanOrEqual(size)
-    found.push(...batch.map(({ trail }) => trail))
+    found.push(...batch.map(({ segments }) => segments))
   }
   await closeAll(chain)
   return found
@@ -35,7 +35,7 @@ test('a walk resumed after any path visits exactly the rest, and leaves nothing 
   const all = await trails(root, [], 4, 2)
   expect(new Set(all.map(String)).size).toBe(27)
   expect(await trails(root, [], 100, 100)).toEqual(all)
-  for (const [index, trail] of all.entries())
-    expect(await trails(root, trail, 4, 2)).toEqual(all.slice(index + 1))
+  for (const [index, segments] of all.entries())
+    expect(await trails(root, segments, 4, 2)).toEqual(all.slice(index + 1))
   expect(readdirSync('/proc/self/fd').length).toBeLessThanOrEqual(descriptors)
 })

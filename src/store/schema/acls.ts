@@ -11,7 +11,7 @@ export const aclTargets = pgTable('acl_targets', {
   digest: text('digest').notNull(),
   auditedAt: counter('audited_at').notNull(),
   /** Ids whose entries Holdfast lost track of, under an earlier root or in a folder that went missing. */
-  strayed: jsonb('strayed').$type<readonly string[]>().notNull().default([]),
+  untracked: jsonb('strayed').$type<readonly string[]>().notNull().default([]),
 })
 
 /** One folder that Holdfast keeps entries on: what it should have, and the job that takes it there. */
@@ -31,7 +31,7 @@ export const aclJobs = pgTable(
     state: text('state').$type<'queued' | 'running' | 'parked' | 'done'>().notNull(),
     revokes: boolean('revokes').notNull(),
     /** Rises whenever the job is replaced or claimed, which ends the run of whoever had it. */
-    turn: integer('turn').notNull(),
+    generation: integer('turn').notNull(),
     /** When a queued job may start, or a running one is taken from a silent worker. */
     dueAt: counter('due_at').notNull(),
     /** Set while a worker may be writing here, even one whose job has been replaced. */
