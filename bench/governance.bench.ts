@@ -85,6 +85,7 @@ async function measure({ url, token, send, server }: Stage): Promise<void> {
   const credentials = new URLSearchParams({ id: 'bench', secret: 'bench' })
   const signedIn = await fetch(`${url}/console/sign-in`, {
     method: 'POST',
+    headers: { origin: url },
     body: credentials,
     redirect: 'manual',
   })

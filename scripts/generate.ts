@@ -2,9 +2,8 @@
 import { execFileSync } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
 import { describeApi } from '../src/admin/api.ts'
-import { OPERATIONS } from '../src/admin/operations.ts'
 import { policyJsonSchema } from '../src/config/policy-schema.ts'
 
-const files = { 'docs/openapi.json': describeApi(OPERATIONS), 'docs/policy.schema.json': policyJsonSchema() }
+const files = { 'docs/openapi.json': describeApi(), 'docs/policy.schema.json': policyJsonSchema() }
 for (const [path, value] of Object.entries(files)) writeFileSync(path, JSON.stringify(value))
 execFileSync('npx', ['biome', 'format', '--write', ...Object.keys(files)], { stdio: 'inherit' })

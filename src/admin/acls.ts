@@ -11,13 +11,14 @@ import type { Context } from '../cluster/context.ts'
 import type { AclTarget } from '../config/acls.ts'
 import { HoldfastError } from '../errors.ts'
 import { aclJobs } from '../store/schema/acls.ts'
-import { operation } from './operation.ts'
-import { pageOf, pageQuery, pageSchema } from './paging.ts'
+import { byName, pageOf, pageQuery, pageSchema } from './paging.ts'
+import { done, resource, route } from './route.ts'
 
 const countsSchema = z.record(z.enum(JOB_STATES), z.int())
+const pathSchema = z.string().regex(/^[^\0]*$/, 'must not contain NUL')
 const option = z.stringbool().default(false)
 
-export const aclJobSchema = z.object({
+const aclJobSchema = z.object({
   path: z.string(),
   location: z.string(),
   kind: z.enum(['table', 'parent', 'retired']),
@@ -41,43 +42,44 @@ export const aclTargetSchema = z.object({
   dryRun: z.boolean(),
   jobs: countsSchema,
 })
-export const aclSyncSchema = z.object({
+const aclSyncSchema = z.object({
   dryRun: z.boolean(),
   changes: z.array(aclJobSchema),
   jobs: countsSchema,
 })
-export const aclAuditSchema = z.object({
+const aclAuditSchema = z.object({
   folders: z.int(),
   paths: z.int(),
   drift: z.array(aclJobSchema),
   jobs: countsSchema,
 })
 
-export const aclOperations = [
-  operation({
-    method: 'get',
-    path: '/acls',
-    summary: 'List storage ACL targets, with their jobs counted by state',
-    openTo: ['policyRead'],
-    query: pageQuery,
-    response: pageSchema(aclTargetSchema),
-    async handle({ context, query }) {
+export const aclRoutes = resource()
+  .openapi(
+    route('get', '/acls', {
+      summary: 'List storage ACL targets, with their jobs counted by state',
+      openTo: ['policyRead'],
+      request: { query: pageQuery },
+      responses: { 200: done(pageSchema(aclTargetSchema)) },
+    }),
+    async ({ env: context, req, json }) => {
       const views = context.config.acls.map(async (target) => {
         const { name, type, root, dryRun } = target
         return { name, type, root, dryRun, jobs: await countsOf(context, target) }
       })
-      return pageOf(await Promise.all(views), ({ name }) => name, query)
+      return json(pageOf(await Promise.all(views), byName, req.valid('query')))
     },
-  }),
-  operation({
-    method: 'get',
-    path: '/acls/{name}/jobs',
-    summary: "List a target's jobs, one for each folder",
-    openTo: ['policyRead'],
-    query: pageQuery.extend({ state: z.enum(JOB_STATES).optional() }),
-    response: pageSchema(aclJobSchema),
-    async handle({ context, params, query: { state, cursor, limit } }) {
-      const target = targetNamed(context, params.name)
+  )
+  .openapi(
+    route('get', '/acls/{name}/jobs', {
+      summary: "List a target's jobs, one for each folder",
+      openTo: ['policyRead'],
+      request: { query: pageQuery.extend({ state: z.enum(JOB_STATES).optional() }) },
+      responses: { 200: done(pageSchema(aclJobSchema)) },
+    }),
+    async ({ env: context, req, json }) => {
+      const { state, cursor, limit } = req.valid('query')
+      const target = targetNamed(context, req.param('name'))
       const after = cursor === undefined ? undefined : gt(aclJobs.path, pathIn(cursor))
       const jobs = await context.db
         .select()
@@ -86,17 +88,18 @@ export const aclOperations = [
         .orderBy(aclJobs.path)
         .limit(limit + 1)
       const last = jobs.length > limit ? jobs[limit - 1] : undefined
-      return { items: viewsOf(target, jobs.slice(0, limit)), next: last ? cursorAt(last.path) : null }
+      return json({ items: viewsOf(target, jobs.slice(0, limit)), next: last ? cursorAt(last.path) : null })
     },
-  }),
-  operation({
-    method: 'post',
-    path: '/acls/{name}/sync',
-    summary: 'Bring ACLs in step with the rules, and answer when done',
-    query: z.strictObject({ dryRun: option, force: option }),
-    response: aclSyncSchema,
-    async handle({ context, params, query }) {
-      const target = targetNamed(context, params.name)
+  )
+  .openapi(
+    route('post', '/acls/{name}/sync', {
+      summary: 'Bring ACLs in step with the rules, and answer when done',
+      request: { query: z.strictObject({ dryRun: option, force: option }) },
+      responses: { 200: done(aclSyncSchema) },
+    }),
+    async ({ env: context, req, json }) => {
+      const query = req.valid('query')
+      const target = targetNamed(context, req.param('name'))
       const dryRun = query.dryRun || target.dryRun
       await context.ledger.catchUp()
       const readOpen = () =>
@@ -110,59 +113,57 @@ export const aclOperations = [
       const after = await readOpen()
       if (!dryRun) await finishJobs(context, target)
       const changes = new Map([...before, ...after, ...queued].map((job) => [job.path, job]))
-      return {
+      return json({
         dryRun,
         changes: viewsOf(target, [...changes.values()]),
         jobs: await countsOf(context, target),
-      }
+      })
     },
-  }),
-  operation({
-    method: 'post',
-    path: '/acls/{name}/audit',
-    summary: 'Compare ACLs with the rules, repair them if asked, and answer when done',
-    query: z.strictObject({ repair: option }),
-    response: aclAuditSchema,
-    async handle({ context, params, query: { repair } }) {
-      const target = targetNamed(context, params.name)
+  )
+  .openapi(
+    route('post', '/acls/{name}/audit', {
+      summary: 'Compare ACLs with the rules, repair them if asked, and answer when done',
+      request: { query: z.strictObject({ repair: option }) },
+      responses: { 200: done(aclAuditSchema) },
+    }),
+    async ({ env: context, req, json }) => {
+      const { repair } = req.valid('query')
+      const target = targetNamed(context, req.param('name'))
       if (repair && target.dryRun)
         throw new HoldfastError('conflict', `${target.name} has dryRun set, so nothing may be repaired.`)
       await context.ledger.catchUp()
       const { folders, paths, drifted } = await audit(context, target, repair)
       if (repair) await finishJobs(context, target)
-      return { folders, paths, drift: viewsOf(target, drifted), jobs: await countsOf(context, target) }
+      return json({ folders, paths, drift: viewsOf(target, drifted), jobs: await countsOf(context, target) })
     },
-  }),
-  operation({
-    method: 'post',
-    path: '/acls/{name}/retry',
-    summary: 'Queue parked jobs again: all, or the one at a path',
-    query: z.strictObject({
-      path: z
-        .string()
-        .regex(/^[^\0]*$/, 'must not contain NUL')
-        .optional(),
+  )
+  .openapi(
+    route('post', '/acls/{name}/retry', {
+      summary: 'Queue parked jobs again: all, or the one at a path',
+      request: { query: z.strictObject({ path: pathSchema.optional() }) },
+      responses: { 200: done(z.object({ requeued: z.int() })) },
     }),
-    response: z.object({ requeued: z.int() }),
-    handle: async ({ context, params, query }) => ({
-      requeued: await retryParked(context, targetNamed(context, params.name), query.path),
-    }),
-  }),
-]
+    async ({ env: context, req, json }) => {
+      const target = targetNamed(context, req.param('name'))
+      return json({ requeued: await retryParked(context, target, req.valid('query').path) })
+    },
+  )
 
 // The slash keeps the root's cursor from being empty.
 const cursorAt = (path: string) => Buffer.from(`/${path}`).toString('base64url')
 const pathIn = (cursor: string) => Buffer.from(cursor, 'base64url').toString().slice(1).replaceAll('\0', '')
 
-function targetNamed({ config }: Context, name = ''): AclTarget {
+function targetNamed({ config }: Context, name: string): AclTarget {
   const target = config.acls.find((each) => each.name === name)
   if (!target) throw new HoldfastError('not_found', `There is no ACL target named ${name}.`)
   return target
 }
 
 async function countsOf(context: Context, { name }: AclTarget) {
-  const counts = (await aclJobCounts(context)).filter(({ target }) => target === name)
-  return Object.fromEntries(counts.map(({ state, count }) => [state, count]))
+  const counts = { queued: 0, running: 0, parked: 0, done: 0 }
+  for (const { target, state, count } of await aclJobCounts(context))
+    if (target === name) counts[state] = count
+  return counts
 }
 
 function viewsOf(target: AclTarget, jobs: readonly AclJob[]): z.output<typeof aclJobSchema>[] {

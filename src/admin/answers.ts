@@ -11,9 +11,9 @@ import { explanationSchema } from '../reports/explanation.ts'
 import { pointInTime } from '../reports/history.ts'
 import { checkRename, renameCheckSchema } from '../reports/rename-check.ts'
 import type { Someone } from '../reports/subjects.ts'
-import { operation } from './operation.ts'
 import { pageOfMatches, pageQuery, pageSchema } from './paging.ts'
 import { commaSeparated, parseNamespaceName, timeOrVersion } from './query-values.ts'
+import { done, jsonContent, resource, route } from './route.ts'
 
 const word = z.string().min(1)
 
@@ -33,23 +33,26 @@ export const accessPageSchema = pageSchema(accessSchema).extend({
   policyVersion: z.int(),
 })
 
-export const answerOperations = [
-  operation({
-    method: 'post',
-    path: '/explain',
-    summary: 'Say whether someone may do something, and which rules decide',
-    openTo: ['policyRead'],
-    body: z.strictObject({
-      ...askerFields,
-      table: word.optional(),
-      namespace: word.optional(),
-      action: actionSchema.default('select'),
-      column: word.optional(),
-      via: z.enum(['catalog', 'engine']).optional(),
-      at: timeOrVersion.optional(),
+const questionSchema = z.strictObject({
+  ...askerFields,
+  table: word.optional(),
+  namespace: word.optional(),
+  action: actionSchema.default('select'),
+  column: word.optional(),
+  via: z.enum(['catalog', 'engine']).optional(),
+  at: timeOrVersion.optional(),
+})
+
+export const answerRoutes = resource()
+  .openapi(
+    route('post', '/explain', {
+      summary: 'Say whether someone may do something, and which rules decide',
+      openTo: ['policyRead'],
+      request: { body: jsonContent(questionSchema) },
+      responses: { 200: done(explainAnswerSchema) },
     }),
-    response: explainAnswerSchema,
-    async handle({ context, body }) {
+    async ({ env: context, req, json }) => {
+      const body = req.valid('json')
       const { table, namespace, action, column, via, at } = body
       const asker = askerOf(body)
       if (!asker) throw new HoldfastError('bad_request', 'Give a user, groups or an engine.')
@@ -62,27 +65,30 @@ export const answerOperations = [
         ? tableTarget(served(context, parseTableName(table)))
         : namespaceTarget(served(context, parseNamespaceName(namespace ?? '')))
       const moment = await pointInTime(context, at, ({ scope }) => touches(scope, target))
-      return {
+      return json({
         ...explain(context.config, moment, { ...asker, action, target, column, via }),
         enforced: isEnforcedAt(context.config, target.name),
         policyVersion: moment.version,
-      }
+      })
     },
-  }),
-  operation({
-    method: 'get',
-    path: '/access',
-    summary: 'List who may read a table or column, or what a subject may read',
-    openTo: ['policyRead'],
-    query: pageQuery.extend({
-      table: word.optional(),
-      column: word.optional(),
-      subject: subjectSchema.optional(),
-      groups: commaSeparated(word).optional().describe("The subject's groups, with commas between"),
-      at: timeOrVersion.optional(),
+  )
+  .openapi(
+    route('get', '/access', {
+      summary: 'List who may read a table or column, or what a subject may read',
+      openTo: ['policyRead'],
+      request: {
+        query: pageQuery.extend({
+          table: word.optional(),
+          column: word.optional(),
+          subject: subjectSchema.optional(),
+          groups: commaSeparated(word).optional().describe("The subject's groups, with commas between"),
+          at: timeOrVersion.optional(),
+        }),
+      },
+      responses: { 200: done(accessPageSchema) },
     }),
-    response: accessPageSchema,
-    async handle({ context, query }) {
+    async ({ env: context, req, json }) => {
+      const query = req.valid('query')
       const { table, subject, column, at } = query
       const about = table
         ? { table: served(context, parseTableName(table)), subject }
@@ -91,24 +97,24 @@ export const answerOperations = [
       if (query.groups && !subject) throw new HoldfastError('bad_request', 'Groups go only with a subject.')
       const report = await reportAccess(context, { ...about, column, groups: query.groups, at })
       const { candidates, decide, restrictions, policyVersion } = report
-      return { ...pageOfMatches(candidates, ({ key }) => key, decide, query), restrictions, policyVersion }
+      const page = pageOfMatches(candidates, ({ key }) => key, decide, query)
+      return json({ ...page, restrictions: [...restrictions], policyVersion })
     },
-  }),
-  operation({
-    method: 'post',
-    path: '/renames/check',
-    summary: 'Show what a rename would carry, or why it would be refused',
-    openTo: ['policyRead'],
-    body: z.strictObject({ from: word, to: word, ...askerFields }),
-    response: renameCheckSchema,
-    handle: ({ context, body }) =>
-      checkRename(context, {
-        from: served(context, parseTableName(body.from)),
-        to: served(context, parseTableName(body.to)),
-        by: askerOf(body),
-      }),
-  }),
-]
+  )
+  .openapi(
+    route('post', '/renames/check', {
+      summary: 'Show what a rename would carry, or why it would be refused',
+      openTo: ['policyRead'],
+      request: { body: jsonContent(z.strictObject({ from: word, to: word, ...askerFields })) },
+      responses: { 200: done(renameCheckSchema) },
+    }),
+    async ({ env: context, req, json }) => {
+      const body = req.valid('json')
+      const from = served(context, parseTableName(body.from))
+      const to = served(context, parseTableName(body.to))
+      return json(await checkRename(context, { from, to, by: askerOf(body) }))
+    },
+  )
 
 function askerOf({ user, groups, engine }: z.output<z.ZodObject<typeof askerFields>>): Someone | undefined {
   if (engine && (user || groups?.length)) {

@@ -1,29 +1,69 @@
-import { OpenAPIHono } from '@hono/zod-openapi'
-import type { Authenticator } from '../auth/authenticate.ts'
-import type { InRequest } from '../cluster/context.ts'
-import { document, mount, type Operation } from './operation.ts'
-import { mountSignIn, SIGN_IN_ROUTES } from './sign-in.ts'
+import { Hono } from 'hono'
+import type { Authenticator, Caller } from '../auth/authenticate.ts'
+import type { RequestContext } from '../cluster/context.ts'
+import { aclRoutes } from './acls.ts'
+import { answerRoutes } from './answers.ts'
+import { catalogRoutes } from './catalogs.ts'
+import { changeRoutes } from './changes.ts'
+import { engineRoutes } from './engines.ts'
+import { findingRoutes } from './findings.ts'
+import { holdRoutes } from './holds.ts'
+import { mirrorRoutes } from './mirrors.ts'
+import { policyRoutes } from './policy.ts'
+import { type AdminEnv, resource } from './route.ts'
+import { ruleRoutes } from './rules.ts'
+import { signInRoutes } from './sign-in.ts'
+import { tableRoutes } from './tables.ts'
 
-export function adminApi(
-  authenticator: Authenticator,
-  operations: readonly Operation[],
-): OpenAPIHono<InRequest> {
-  const api = new OpenAPIHono<InRequest>()
-  for (const each of operations) mount(api, authenticator, each)
-  mountSignIn(api, authenticator)
-  api.get('/openapi.json', ({ json }) => json(describeApi(operations)))
-  return api
-}
+const routes = resource()
+  .route('/', ruleRoutes)
+  .route('/', policyRoutes)
+  .route('/', answerRoutes)
+  .route('/', findingRoutes)
+  .route('/', holdRoutes)
+  .route('/', engineRoutes)
+  .route('/', changeRoutes)
+  .route('/', tableRoutes)
+  .route('/', catalogRoutes)
+  .route('/', mirrorRoutes)
+  .route('/', aclRoutes)
+  .route('/', signInRoutes)
+routes.openAPIRegistry.registerComponent('securitySchemes', 'bearer', { type: 'http', scheme: 'bearer' })
 
-export function describeApi(operations: readonly Operation[]): object {
-  const api = new OpenAPIHono()
-  api.openAPIRegistry.registerComponent('securitySchemes', 'bearer', { type: 'http', scheme: 'bearer' })
-  for (const each of operations) document(api, each)
-  for (const route of SIGN_IN_ROUTES) api.openAPIRegistry.registerPath(route)
-  return api.getOpenAPI31Document({
+/** Every route under `/api/v1`. */
+export type AdminApi = typeof routes
+
+export const describeApi = (): object =>
+  routes.getOpenAPI31Document({
     openapi: '3.1.0',
     info: { title: 'Holdfast admin API', version: '1' },
     servers: [{ url: '/api/v1' }],
     security: [{ bearer: [] }],
   })
-}
+
+/** The API over HTTP, where a bearer token names the caller. */
+export const adminApi = (authenticator: Authenticator): Hono<AdminEnv> =>
+  new Hono<AdminEnv>()
+    .use(({ req, set }, next) => {
+      set('authenticate', () => authenticator.authenticate(req.header('authorization')))
+      return next()
+    })
+    .route('/', routes)
+    .get('/openapi.json', ({ json }) => json(describeApi()))
+
+const inProcess = new Hono<AdminEnv & { Bindings: { caller: Caller } }>()
+  .use(({ env, set }, next) => {
+    set('authenticate', async () => env.caller)
+    return next()
+  })
+  .route('/', routes)
+  .onError((error) => {
+    throw error
+  })
+
+/** Calls the API in process, with the same checks, for someone already signed in. A refusal is thrown as it is. */
+export const sendAs =
+  (context: RequestContext, caller: Caller) => async (path: string, init: RequestInit) => {
+    const response = await inProcess.request(path, init, { ...context, caller })
+    return response.status === 204 ? undefined : response.json()
+  }

@@ -6,10 +6,10 @@ import { EVENT_OUTCOMES, takeEvent } from '../reconcile/events.ts'
 import { reconcileNow } from '../reconcile/runs.ts'
 import { readReconciliations } from '../store/reconciliations.ts'
 import { OUTCOMES } from '../store/schema/identity.ts'
-import { operation } from './operation.ts'
-import { pageOf, pageQuery, pageSchema } from './paging.ts'
+import { byName, pageOf, pageQuery, pageSchema } from './paging.ts'
+import { done, jsonContent, resource, route } from './route.ts'
 
-export const reconciliationSchema = z.object({
+const reconciliationSchema = z.object({
   outcome: z.enum(OUTCOMES),
   sentence: z.string(),
   listed: z.int(),
@@ -28,52 +28,55 @@ export const catalogSchema = z.object({
   last: reconciliationSchema.extend({ finishedAt: z.iso.datetime() }).nullable(),
 })
 
-export const catalogOperations = [
-  operation({
-    method: 'get',
-    path: '/catalogs',
-    summary: 'List catalogs, each with the reconciliation under way and the last that ended',
-    openTo: ['catalogRead'],
-    query: pageQuery,
-    response: pageSchema(catalogSchema),
-    async handle({ context, query }) {
+const outcomesSchema = z.object({
+  items: z.array(z.object({ id: z.string(), outcome: z.enum(EVENT_OUTCOMES), sentence: z.string() })),
+})
+
+export const catalogRoutes = resource()
+  .openapi(
+    route('get', '/catalogs', {
+      summary: 'List catalogs, each with the reconciliation under way and the last that ended',
+      openTo: ['catalogRead'],
+      request: { query: pageQuery },
+      responses: { 200: done(pageSchema(catalogSchema)) },
+    }),
+    async ({ env: context, req, json }) => {
       const runs = await readReconciliations(context.db)
       const catalogs = context.config.catalogs.map(({ name, mode }) => {
         const { running = null, last = null } = runs.find(({ catalog }) => catalog === name) ?? {}
         return { name, mode, running, last }
       })
-      return pageOf(catalogs, ({ name }) => name, query)
+      return json(pageOf(catalogs, byName, req.valid('query')))
     },
-  }),
-  operation({
-    method: 'post',
-    path: '/catalogs/{name}/reconcile',
-    summary: 'Reconcile a catalog now, and answer when done. With force, go on past the fail-safe',
-    body: z.strictObject({ force: z.boolean().default(false) }).optional(),
-    response: reconciliationSchema,
-    async handle({ context, params: { name = '' }, body }) {
-      const result = await reconcileNow(context, upstreamOf(context, [name]), body)
-      if (result.outcome === 'failed') throw new HoldfastError('upstream_failed', result.sentence)
-      return result
-    },
-  }),
-  operation({
-    method: 'post',
-    path: '/catalogs/{name}/events',
-    summary: "Take a catalog's rename and drop events, as CloudEvents: structured, batched or binary",
-    openTo: ['events'],
-    // In binary mode the body is only the event's data, so the real check comes with the headers.
-    body: z.union([cloudEventSchema, z.array(cloudEventSchema), z.unknown()]).optional(),
-    response: z.object({
-      items: z.array(z.object({ id: z.string(), outcome: z.enum(EVENT_OUTCOMES), sentence: z.string() })),
+  )
+  .openapi(
+    route('post', '/catalogs/{name}/reconcile', {
+      summary: 'Reconcile a catalog now, and answer when done. With force, go on past the fail-safe',
+      request: { body: jsonContent(z.strictObject({ force: z.boolean().default(false) }).optional()) },
+      responses: { 200: done(reconciliationSchema) },
     }),
-    async handle({ context, caller, params: { name = '' }, headers, body }) {
-      const upstream = upstreamOf(context, [name])
+    async ({ env: context, req, json }) => {
+      const result = await reconcileNow(context, upstreamOf(context, [req.param('name')]), req.valid('json'))
+      if (result.outcome === 'failed') throw new HoldfastError('upstream_failed', result.sentence)
+      return json(result)
+    },
+  )
+  .openapi(
+    route('post', '/catalogs/{name}/events', {
+      summary: "Take a catalog's rename and drop events, as CloudEvents: structured, batched or binary",
+      openTo: ['events'],
+      // In binary mode the body is only the event's data, so the real check comes with the headers.
+      request: {
+        body: jsonContent(z.union([cloudEventSchema, z.array(cloudEventSchema), z.unknown()]).optional()),
+      },
+      responses: { 200: done(outcomesSchema) },
+    }),
+    async ({ env: context, req, json, var: { caller } }) => {
+      const upstream = upstreamOf(context, [req.param('name')])
       const items = []
-      for (const received of readEvents(headers, body)) {
+      for (const received of readEvents(req.header(), req.valid('json'))) {
         items.push({ id: received.id, ...(await takeEvent(context, upstream, caller.actor, received)) })
       }
-      return { items }
+      return json({ items })
     },
-  }),
-]
+  )

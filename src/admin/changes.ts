@@ -4,9 +4,10 @@ import { z } from 'zod'
 import { CHANGE_KINDS, type ChangeKind } from '../policy/change.ts'
 import { formatName } from '../policy/names.ts'
 import { changes } from '../store/schema/changes.ts'
-import { mayUse, operation, type Permission, READERS, splitByAccess } from './operation.ts'
+import { mayUse, type Permission, READERS, splitByAccess } from './access.ts'
 import { pageQuery, pageSchema } from './paging.ts'
 import { commaSeparated, parseNamespaceName, time } from './query-values.ts'
+import { done, resource, route } from './route.ts'
 
 const familyOf = (kind: ChangeKind): string => kind.replace(/:.*/, '')
 const FAMILIES = [...new Set(CHANGE_KINDS.map(familyOf))]
@@ -74,38 +75,37 @@ const changesQuery = pageQuery.extend({
   until: time.optional(),
 })
 
-export const changeOperations = [
-  operation({
-    method: 'get',
-    path: '/changes',
+export const changeRoutes = resource().openapi(
+  route('get', '/changes', {
     summary: 'List changes, newest first',
     openTo: READERS,
-    query: changesQuery,
-    response: changesPageSchema,
-    async handle({ context, caller, query }): Promise<z.output<typeof changesPageSchema>> {
-      const { kind: asked, limit } = query
-      const kinds = CHANGE_KINDS.filter(
-        (kind) => !asked || asked.includes(kind) || asked.includes(familyOf(kind)),
-      )
-      const { shown, notChecked } = splitByAccess(context, caller, kinds, readersOf)
-      const seesRules = mayUse(context, caller, 'policyRead')
-      const rows = await context.db
-        .select()
-        .from(changes)
-        .where(and(inArray(changes.kind, shown), ...conditionsOf(query)))
-        .orderBy(desc(changes.id))
-        .limit(limit + 1)
-      return {
-        items: rows
-          .slice(0, limit)
-          .map((row) => (seesRules ? row : withoutRules(row)))
-          .map((row) => ({ ...row, at: row.at.toISOString(), details: row.details ?? null })),
-        next: rows.length > limit ? String(rows[limit - 1]?.id) : null,
-        notChecked,
-      }
-    },
+    request: { query: changesQuery },
+    responses: { 200: done(changesPageSchema) },
   }),
-]
+  async ({ env: context, req, json, var: { caller } }) => {
+    const query = req.valid('query')
+    const { kind: asked, limit } = query
+    const kinds = CHANGE_KINDS.filter(
+      (kind) => !asked || asked.includes(kind) || asked.includes(familyOf(kind)),
+    )
+    const { shown, notChecked } = splitByAccess(context, caller, kinds, readersOf)
+    const seesRules = mayUse(context, caller, 'policyRead')
+    const rows = await context.db
+      .select()
+      .from(changes)
+      .where(and(inArray(changes.kind, shown), ...conditionsOf(query)))
+      .orderBy(desc(changes.id))
+      .limit(limit + 1)
+    return json({
+      items: rows
+        .slice(0, limit)
+        .map((row) => (seesRules ? row : withoutRules(row)))
+        .map((row) => ({ ...row, at: row.at.toISOString(), details: row.details ?? null })),
+      next: rows.length > limit ? String(rows[limit - 1]?.id) : null,
+      notChecked,
+    })
+  },
+)
 
 function* conditionsOf(query: z.output<typeof changesQuery>): Generator<SQL | undefined> {
   const { cursor, table, tableId, rule, actor, trigger, since, until } = query

@@ -4,50 +4,50 @@ import { engineFiles } from '../engines/setup/index.ts'
 import { setSuspended } from '../engines/suspend.ts'
 import { HoldfastError } from '../errors.ts'
 import { engineStatus, engineStatusSchema } from '../reports/engines.ts'
-import { operation, READERS } from './operation.ts'
-import { pageOf, pageQuery, pageSchema } from './paging.ts'
+import { READERS } from './access.ts'
+import { byName, pageOf, pageQuery, pageSchema } from './paging.ts'
+import { done, resource, route } from './route.ts'
 
-const suspension = (verb: 'suspend' | 'resume', summary: string) =>
-  operation({
-    method: 'post',
-    path: `/engines/{name}/${verb}`,
-    summary,
-    response: engineStatusSchema,
-    handle: async ({ context, caller, params: { name = '' } }) =>
-      engineStatus(context, await setSuspended(context, caller.actor, name, verb === 'suspend')),
-  })
+const NO_URL = 'Without publicUrl, give ?url= as the engine reaches Holdfast.'
 
-export const engineOperations = [
-  operation({
-    method: 'get',
-    path: '/engines',
-    summary: 'List engines, with their instances and versions',
-    openTo: READERS,
-    query: pageQuery,
-    response: pageSchema(engineStatusSchema),
-    handle: async ({ context, query }) =>
-      pageOf(
-        await Promise.all(context.config.engines.map((engine) => engineStatus(context, engine))),
-        ({ name }) => name,
-        query,
-      ),
-  }),
-  operation({
-    method: 'get',
-    path: '/engines/{name}/config',
-    summary: "An engine's own configuration files, with environment variables in place of secrets",
-    query: z.strictObject({ url: baseUrl.optional() }),
-    response: z.object({ files: z.record(z.string(), z.string()) }),
-    handle({ context: { config }, params: { name = '' }, query }) {
-      const url = config.publicUrl ?? query.url
-      if (!url)
-        throw new HoldfastError(
-          'bad_request',
-          'Without publicUrl, give ?url= as the engine reaches Holdfast.',
-        )
-      return { files: engineFiles(config, name, { url, withSecrets: false }) }
+export const engineRoutes = resource()
+  .openapi(
+    route('get', '/engines', {
+      summary: 'List engines, with their instances and versions',
+      openTo: READERS,
+      request: { query: pageQuery },
+      responses: { 200: done(pageSchema(engineStatusSchema)) },
+    }),
+    async ({ env: context, req, json }) => {
+      const statuses = context.config.engines.map((engine) => engineStatus(context, engine))
+      return json(pageOf(await Promise.all(statuses), byName, req.valid('query')))
     },
-  }),
-  suspension('suspend', 'Stop waiting for an engine, and stop serving it tables'),
-  suspension('resume', 'End a suspension'),
-]
+  )
+  .openapi(
+    route('get', '/engines/{name}/config', {
+      summary: "An engine's own configuration files, with environment variables in place of secrets",
+      request: { query: z.strictObject({ url: baseUrl.optional() }) },
+      responses: { 200: done(z.object({ files: z.record(z.string(), z.string()) })) },
+    }),
+    ({ env: context, req, json }) => {
+      const url = context.config.publicUrl ?? req.valid('query').url
+      if (!url) throw new HoldfastError('bad_request', NO_URL)
+      return json({ files: engineFiles(context.config, req.param('name'), { url, withSecrets: false }) })
+    },
+  )
+  .openapi(
+    route('post', '/engines/{name}/suspend', {
+      summary: 'Stop waiting for an engine, and stop serving it tables',
+      responses: { 200: done(engineStatusSchema) },
+    }),
+    async ({ env: context, req, json, var: { caller } }) =>
+      json(await engineStatus(context, await setSuspended(context, caller.actor, req.param('name'), true))),
+  )
+  .openapi(
+    route('post', '/engines/{name}/resume', {
+      summary: 'End a suspension',
+      responses: { 200: done(engineStatusSchema) },
+    }),
+    async ({ env: context, req, json, var: { caller } }) =>
+      json(await engineStatus(context, await setSuspended(context, caller.actor, req.param('name'), false))),
+  )

@@ -2,8 +2,9 @@ import { z } from 'zod'
 import { describeIntent, type Hold, heldBy } from '../policy/hold.ts'
 import { formatName } from '../policy/names.ts'
 import { resolveHold } from '../reconcile/recover-holds.ts'
-import { mayUse, operation, READERS } from './operation.ts'
+import { mayUse, READERS } from './access.ts'
 import { pageOf, pageQuery, pageSchema } from './paging.ts'
+import { done, resource, route } from './route.ts'
 
 export const holdSchema = z.object({
   id: z.string(),
@@ -16,28 +17,35 @@ export const holdSchema = z.object({
   copies: z.array(z.string()),
 })
 
-export const holdOperations = [
-  operation({
-    method: 'get',
-    path: '/holds',
-    summary: 'List open holds',
-    openTo: READERS,
-    query: pageQuery,
-    response: pageSchema(holdSchema),
-    handle({ context, caller, query }) {
+const resolvedSchema = z.object({
+  id: z.string(),
+  resolution: z.enum(['settled', 'undone', 'released', 'in_doubt']),
+})
+
+export const holdRoutes = resource()
+  .openapi(
+    route('get', '/holds', {
+      summary: 'List open holds',
+      openTo: READERS,
+      request: { query: pageQuery },
+      responses: { 200: done(pageSchema(holdSchema)) },
+    }),
+    ({ env: context, req, json, var: { caller } }) => {
       const seesRules = mayUse(context, caller, 'policyRead')
       const holds = context.replica.current().holds.map((hold) => viewOfHold(hold, seesRules))
-      return pageOf(holds, ({ id }) => id, query)
+      return json(pageOf(holds, ({ id }) => id, req.valid('query')))
     },
-  }),
-  operation({
-    method: 'post',
-    path: '/holds/{id}/resolve',
-    summary: 'Look at the catalog once more, then settle or release a hold',
-    response: z.object({ id: z.string(), resolution: z.enum(['settled', 'undone', 'released', 'in_doubt']) }),
-    handle: async ({ context, params: { id = '' } }) => ({ id, resolution: await resolveHold(context, id) }),
-  }),
-]
+  )
+  .openapi(
+    route('post', '/holds/{id}/resolve', {
+      summary: 'Look at the catalog once more, then settle or release a hold',
+      responses: { 200: done(resolvedSchema) },
+    }),
+    async ({ env: context, req, json }) => {
+      const id = req.param('id')
+      return json({ id, resolution: await resolveHold(context, id) })
+    },
+  )
 
 function viewOfHold(
   { id, intent, state, actor, since, copies }: Hold,

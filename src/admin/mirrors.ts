@@ -8,85 +8,98 @@ import { forgetMirror } from '../mirror/retire.ts'
 import { mirrorStatuses, mirrorStatusSchema } from '../mirror/status.ts'
 import { knownTo, storedSet, syncMirror } from '../mirror/sync.ts'
 import { mirrorPolicies } from '../store/schema/mirrors.ts'
-import { operation } from './operation.ts'
-import { pageOf, pageQuery, pageSchema } from './paging.ts'
+import { byName, pageOf, pageQuery, pageSchema } from './paging.ts'
+import { done, NO_CONTENT, resource, route } from './route.ts'
 
 const ids = z.array(z.string())
 const stateSchema = z.enum(['enabled', 'disabled', 'excluded'])
 
-export const mirrorSyncSchema = mirrorStatusSchema.extend({
+const mirrorSyncSchema = mirrorStatusSchema.extend({
   changes: z.object({ created: ids, changed: ids, disabled: ids, deleted: ids }),
 })
-export const mirrorPolicySchema = z.object({
+const mirrorPolicySchema = z.object({
   id: z.string(),
   name: z.string(),
   state: stateSchema,
   notes: z.array(z.string()),
 })
 
-export const mirrorOperations = [
-  operation({
-    method: 'get',
-    path: '/mirrors',
-    summary: 'List Ranger mirrors, with how fresh each is',
-    openTo: ['policyRead'],
-    query: pageQuery,
-    response: pageSchema(mirrorStatusSchema),
-    handle: async ({ context, query }) => pageOf(await mirrorStatuses(context), ({ name }) => name, query),
-  }),
-  operation({
-    method: 'get',
-    path: '/mirrors/{name}/policies',
-    summary: "List a mirror's policies, with each way in which their translation differs",
-    openTo: ['policyRead'],
-    query: pageQuery.extend({ state: stateSchema.optional() }),
-    response: pageSchema(mirrorPolicySchema),
-    async handle({ context, params, query }) {
+export const mirrorRoutes = resource()
+  .openapi(
+    route('get', '/mirrors', {
+      summary: 'List Ranger mirrors, with how fresh each is',
+      openTo: ['policyRead'],
+      request: { query: pageQuery },
+      responses: { 200: done(pageSchema(mirrorStatusSchema)) },
+    }),
+    async ({ env: context, req, json }) =>
+      json(pageOf(await mirrorStatuses(context), byName, req.valid('query'))),
+  )
+  .openapi(
+    route('get', '/mirrors/{name}/policies', {
+      summary: "List a mirror's policies, with each way in which their translation differs",
+      openTo: ['policyRead'],
+      request: { query: pageQuery.extend({ state: stateSchema.optional() }) },
+      responses: { 200: done(pageSchema(mirrorPolicySchema)) },
+    }),
+    async ({ env: context, req, json }) => {
+      const query = req.valid('query')
       const { mirror, id, name, state, notes } = mirrorPolicies
       const rows = await context.db
         .select({ id, name, state, notes })
         .from(mirrorPolicies)
-        .where(and(eq(mirror, mirrorNamed(context, params.name).name), query.state && eq(state, query.state)))
-      return pageOf(rows, (row) => row.id.padStart(20), query)
+        .where(
+          and(
+            eq(mirror, mirrorNamed(context, req.param('name')).name),
+            query.state && eq(state, query.state),
+          ),
+        )
+      const policies = rows.map((row) => ({ ...row, notes: [...row.notes] }))
+      return json(pageOf(policies, (row) => row.id.padStart(20), query))
     },
-  }),
-  operation({
-    method: 'get',
-    path: '/mirrors/{name}/migration',
-    summary: "A mirror's policies as rules and roles of Holdfast's own",
-    openTo: ['policyRead'],
-    response: migrationSchema,
-    async handle({ context, params }) {
-      const mirror = mirrorNamed(context, params.name)
+  )
+  .openapi(
+    route('get', '/mirrors/{name}/migration', {
+      summary: "A mirror's policies as rules and roles of Holdfast's own",
+      openTo: ['policyRead'],
+      responses: { 200: done(migrationSchema) },
+    }),
+    async ({ env: context, req, json }) => {
+      const mirror = mirrorNamed(context, req.param('name'))
       const set = await storedSet(context.db, mirror.name)
       if (!set)
         throw new HoldfastError('conflict', `Mirror ${mirror.name} has not been read yet. Sync it first.`)
-      return migrate(mirror, set, knownTo(context.replica.current()))
+      return json(migrate(mirror, set, knownTo(context.replica.current())))
     },
-  }),
-  operation({
-    method: 'post',
-    path: '/mirrors/{name}/sync',
-    summary: 'Read a mirror now, and answer when what changed is in force',
-    response: mirrorSyncSchema,
-    async handle({ context, caller, params }) {
-      const mirror = mirrorNamed(context, params.name)
+  )
+  .openapi(
+    route('post', '/mirrors/{name}/sync', {
+      summary: 'Read a mirror now, and answer when what changed is in force',
+      responses: { 200: done(mirrorSyncSchema) },
+    }),
+    async ({ env: context, req, json, var: { caller } }) => {
+      const mirror = mirrorNamed(context, req.param('name'))
       const changes = await syncMirror(context, mirror, caller.actor)
       // Another sync may have stored the same set a moment ago, and still be waiting for the replicas.
       await context.ledger.catchUp()
       await context.replica.publish()
-      return { ...(await mirrorStatuses(context)).find(({ name }) => name === mirror.name), changes }
+      const status = (await mirrorStatuses(context)).find(({ name }) => name === mirror.name)
+      if (!status) throw new Error(`mirror ${mirror.name} is configured and has no status`)
+      return json({ ...status, changes })
     },
-  }),
-  operation({
-    method: 'delete',
-    path: '/mirrors/{name}',
-    summary: 'Forget a mirror that is no longer configured, with its restrictions and guards',
-    handle: ({ context, caller, params: { name = '' } }) => forgetMirror(context, name, caller.actor),
-  }),
-]
+  )
+  .openapi(
+    route('delete', '/mirrors/{name}', {
+      summary: 'Forget a mirror that is no longer configured, with its restrictions and guards',
+      responses: NO_CONTENT,
+    }),
+    async ({ env: context, req, body, var: { caller } }) => {
+      await forgetMirror(context, req.param('name'), caller.actor)
+      return body(null, 204)
+    },
+  )
 
-function mirrorNamed({ config }: Context, name = ''): MirrorConfig {
+function mirrorNamed({ config }: Context, name: string): MirrorConfig {
   const mirror = config.mirrors.find((each) => each.name === name)
   if (!mirror) throw new HoldfastError('not_found', `There is no mirror named ${name}.`)
   return mirror

@@ -13,6 +13,8 @@ export interface Page<Item> {
 export const pageSchema = <Item extends z.ZodType>(item: Item) =>
   z.object({ items: z.array(item), next: z.string().nullable() })
 
+export const byName = ({ name }: { name: string }): string => name
+
 /** The cursor is the last key shown, so paging neither skips nor repeats when items come and go. */
 export function pageOf<Item>(
   items: Iterable<Item>,

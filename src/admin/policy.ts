@@ -1,77 +1,88 @@
 import { z } from 'zod'
-import { identifierSchema, policyDocumentSchema, ruleFields } from '../policy/rule-spec.ts'
+import {
+  identifierSchema,
+  policyDocumentSchema,
+  type RuleSpec,
+  storedRuleSchema,
+} from '../policy/rule-spec.ts'
 import { impactOf, impactSchema } from '../reports/impact.ts'
 import { type ApplyResult, applyPolicy, planPolicy } from '../rules/apply.ts'
-import { operation } from './operation.ts'
+import { done, jsonContent, resource, route } from './route.ts'
 
 const applicationQuery = z.strictObject({
   source: identifierSchema.default('default'),
   ifVersion: z.coerce.number().int().optional(),
 })
 
-export const applyReportSchema = z.object({
+const entrySchema = <Kind extends string, Value extends z.ZodType>(kind: Kind, value: Value) =>
+  z.object({
+    kind: z.literal(kind),
+    id: z.string(),
+    step: z.enum(['create', 'update', 'delete', 'drift', 'conflict', 'taken']),
+    written: value.optional(),
+    live: value.optional(),
+    applied: value.optional().describe('On a conflict: what this source last applied'),
+  })
+const ruleEntry = entrySchema('rule', z.custom<RuleSpec>().meta({ type: 'object' }))
+const roleEntry = entrySchema('role', z.array(z.string()).readonly())
+
+const applyReportSchema = z.object({
   policyVersion: z.int(),
   unchanged: z.int(),
-  entries: z.array(
-    z.object({
-      kind: z.enum(['rule', 'role']),
-      id: z.string(),
-      step: z.enum(['create', 'update', 'delete', 'drift', 'conflict', 'taken']),
-      written: z.unknown().optional(),
-      live: z.unknown().optional(),
-      applied: z.unknown().optional().describe('On a conflict: what this source last applied'),
-    }),
-  ),
+  entries: z.array(z.discriminatedUnion('kind', [ruleEntry, roleEntry])),
 })
 
-export const planReportSchema = applyReportSchema.extend(impactSchema.shape)
+const planReportSchema = applyReportSchema.extend(impactSchema.shape)
 
-export const policyOperations = [
-  operation({
-    method: 'get',
-    path: '/policy',
-    summary: 'Get every rule and role as one document',
-    openTo: ['policyRead'],
-    response: z.object({
-      version: z.literal(1),
-      policyVersion: z.int(),
-      roles: z.record(z.string(), z.array(z.string())),
-      rules: z.array(ruleFields),
+const wholePolicySchema = z.object({
+  version: z.literal(1),
+  policyVersion: z.int(),
+  roles: z.record(z.string(), z.array(z.string())),
+  rules: z.array(storedRuleSchema),
+})
+
+export const policyRoutes = resource()
+  .openapi(
+    route('get', '/policy', {
+      summary: 'Get every rule and role as one document',
+      openTo: ['policyRead'],
+      responses: { 200: done(wholePolicySchema) },
     }),
-    handle({ context }) {
+    ({ env: context, json }) => {
       const { policy, version } = context.replica.current()
       const rules = [...policy.rules.values()].map(({ stored }) => stored)
-      return { version: 1, policyVersion: version, roles: Object.fromEntries(policy.roles), rules }
+      const roles = Object.fromEntries([...policy.roles].map(([name, members]) => [name, [...members]]))
+      return json({ version: 1 as const, policyVersion: version, roles, rules })
     },
-  }),
-  operation({
-    method: 'post',
-    path: '/policy/plan',
-    summary: 'Show what applying a document would do',
-    openTo: ['policyRead'],
-    query: applicationQuery,
-    body: policyDocumentSchema,
-    response: planReportSchema,
-    async handle({ context, query, body }) {
-      const plan = await planPolicy(context, { ...query, document: body })
-      return { ...report(plan), ...impactOf(context, plan.entries) }
+  )
+  .openapi(
+    route('post', '/policy/plan', {
+      summary: 'Show what applying a document would do',
+      openTo: ['policyRead'],
+      request: { query: applicationQuery, body: jsonContent(policyDocumentSchema) },
+      responses: { 200: done(planReportSchema) },
+    }),
+    async ({ env: context, req, json }) => {
+      const plan = await planPolicy(context, { ...req.valid('query'), document: req.valid('json') })
+      return json({ ...report(plan), ...impactOf(context, plan.entries) })
     },
-  }),
-  operation({
-    method: 'post',
-    path: '/policy/apply',
-    summary: 'Apply a document in one transaction',
-    query: applicationQuery,
-    body: policyDocumentSchema,
-    response: applyReportSchema,
-    handle: async ({ context, caller, query, body }) =>
-      report(await applyPolicy(context, caller.actor, { ...query, document: body })),
-  }),
-]
+  )
+  .openapi(
+    route('post', '/policy/apply', {
+      summary: 'Apply a document in one transaction',
+      request: { query: applicationQuery, body: jsonContent(policyDocumentSchema) },
+      responses: { 200: done(applyReportSchema) },
+    }),
+    async ({ env: context, req, json, var: { caller } }) => {
+      const application = { ...req.valid('query'), document: req.valid('json') }
+      return json(report(await applyPolicy(context, caller.actor, application)))
+    },
+  )
 
 function report({ version, entries }: ApplyResult): z.output<typeof applyReportSchema> {
-  const notable = entries.flatMap(({ kind, id, step, written, live, applied }) =>
-    step === 'unchanged' ? [] : { kind, id, step, written, live, ...(step === 'conflict' && { applied }) },
-  )
+  const notable = entries.flatMap(({ isOurs: _isOurs, step, ...entry }) => {
+    if (step === 'unchanged') return []
+    return step === 'conflict' ? { ...entry, step } : { ...entry, step, applied: undefined }
+  })
   return { policyVersion: version, unchanged: entries.length - notable.length, entries: notable }
 }

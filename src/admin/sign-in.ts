@@ -1,10 +1,7 @@
-// The routes that `holdfast login` uses. Unlike the operations, they need no entry in `access`.
-import { createRoute, type OpenAPIHono } from '@hono/zod-openapi'
+// The routes that `holdfast login` uses. Unlike the others, they need no entry in `access`.
 import { z } from 'zod'
-import type { Authenticator } from '../auth/authenticate.ts'
-import type { InRequest } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
-import { FAILED, jsonContent } from './operation.ts'
+import { done, resource, route } from './route.ts'
 
 const loginSchema = z.object({
   issuer: z.string(),
@@ -16,27 +13,22 @@ const loginSchema = z.object({
 const callerSchema = z.object({ actor: z.string(), groups: z.array(z.string()) })
 
 export type LoginSettings = z.output<typeof loginSchema>
-export type CallerView = z.output<typeof callerSchema>
 
-const login = createRoute({
-  method: 'get',
-  path: '/login',
+const login = route('get', '/login', {
   summary: 'Where a person signs in by the device flow',
   security: [],
-  responses: { 200: { description: 'Done', ...jsonContent(loginSchema) }, default: FAILED },
+  openTo: 'anyone',
+  responses: { 200: done(loginSchema) },
 })
 
-const whoami = createRoute({
-  method: 'get',
-  path: '/whoami',
+const whoami = route('get', '/whoami', {
   summary: "Who the request's token names",
-  responses: { 200: { description: 'Done', ...jsonContent(callerSchema) }, default: FAILED },
+  openTo: 'anyone',
+  responses: { 200: done(callerSchema) },
 })
 
-export const SIGN_IN_ROUTES = [login, whoami]
-
-export function mountSignIn(api: OpenAPIHono<InRequest>, authenticator: Authenticator): void {
-  api.openapi(login, ({ env: { config }, json }) => {
+export const signInRoutes = resource()
+  .openapi(login, ({ env: { config }, json }) => {
     const { login: settings, issuers } = config.auth
     const issuer = issuers.find((each) => each.issuer === settings?.issuer)
     if (!settings || !issuer) {
@@ -48,9 +40,8 @@ export function mountSignIn(api: OpenAPIHono<InRequest>, authenticator: Authenti
     const { clientId, scope } = settings
     return json({ issuer: issuer.issuer, clientId, scope, clockTolerance: issuer.clockTolerance }, 200)
   })
-  api.openapi(whoami, async ({ req, json }) => {
-    const { actor, principal } = await authenticator.authenticate(req.header('authorization'))
+  .openapi(whoami, async ({ json, var: { authenticate } }) => {
+    const { actor, principal } = await authenticate()
     const groups = principal.subjects.flatMap((subject) => /^group:(.*)/s.exec(subject)?.[1] ?? [])
     return json({ actor, groups }, 200)
   })
-}

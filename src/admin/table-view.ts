@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { formatName } from '../policy/names.ts'
-import { ruleFields } from '../policy/rule-spec.ts'
+import { storedRuleSchema } from '../policy/rule-spec.ts'
 import { typeName } from '../policy/table/columns.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { isUnreconciled, type Match, whyUnreconciled } from '../policy/table/unreconciled.ts'
@@ -31,19 +31,19 @@ export const tableSchema = z.object({
   missingSince: z.iso.datetime().nullable(),
   deletedAt: z.iso.datetime().nullable(),
   successor: z.string().nullable().describe('The table that a deleted one turned out to be'),
-  grants: z.array(ruleFields).describe('The allows that went with a deleted table'),
+  grants: z.array(storedRuleSchema).describe('The allows that went with a deleted table'),
 })
 
 export type TableView = z.output<typeof tableSchema>
 
 /** Without `seesRules`, it shows catalog grants and names no other rule. */
-export function viewOfTable(table: Table, matches: readonly Match[], seesRules: boolean) {
+export function viewOfTable(table: Table, matches: readonly Match[], seesRules: boolean): TableView {
   const { id, kind, state, location, owner, tags, tombstone } = table
   const columns = table.columns.map((column) => ({
     id: column.id,
     name: column.name,
     type: typeName(column.type),
-    tags: table.columnTags[column.id] ?? [],
+    tags: [...(table.columnTags[column.id] ?? [])],
   }))
   const tagged = columns.filter((column) => column.tags.length > 0)
   return {
@@ -54,7 +54,7 @@ export function viewOfTable(table: Table, matches: readonly Match[], seesRules: 
     fingerprint: table.uuid,
     location,
     owner,
-    tags,
+    tags: [...tags],
     columnTags: Object.fromEntries(tagged.map((column) => [column.name, column.tags])),
     columns,
     note: isUnreconciled(table) ? whyUnreconciled(table, seesRules) : null,

@@ -1,4 +1,6 @@
 import { z } from 'zod'
+import type { Caller } from '../auth/authenticate.ts'
+import type { Context } from '../cluster/context.ts'
 import { catalogOf, fold, formatName, keyOf } from '../policy/names.ts'
 import { parseTableName } from '../policy/scope/scope.ts'
 import type { Table } from '../policy/table/tables.ts'
@@ -8,9 +10,9 @@ import { releaseTable } from '../reconcile/release.ts'
 import { restoreTable } from '../reconcile/restore.ts'
 import { labelTable } from '../tables/label.ts'
 import { tableById } from '../tables/records.ts'
-import { catalogOperations } from './catalogs.ts'
-import { type Input, mayUse, operation } from './operation.ts'
+import { mayUse } from './access.ts'
 import { pageOf, pageQuery, pageSchema } from './paging.ts'
+import { done, jsonContent, resource, route } from './route.ts'
 import { TABLE_STATES, tableSchema, viewOfTable } from './table-view.ts'
 
 const MOST_TAGS = 100
@@ -29,71 +31,79 @@ const tablesQuery = pageQuery.extend({
   search: z.string().optional().describe('Part of a name, in any case'),
 })
 
-export const tableOperations = [
-  operation({
-    method: 'get',
-    path: '/tables',
-    summary: 'List tables and views, by name',
-    openTo: ['catalogRead'],
-    query: tablesQuery,
-    response: pageSchema(tableSchema),
-    handle(input) {
-      const wanted = [...input.context.replica.current().tables.all()].filter(filterOf(input.query))
-      const { items, next } = pageOf(wanted, ({ name, id }) => `${keyOf(name)}\n${id}`, input.query)
-      return { items: items.map(viewer(input)), next }
-    },
-  }),
-  operation({
-    method: 'get',
-    path: '/tables/{id}',
-    summary: 'Get a table, a view or a tombstone',
-    openTo: ['catalogRead'],
-    response: tableSchema,
-    handle: (input) => viewer(input)(tableById(input.context.replica.current(), input.params.id ?? '')),
-  }),
-  operation({
-    method: 'patch',
-    path: '/tables/{id}',
-    summary: "Set a table's owner, its tags or the tags of some columns",
-    body: z.strictObject({
-      owner: label.nullable().optional(),
-      tags: tags.optional(),
-      columnTags: z.record(z.string(), tags).optional(),
+const labelsSchema = z.strictObject({
+  owner: label.nullable().optional(),
+  tags: tags.optional(),
+  columnTags: z.record(z.string(), tags).optional(),
+})
+
+export const tableRoutes = resource()
+  .openapi(
+    route('get', '/tables', {
+      summary: 'List tables and views, by name',
+      openTo: ['catalogRead'],
+      request: { query: tablesQuery },
+      responses: { 200: done(pageSchema(tableSchema)) },
     }),
-    response: tableSchema,
-    handle: ({ context, caller, params: { id = '' }, body }) =>
-      labelTable(context, caller.actor, id, body).then(viewer({ context, caller })),
-  }),
-  operation({
-    method: 'post',
-    path: '/tables/{id}/adopt',
-    summary: 'Say that this table now has another name, and carry its rules there',
-    body: z.strictObject({ as: z.string(), force: z.boolean().default(false) }),
-    response: tableSchema,
-    handle: ({ context, caller, params: { id = '' }, body }) =>
-      adoptTable(context, caller.actor, id, parseTableName(body.as), body).then(viewer({ context, caller })),
-  }),
-  operation({
-    method: 'post',
-    path: '/tables/{id}/release',
-    summary: 'End a quarantine or dismiss a suggestion, carrying nothing',
-    response: tableSchema,
-    handle: ({ context, caller, params: { id = '' } }) =>
-      releaseTable(context, caller.actor, id).then(viewer({ context, caller })),
-  }),
-  operation({
-    method: 'post',
-    path: '/tables/{id}/restore',
-    summary: "Copy a tombstone's owner and tags to a table and, if asked, its allows",
-    body: z.strictObject({ to: z.string(), grants: z.boolean().default(false) }),
-    response: tableSchema,
-    handle: ({ context, caller, params: { id = '' }, body }) =>
-      restoreTable(context, caller.actor, id, parseTableName(body.to), body).then(
-        viewer({ context, caller }),
-      ),
-  }),
-  ...catalogOperations,
-]
+    ({ env: context, req, json, var: { caller } }) => {
+      const query = req.valid('query')
+      const wanted = [...context.replica.current().tables.all()].filter(filterOf(query))
+      const { items, next } = pageOf(wanted, ({ name, id }) => `${keyOf(name)}\n${id}`, query)
+      return json({ items: items.map(viewer(context, caller)), next })
+    },
+  )
+  .openapi(
+    route('get', '/tables/{id}', {
+      summary: 'Get a table, a view or a tombstone',
+      openTo: ['catalogRead'],
+      responses: { 200: done(tableSchema) },
+    }),
+    ({ env: context, req, json, var: { caller } }) =>
+      json(viewer(context, caller)(tableById(context.replica.current(), req.param('id')))),
+  )
+  .openapi(
+    route('patch', '/tables/{id}', {
+      summary: "Set a table's owner, its tags or the tags of some columns",
+      request: { body: jsonContent(labelsSchema) },
+      responses: { 200: done(tableSchema) },
+    }),
+    async ({ env: context, req, json, var: { caller } }) => {
+      const table = await labelTable(context, caller.actor, req.param('id'), req.valid('json'))
+      return json(viewer(context, caller)(table))
+    },
+  )
+  .openapi(
+    route('post', '/tables/{id}/adopt', {
+      summary: 'Say that this table now has another name, and carry its rules there',
+      request: { body: jsonContent(z.strictObject({ as: z.string(), force: z.boolean().default(false) })) },
+      responses: { 200: done(tableSchema) },
+    }),
+    async ({ env: context, req, json, var: { caller } }) => {
+      const body = req.valid('json')
+      const table = await adoptTable(context, caller.actor, req.param('id'), parseTableName(body.as), body)
+      return json(viewer(context, caller)(table))
+    },
+  )
+  .openapi(
+    route('post', '/tables/{id}/release', {
+      summary: 'End a quarantine or dismiss a suggestion, carrying nothing',
+      responses: { 200: done(tableSchema) },
+    }),
+    async ({ env: context, req, json, var: { caller } }) =>
+      json(await releaseTable(context, caller.actor, req.param('id')).then(viewer(context, caller))),
+  )
+  .openapi(
+    route('post', '/tables/{id}/restore', {
+      summary: "Copy a tombstone's owner and tags to a table and, if asked, its allows",
+      request: { body: jsonContent(z.strictObject({ to: z.string(), grants: z.boolean().default(false) })) },
+      responses: { 200: done(tableSchema) },
+    }),
+    async ({ env: context, req, json, var: { caller } }) => {
+      const body = req.valid('json')
+      const table = await restoreTable(context, caller.actor, req.param('id'), parseTableName(body.to), body)
+      return json(viewer(context, caller)(table))
+    },
+  )
 
 function filterOf({ state, catalog, name, search }: z.output<typeof tablesQuery>): (table: Table) => boolean {
   const key = name === undefined ? undefined : keyOf(parseTableName(name))
@@ -108,7 +118,7 @@ function filterOf({ state, catalog, name, search }: z.output<typeof tablesQuery>
     (!search || fold(formatName(table.name)).includes(fold(search)))
 }
 
-function viewer({ context, caller }: Pick<Input<unknown, unknown>, 'context' | 'caller'>) {
+function viewer(context: Context, caller: Caller) {
   const matchesOf = matcher(context.replica.current())
   const readsPolicy = mayUse(context, caller, 'policyRead')
   return (table: Table) => viewOfTable(table, matchesOf(table), readsPolicy)

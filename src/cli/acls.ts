@@ -1,37 +1,36 @@
 import { Command, Option } from 'commander'
-import type { z } from 'zod'
-import type { aclAuditSchema, aclJobSchema, aclSyncSchema, aclTargetSchema } from '../admin/acls.ts'
-import { type ClientOptions, callApi, listAll, remote } from './client.ts'
+import type { AdminClient, Answer } from '../admin/client.ts'
+import { api, type ClientOptions, readPages } from './client.ts'
+import { remoteBelow } from './command.ts'
 import { print, printJson, printTable } from './output.ts'
 
-type Job = z.output<typeof aclJobSchema>
-type Target = z.output<typeof aclTargetSchema>
+type Report = Answer<AdminClient['acls'][':name']['sync']['$post']>
+type Job = Report['changes'][number]
 
 const STATES = ['queued', 'running', 'parked', 'done'] as const
 
 export function aclsCommand(): Command {
   const acls = new Command('acls').description('keep storage ACLs in step with the rules')
-  remote(acls.command('status', { isDefault: true }).description('count the jobs of each target')).action(
-    status,
-  )
-  remote(acls.command('jobs <target>').description('list the jobs of a target, one for each folder'))
+  const command = remoteBelow(acls)
+  command('status', 'count the jobs of each target', { isDefault: true }).action(status)
+  command('jobs <target>', 'list the jobs of a target, one for each folder')
     .addOption(new Option('--state <state>', 'only those in this state').choices(STATES))
     .action(jobs)
-  remote(acls.command('sync <target>').description('apply what is outstanding, and wait for it'))
+  command('sync <target>', 'apply what is outstanding, and wait for it')
     .option('--dry-run', 'show what would be applied')
     .option('--force', 'apply every folder again')
     .action(sync)
-  remote(acls.command('audit <target>').description('compare the ACLs with the rules'))
+  command('audit <target>', 'compare the ACLs with the rules')
     .option('--repair', 'put right what differs')
     .action(audit)
-  remote(acls.command('retry <target>').description('queue parked jobs again'))
+  command('retry <target>', 'queue parked jobs again')
     .option('--path <path>', 'only the job at this path below the root')
     .action(retry)
   return acls
 }
 
 async function status(options: ClientOptions): Promise<void> {
-  const targets = await listAll<Target>(options, '/acls')
+  const { items: targets } = await readPages(api(options).acls.$get, { query: {} })
   if (options.json) return printJson(targets)
   const rows = targets.map(({ name, type, root, dryRun, jobs }) => [
     name,
@@ -42,12 +41,9 @@ async function status(options: ClientOptions): Promise<void> {
   printTable(['target', 'type', 'root', ...STATES], rows, 'No ACL target is configured.')
 }
 
-async function jobs(name: string, options: ClientOptions & { state?: string }): Promise<void> {
-  const found = await listAll<Job>(
-    options,
-    route(name, 'jobs'),
-    options.state ? { state: options.state } : {},
-  )
+async function jobs(name: string, options: ClientOptions & { state?: Job['state'] }): Promise<void> {
+  const query = { state: options.state }
+  const { items: found } = await readPages(api(options).acls[':name'].jobs.$get, { param: { name }, query })
   if (options.json) return printJson(found)
   const rows = found.map((job) => [
     job.path || '.',
@@ -60,8 +56,8 @@ async function jobs(name: string, options: ClientOptions & { state?: string }): 
 }
 
 async function sync(name: string, options: ClientOptions & { dryRun?: true; force?: true }): Promise<void> {
-  const query = `?dryRun=${!!options.dryRun}&force=${!!options.force}`
-  const report = await callApi<z.output<typeof aclSyncSchema>>(options, 'POST', route(name, 'sync') + query)
+  const query = { dryRun: String(!!options.dryRun), force: String(!!options.force) }
+  const report = await api(options).acls[':name'].sync.$post({ param: { name }, query })
   if (!report.dryRun && isUnfinished(report.jobs)) process.exitCode = 1
   if (options.json) return printJson(report)
   const rows = report.changes.map((job) => [job.path || '.', entriesOf(job), job.removes.join(' ')])
@@ -70,8 +66,8 @@ async function sync(name: string, options: ClientOptions & { dryRun?: true; forc
 }
 
 async function audit(name: string, options: ClientOptions & { repair?: true }): Promise<void> {
-  const path = `${route(name, 'audit')}?repair=${!!options.repair}`
-  const report = await callApi<z.output<typeof aclAuditSchema>>(options, 'POST', path)
+  const query = { repair: String(!!options.repair) }
+  const report = await api(options).acls[':name'].audit.$post({ param: { name }, query })
   if (options.repair ? isUnfinished(report.jobs) : report.drift.length > 0) process.exitCode = 1
   if (options.json) return printJson(report)
   const rows = report.drift.map((job) => [job.path || '.', job.drift ?? ''])
@@ -80,15 +76,14 @@ async function audit(name: string, options: ClientOptions & { repair?: true }): 
 }
 
 async function retry(name: string, options: ClientOptions & { path?: string }): Promise<void> {
-  const query = options.path === undefined ? '' : `?${new URLSearchParams({ path: options.path })}`
-  const report = await callApi<{ requeued: number }>(options, 'POST', route(name, 'retry') + query)
+  const query = { path: options.path }
+  const report = await api(options).acls[':name'].retry.$post({ param: { name }, query })
   if (options.json) return printJson(report)
   print(`Jobs queued again: ${report.requeued}.`)
 }
 
-const route = (name: string, verb: string) => `/acls/${encodeURIComponent(name)}/${verb}`
-const isUnfinished = (counts: Target['jobs']) => counts.queued + counts.parked > 0
-const countsOf = (counts: Target['jobs']) =>
+const isUnfinished = (counts: Report['jobs']) => counts.queued + counts.parked > 0
+const countsOf = (counts: Report['jobs']) =>
   `Jobs: ${STATES.map((state) => `${counts[state]} ${state}`).join(', ')}.`
 const entriesOf = ({ entries }: Job) =>
   Object.entries(entries)

@@ -1,10 +1,9 @@
-import { Command, Option } from 'commander'
-import type { z } from 'zod'
-import type { accessPageSchema, explainAnswerSchema } from '../admin/answers.ts'
+import { type Command, Option } from 'commander'
 import { ACTIONS } from '../policy/rule-spec.ts'
-import { RENAME_EFFECTS, type RenameCheck } from '../reports/rename-check.ts'
+import { RENAME_EFFECTS } from '../reports/rename-check.ts'
 import { limitsText, ruleText, wayInText } from '../reports/rule-text.ts'
-import { type ClientOptions, callApi, readPages, remote, withExamples } from './client.ts'
+import { api, type ClientOptions, readPages } from './client.ts'
+import { remoteCommand } from './command.ts'
 import { print, printJson, printTable } from './output.ts'
 
 interface Options extends ClientOptions {
@@ -16,7 +15,7 @@ interface Options extends ClientOptions {
   readonly namespace?: string
   readonly column?: string
   readonly action?: string
-  readonly via?: string
+  readonly via?: 'catalog' | 'engine'
   readonly at?: string
   readonly detailedExitcode?: boolean
 }
@@ -38,10 +37,9 @@ const atOption = () => new Option('--at <time>', 'a past date, time or policy ve
 const exitOption = () => new Option('--detailed-exitcode', 'exit with 2 if the answer is no')
 
 export const explainCommand = (): Command =>
-  withExamples(
-    remote(
-      new Command('explain').description('say whether someone may do something, and which rules decide'),
-    ),
+  remoteCommand(
+    'explain',
+    'say whether someone may do something, and which rules decide',
     'explain lake.sales.orders --user ada --groups analysts',
     'explain lake.sales.orders --user etl --action alter --at 2026-03-01',
     'explain --namespace lake.sales --engine trino --action create',
@@ -65,10 +63,9 @@ export const explainCommand = (): Command =>
     .action(explain)
 
 export const accessCommand = (): Command =>
-  withExamples(
-    remote(
-      new Command('access').description('list who may read a table or column, or what a subject may read'),
-    ),
+  remoteCommand(
+    'access',
+    'list who may read a table or column, or what a subject may read',
     'access lake.sales.orders --column email',
     'access --subject group:analysts --at 2026-03-01T09:30:00Z',
   )
@@ -81,10 +78,9 @@ export const accessCommand = (): Command =>
     .action(access)
 
 export const renameCheckCommand = (): Command =>
-  withExamples(
-    remote(
-      new Command('rename-check').description('show what a rename would carry, or why it would be refused'),
-    ),
+  remoteCommand(
+    'rename-check',
+    'show what a rename would carry, or why it would be refused',
     'rename-check lake.sales.orders lake.archive.orders --user etl',
   )
     .argument('<from>', "the table's name")
@@ -97,7 +93,7 @@ export const renameCheckCommand = (): Command =>
 async function explain(named: string | undefined, options: Options): Promise<void> {
   const { user, groups, engine, table = named, namespace, action, column, via, at } = options
   const question = { user, groups, engine, table, namespace, action, column, via, at }
-  const answer = await callApi<z.output<typeof explainAnswerSchema>>(options, 'POST', '/explain', question)
+  const answer = await api(options).explain.$post({ json: question })
   if (options.detailedExitcode && !answer.allowed) process.exitCode = REFUSED
   if (options.json) return printJson(answer)
   print(answer.sentence)
@@ -113,8 +109,8 @@ async function explain(named: string | undefined, options: Options): Promise<voi
 
 async function access(named: string | undefined, options: Options): Promise<void> {
   const { table = named, column, subject, groups, at } = options
-  const filters = { table, column, subject, groups: groups?.join(','), at }
-  const report = await readPages<z.output<typeof accessPageSchema>>(options, '/access', filters)
+  const query = { table, column, subject, groups: groups?.join(','), at }
+  const report = await readPages(api(options).access.$get, { query })
   if (options.json) return printJson(report)
   printTable(
     [table ? 'Subject' : 'Table', 'Reads', 'Limits', 'Rules'],
@@ -134,14 +130,13 @@ async function access(named: string | undefined, options: Options): Promise<void
 
 async function renameCheck(from: string, to: string, options: Options): Promise<void> {
   const { user, groups } = options
-  const answer = await callApi<RenameCheck>(options, 'POST', '/renames/check', { from, to, user, groups })
+  const answer = await api(options).renames.check.$post({ json: { from, to, user, groups } })
   if (options.detailedExitcode && !answer.allowed) process.exitCode = REFUSED
   if (options.json) return printJson(answer)
   print(answer.sentence)
   for (const warning of answer.warnings) print(`Warning: ${warning}`)
-  for (const [effect, heading] of answer.allowed ? Object.entries(RENAME_EFFECTS) : []) {
-    const rules = answer[effect as keyof typeof RENAME_EFFECTS]
-    if (rules.length === 0) continue
-    for (const line of ['', `${heading}:`, ...rules.map((rule) => `  ${ruleText(rule)}`)]) print(line)
+  for (const effect of answer.allowed ? (['copies', 'moves', 'left', 'gained', 'imposed'] as const) : []) {
+    const rules = answer[effect].map((rule) => `  ${ruleText(rule)}`)
+    if (rules.length > 0) for (const line of ['', `${RENAME_EFFECTS[effect]}:`, ...rules]) print(line)
   }
 }

@@ -6,7 +6,7 @@ import { isLiteralGlob } from '../policy/scope/glob.ts'
 import { parseScope } from '../policy/scope/scope.ts'
 import type { CheckResult } from '../reports/catalog-check/result.ts'
 import { listed } from '../wording.ts'
-import { withExamples } from './client.ts'
+import { withExamples } from './command.ts'
 import { print, printJson, printTable } from './output.ts'
 import { configOption } from './serve.ts'
 

@@ -5,32 +5,32 @@ import { loadConfig } from '../config/load.ts'
 import type { ConfigFiles } from '../engines/setup/files.ts'
 import { engineFiles } from '../engines/setup/index.ts'
 import type { EngineStatus } from '../reports/engines.ts'
-import { type ClientOptions, callApi, listAll, remote } from './client.ts'
+import { api, type ClientOptions, readPages } from './client.ts'
+import { remoteBelow } from './command.ts'
 import { print, printJson, printTable } from './output.ts'
 import { configOption } from './serve.ts'
 
 type ConfigOptions = ClientOptions & { config?: string; out?: string }
 
+const SUSPENSIONS = [
+  ['suspend', 'stop waiting for an engine, and stop serving it tables'],
+  ['resume', 'end a suspension'],
+] as const
+
 export function enginesCommand(): Command {
   const engines = new Command('engines').description('list, suspend and configure query engines')
-  remote(engines.command('list', { isDefault: true }))
-    .description('show each engine, its state and its instances')
+  const command = remoteBelow(engines)
+  command('list', 'show each engine, its state and its instances', { isDefault: true })
     .allowExcessArguments(false)
     .action(list)
-  for (const [verb, description] of Object.entries({
-    suspend: 'stop waiting for an engine, and stop serving it tables',
-    resume: 'end a suspension',
-  })) {
-    remote(engines.command(`${verb} <name>`))
-      .description(description)
-      .action(async (name: string, options: ClientOptions) => {
-        const status = await callApi<EngineStatus>(options, 'POST', `${pathOf(name)}/${verb}`)
-        if (options.json) printJson(status)
-        else print(`${status.name} is ${status.state}.`)
-      })
+  for (const [verb, description] of SUSPENSIONS) {
+    command(`${verb} <name>`, description).action(async (name: string, options: ClientOptions) => {
+      const status = await api(options).engines[':name'][verb].$post({ param: { name } })
+      if (options.json) printJson(status)
+      else print(`${status.name} is ${status.state}.`)
+    })
   }
-  remote(engines.command('config <name>'))
-    .description("print an engine's own configuration files")
+  command('config <name>', "print an engine's own configuration files")
     .addOption(configOption())
     .option('--out <folder>', 'write the files into this folder instead')
     .addHelpText(
@@ -49,11 +49,9 @@ export function enginesCommand(): Command {
   return engines
 }
 
-const pathOf = (name: string): string => `/engines/${encodeURIComponent(name)}`
-
 async function list(options: ClientOptions): Promise<void> {
-  const engines = await listAll<EngineStatus>(options, '/engines')
-  if (options.json) return printJson({ items: engines, next: null })
+  const page = await readPages(api(options).engines.$get, { query: {} })
+  if (options.json) return printJson(page)
   const instancesOf = ({ instances, policyVersion }: EngineStatus) =>
     instances
       .filter(({ live }) => live)
@@ -61,7 +59,7 @@ async function list(options: ClientOptions): Promise<void> {
       .join(', ')
   printTable(
     ['name', 'kind', 'state', 'live instances'],
-    engines.map((engine) => [engine.name, engine.kind, engine.state, instancesOf(engine)]),
+    page.items.map((engine) => [engine.name, engine.kind, engine.state, instancesOf(engine)]),
     'No engines are configured.',
   )
 }
@@ -74,8 +72,8 @@ function filesFromConfig(path: string, name: string, givenUrl: string | undefine
 }
 
 async function filesFromServer(options: ClientOptions, name: string): Promise<ConfigFiles> {
-  const query = new URLSearchParams({ url: options.url })
-  return (await callApi<{ files: ConfigFiles }>(options, 'GET', `${pathOf(name)}/config?${query}`)).files
+  const query = { url: options.url }
+  return (await api(options).engines[':name'].config.$get({ param: { name }, query })).files
 }
 
 function printFiles(files: ConfigFiles): void {

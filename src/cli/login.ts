@@ -1,7 +1,7 @@
 import { Command } from 'commander'
-import type { CallerView, LoginSettings } from '../admin/sign-in.ts'
 import { counted } from '../wording.ts'
-import { type ClientOptions, callApi, request, urlOption, withExamples } from './client.ts'
+import { api, apiWithoutToken, type ClientOptions } from './client.ts'
+import { urlOption, withExamples } from './command.ts'
 import { savedToken, signInOnDevice } from './device-flow.ts'
 import { print, printable } from './output.ts'
 import { SignInFile } from './saved-sign-ins.ts'
@@ -29,14 +29,14 @@ export const logoutCommand = (): Command =>
 
 async function login({ url }: Options): Promise<void> {
   const file = new SignInFile(url)
-  const settings = (await request({ url }, '/api/v1/login')) as LoginSettings
+  const settings = await apiWithoutToken(url).login.$get()
   const signIn = await signInOnDevice(settings, ({ link, code }) => {
     note(`To sign in to ${url}, open this page in any browser:`)
     note(`  ${link}`)
     note(`Your code is ${code}`)
   })
   // A token that Holdfast refuses is reported now, and does not replace one that works.
-  const { actor, groups } = await callApi<CallerView>({ url, token: signIn.accessToken }, 'GET', '/whoami')
+  const { actor, groups } = await api({ url, token: signIn.accessToken }).whoami.$get()
   await file.locked(() => file.write(signIn))
   print(`Signed in to ${url} as ${actor}, in ${counted(groups.length, 'group')}.`)
   if (!signIn.refreshToken)

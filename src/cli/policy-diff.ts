@@ -1,14 +1,13 @@
 // Prints a plan like a diff.
-import type { z } from 'zod'
-import type { applyReportSchema, planReportSchema } from '../admin/policy.ts'
+import type { AdminClient, Answer } from '../admin/client.ts'
 import type { PolicyFiles } from '../config/policy-files.ts'
 import { differingParts } from '../policy/plan/apply.ts'
-import { compactRule, type RuleSpec } from '../policy/rule-spec.ts'
+import { compactRule } from '../policy/rule-spec.ts'
 import { counted, listed, namedRules } from '../wording.ts'
 import { print, printable } from './output.ts'
 
-export type ApplyReport = z.output<typeof applyReportSchema>
-export type PlanReport = z.output<typeof planReportSchema>
+type ApplyReport = Answer<AdminClient['policy']['apply']['$post']>
+export type PlanReport = Answer<AdminClient['policy']['plan']['$post']>
 type Entry = ApplyReport['entries'][number]
 
 const COLOURS: Record<string, number> = { '+': 32, '-': 31, '~': 33, '!': 35 }
@@ -71,7 +70,7 @@ export function summaryOf(
 }
 
 function printEdit({ kind, written, live }: Entry): void {
-  const [before, after] = [fieldsOf(kind, live), fieldsOf(kind, written)]
+  const [before, after] = [fieldsOf(live), fieldsOf(written)]
   for (const field of new Set([...Object.keys(after), ...Object.keys(before)])) {
     const [old, fresh] = [before[field], after[field]]
     const line = (value: string) => `    ${kind === 'role' ? value : `${field}: ${value}`}`
@@ -81,7 +80,7 @@ function printEdit({ kind, written, live }: Entry): void {
 }
 
 function printDrift({ kind, written, live }: Entry): void {
-  const [here, there] = [fieldsOf(kind, written), fieldsOf(kind, live)]
+  const [here, there] = [fieldsOf(written), fieldsOf(live)]
   for (const field of differingParts(here, there)) {
     if (kind === 'role') print(`      ${field} is only in ${field in here ? 'the files' : 'Holdfast'}`)
     else
@@ -92,10 +91,10 @@ function printDrift({ kind, written, live }: Entry): void {
 }
 
 /** A rule's fields as text, or a role's members. */
-function fieldsOf(kind: Entry['kind'], value: unknown): Record<string, string> {
+function fieldsOf(value: Entry['live']): Record<string, string> {
   if (value === undefined) return {}
-  if (kind === 'role') return Object.fromEntries((value as string[]).map((member) => [member, member]))
-  const { id: _id, ...fields } = compactRule(value as RuleSpec)
+  if (!('id' in value)) return Object.fromEntries(value.map((member) => [member, member]))
+  const { id: _id, ...fields } = compactRule(value)
   const textOf = (field: unknown) =>
     Array.isArray(field) ? `[${field.join(', ')}]` : typeof field === 'string' ? field : JSON.stringify(field)
   return Object.fromEntries(Object.entries(fields).map(([name, field]) => [name, textOf(field)]))

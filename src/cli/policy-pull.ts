@@ -2,17 +2,14 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
+import type { AdminClient, Answer } from '../admin/client.ts'
 import { PolicyEditor } from '../config/edit-policy-files.ts'
 import { filesAt, isPolicyFileName, type PolicyFiles } from '../config/policy-files.ts'
 import { differingParts, isMerged } from '../policy/plan/apply.ts'
-import type { StoredRule } from '../policy/rule.ts'
 import type { RuleSpec } from '../policy/rule-spec.ts'
 import type { PlanReport } from './policy-diff.ts'
 
-export interface WholePolicy {
-  readonly roles: Record<string, string[]>
-  readonly rules: StoredRule[]
-}
+type WholePolicy = Answer<AdminClient['policy']['$get']>
 
 export interface Pulled {
   readonly kind: 'rule' | 'role'
@@ -37,34 +34,35 @@ export function pullInto(files: PolicyFiles, plan: PlanReport, whole?: WholePoli
   const pulled = new Map<string, Pulled>()
   const note = (kind: Pulled['kind'], id: string, action: Pulled['action'], discarded = {}) =>
     pulled.set(`${kind} ${id}`, { kind, id, action, ...(Object.keys(discarded).length > 0 && { discarded }) })
-  const add = (kind: Pulled['kind'], id: string, value: unknown) => {
+  const add = (id: string, value: readonly string[] | (RuleSpec & { copiedFrom?: string })) => {
+    const kind = 'id' in value ? 'rule' : 'role'
     if (files.definitionOf(kind, id) || pulled.has(`${kind} ${id}`)) return
-    if (kind === 'role') editor.setRole(id, value as string[])
-    else editor.addRule(value as RuleSpec, (value as StoredRule).copiedFrom)
+    if ('id' in value) editor.addRule(value, value.copiedFrom)
+    else editor.setRole(id, value)
     note(kind, id, 'added')
   }
 
   const isBlank = files.policy.rules.length + Object.keys(files.policy.roles).length === 0
-  for (const { kind, id, step, written, live, applied = written } of plan.entries) {
-    if (step === 'delete' && isBlank) add(kind, id, live)
-    if (step !== 'drift' && step !== 'conflict') continue
+  for (const { kind, id, step, written, live, applied } of plan.entries) {
+    if (step === 'delete' && isBlank && live) add(id, live)
+    if (!written || (step !== 'drift' && step !== 'conflict')) continue
     if (!live) {
       if (kind === 'role') editor.setRole(id, undefined)
       else editor.removeRule(id)
       note(kind, id, 'removed')
     } else if (kind === 'role') {
-      editor.setRole(id, mergeMembers(written as string[], applied as string[], live as string[]))
+      editor.setRole(id, mergeMembers(written, applied ?? written, live))
       note(kind, id, 'updated')
     } else {
-      const { rule, drifted, discarded } = mergeRule(written as Fields, applied as Fields, live as Fields)
-      editor.updateRule(rule as RuleSpec, drifted)
+      const { merges, drifted, discarded } = mergeRule(written, applied ?? written, live)
+      editor.updateRule({ ...live, ...merges }, drifted)
       note(kind, id, 'updated', discarded)
     }
   }
-  for (const [name, members] of Object.entries(whole?.roles ?? {})) add('role', name, members)
+  for (const [name, members] of Object.entries(whole?.roles ?? {})) add(name, members)
   const others = whole?.rules.filter(({ origin }) => origin === 'api' || origin === 'copy') ?? []
   // Without its copies, a policy restored from these files would open a renamed table and not restrict it.
-  for (const rule of [...plan.copies, ...others]) add('rule', rule.id, rule)
+  for (const rule of [...plan.copies, ...others]) add(rule.id, rule)
   return { entries: [...pulled.values()], files: editor.save() }
 }
 
@@ -72,17 +70,17 @@ type Fields = Record<string, unknown>
 
 function mergeRule(written: Fields, applied: Fields, live: Fields) {
   const drifted = differingParts(applied, live)
-  const rule = { ...live }
+  const merges: Record<string, string[]> = {}
   const discarded: Fields = {}
   for (const field of drifted) {
     const [mine, base, theirs] = [written[field], applied[field], live[field]]
     if (isDeepStrictEqual(mine, base) || isDeepStrictEqual(mine, theirs)) continue
     const areLists = isMerged(field) && Array.isArray(mine) && Array.isArray(theirs)
-    const merged = areLists && mergeList(mine, (base ?? []) as string[], theirs)
-    if (merged) rule[field] = merged
+    const merged = areLists && mergeList(mine, Array.isArray(base) ? base : [], theirs)
+    if (merged) merges[field] = merged
     else discarded[field] = mine ?? null
   }
-  return { rule, drifted, discarded }
+  return { merges, drifted, discarded }
 }
 
 /** Undefined where a merge would be empty, or would keep under a new name a column that the files remove. */
@@ -95,7 +93,11 @@ function mergeList(written: string[], applied: string[], live: string[]): string
 }
 
 /** The members as they are in Holdfast, with those that the files add or remove on their own. */
-function mergeMembers(written: string[], applied: string[], live: string[]): string[] {
+function mergeMembers(
+  written: readonly string[],
+  applied: readonly string[],
+  live: readonly string[],
+): string[] {
   const drifted = differingParts(applied, live)
   const kept = live.filter((member) => written.includes(member) || drifted.includes(member))
   return [...kept, ...written.filter((member) => !live.includes(member) && !drifted.includes(member))]

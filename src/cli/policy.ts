@@ -2,10 +2,11 @@ import { Command } from 'commander'
 import { PolicyFiles } from '../config/policy-files.ts'
 import { policyJsonSchema } from '../config/policy-schema.ts'
 import { counted } from '../wording.ts'
-import { ApiError, type ClientOptions, callApi, queryOf, remote, withExamples } from './client.ts'
+import { ApiError, api, type ClientOptions } from './client.ts'
+import { remoteBelow, withExamples } from './command.ts'
 import { print, printable, printJson } from './output.ts'
-import { type ApplyReport, type PlanReport, printDiff, printImpact, summaryOf } from './policy-diff.ts'
-import { hasPolicyFile, pullInto, startPolicyFile, type WholePolicy } from './policy-pull.ts'
+import { printDiff, printImpact, summaryOf } from './policy-diff.ts'
+import { hasPolicyFile, pullInto, startPolicyFile } from './policy-pull.ts'
 
 interface Options extends ClientOptions {
   readonly source: string
@@ -21,7 +22,7 @@ const NO_POLICY: Pick<PolicyFiles, 'policy'> = { policy: { version: 1, roles: {}
 export function policyCommand(): Command {
   const policy = new Command('policy').description('manage rules and roles as files')
   const withSource = (name: string, description: string) =>
-    remote(policy.command(`${name} <path>`).description(description)).option(
+    remoteBelow(policy)(`${name} <path>`, description).option(
       '--source <name>',
       'whose rules these are: each source changes only its own',
       'default',
@@ -71,7 +72,7 @@ async function check(path: string, options: Options): Promise<void> {
 
 async function plan(path: string, options: Options): Promise<void> {
   const files = readAndWarn(path)
-  const report = await send<PlanReport>('plan', files, options)
+  const report = await api(options).policy.plan.$post(inputOf(files, options))
   if (report.problems.length > 0) process.exitCode = 1
   else if (options.detailedExitcode && report.entries.length > 0) process.exitCode = HAS_CHANGES
   if (options.json) return printJson(report)
@@ -86,7 +87,8 @@ async function plan(path: string, options: Options): Promise<void> {
 
 async function apply(path: string, options: Options): Promise<void> {
   const files = readAndWarn(path)
-  const report = await send<ApplyReport>('apply', files, options).catch((error) => {
+  const applied = api(options).policy.apply.$post(inputOf(files, options))
+  const report = await applied.catch((error) => {
     if (!(error instanceof ApiError)) throw error
     const places = error.rows.flatMap(
       ({ kind, id }) => files.placeOf(kind === 'role' ? kind : 'rule', id) ?? [],
@@ -101,9 +103,9 @@ async function apply(path: string, options: Options): Promise<void> {
 }
 
 async function pull(path: string, options: Options): Promise<void> {
-  const whole = options.all ? await callApi<WholePolicy>(options, 'GET', '/policy') : undefined
+  const whole = options.all ? await api(options).policy.$get() : undefined
   const existing = hasPolicyFile(path) ? new PolicyFiles(path) : undefined
-  const report = await send<PlanReport>('plan', existing ?? NO_POLICY, options)
+  const report = await api(options).policy.plan.$post(inputOf(existing ?? NO_POLICY, options))
   // Only now: applying the empty file that a failed pull had left would delete every rule.
   if (!existing) startPolicyFile(path)
   const pulled = pullInto(existing ?? new PolicyFiles(path), report, whole)
@@ -122,11 +124,7 @@ function readAndWarn(path: string): PolicyFiles {
   return files
 }
 
-function send<Report>(
-  verb: 'plan' | 'apply',
-  files: Pick<PolicyFiles, 'policy'>,
-  options: Options,
-): Promise<Report> {
-  const query = queryOf({ source: options.source, ifVersion: options.ifVersion })
-  return callApi<Report>(options, 'POST', `/policy/${verb}?${query}`, files.policy)
-}
+const inputOf = ({ policy }: Pick<PolicyFiles, 'policy'>, { source, ifVersion }: Options) => ({
+  query: { source, ifVersion },
+  json: policy,
+})

@@ -2,15 +2,13 @@ import { mkdir, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { Command, Option } from 'commander'
 import { stringify } from 'yaml'
-import type { z } from 'zod'
-import type { mirrorPolicySchema, mirrorSyncSchema } from '../admin/mirrors.ts'
 import { mirrorsSchema, SERVICE_TYPES } from '../config/mirrors.ts'
-import { type Migration, migrate } from '../mirror/migrate.ts'
+import { migrate } from '../mirror/migrate.ts'
 import { readExport } from '../mirror/read-export.ts'
 import { serviceFor } from '../mirror/services.ts'
-import type { MirrorStatus } from '../mirror/status.ts'
 import { describeIssues } from '../validation.ts'
-import { type ClientOptions, callApi, listAll, remote } from './client.ts'
+import { api, type ClientOptions, readPages } from './client.ts'
+import { remoteBelow } from './command.ts'
 import { print, printJson, printTable } from './output.ts'
 
 interface ImportOptions extends ClientOptions {
@@ -32,19 +30,14 @@ export function rangerCommand(): Command {
   const ranger = new Command('ranger').description(
     'mirror the policies of an existing Ranger, or import them',
   )
-  remote(ranger.command('status', { isDefault: true }).description('show how fresh each mirror is')).action(
-    status,
-  )
-  remote(ranger.command('sync <mirror>').description('read a mirror now')).action(sync)
-  remote(
-    ranger
-      .command('forget <mirror>')
-      .description('lift the restrictions of a mirror that is no longer configured'),
-  ).action(forget)
-  remote(ranger.command('policies <mirror>').description("list a mirror's policies"))
+  const command = remoteBelow(ranger)
+  command('status', 'show how fresh each mirror is', { isDefault: true }).action(status)
+  command('sync <mirror>', 'read a mirror now').action(sync)
+  command('forget <mirror>', 'lift the restrictions of a mirror that is no longer configured').action(forget)
+  command('policies <mirror>', "list a mirror's policies")
     .option('--stricter', 'only those that are not translated exactly')
     .action(policies)
-  remote(ranger.command('import [export]').description('write policy files from an export, or from a mirror'))
+  command('import [export]', 'write policy files from an export, or from a mirror')
     .requiredOption('--out <folder>', 'where to write them')
     .option('--force', 'replace a file that is already there')
     .option('--mirror <name>', "take a running mirror's policies and settings, in place of an export")
@@ -59,10 +52,8 @@ export function rangerCommand(): Command {
   return ranger
 }
 
-const route = (name: string, verb: string) => `/mirrors/${encodeURIComponent(name)}/${verb}`
-
 async function status(options: ClientOptions): Promise<void> {
-  const mirrors = await listAll<MirrorStatus>(options, '/mirrors')
+  const { items: mirrors } = await readPages(api(options).mirrors.$get, { query: {} })
   if (options.json) return printJson(mirrors)
   const rows = mirrors.map((mirror) => [
     mirror.name,
@@ -80,32 +71,35 @@ async function status(options: ClientOptions): Promise<void> {
 }
 
 async function sync(name: string, options: ClientOptions): Promise<void> {
-  const report = await callApi<z.output<typeof mirrorSyncSchema>>(options, 'POST', route(name, 'sync'))
+  const report = await api(options).mirrors[':name'].sync.$post({ param: { name } })
   if (options.json) return printJson(report)
   const changes = Object.entries(report.changes).map(([what, ids]) => `${ids.length} ${what}`)
   print(`Read ${report.policies} policies: ${changes.join(', ')}.`)
 }
 
 async function forget(name: string, options: ClientOptions): Promise<void> {
-  await callApi(options, 'DELETE', `/mirrors/${encodeURIComponent(name)}`)
+  await api(options).mirrors[':name'].$delete({ param: { name } })
   if (options.json) return printJson({ forgotten: name })
   print(`Forgot mirror ${name}, with its restrictions and guards.`)
 }
 
 async function policies(name: string, options: ClientOptions & { stricter?: true }): Promise<void> {
-  const all = await listAll<z.output<typeof mirrorPolicySchema>>(options, route(name, 'policies'))
-  const shown = all.filter(({ notes }) => !options.stricter || notes.length > 0)
+  const { items } = await readPages(api(options).mirrors[':name'].policies.$get, {
+    param: { name },
+    query: {},
+  })
+  const shown = items.filter(({ notes }) => !options.stricter || notes.length > 0)
   if (options.json) return printJson(shown)
   const rows = shown.map((policy) => [policy.id, policy.name, policy.state, policy.notes.join(' ')])
   printTable(['id', 'policy', 'state', 'how it differs'], rows, 'No policies.')
 }
 
 async function importPolicies(exported: string | undefined, options: ImportOptions): Promise<void> {
-  const { mirror, out, force } = options
+  const { mirror = '', out, force } = options
   if (!exported === !mirror) throw new Error('Give an export file or --mirror, and not both.')
-  const { name, roles, rules, changed, skipped } = mirror
-    ? { name: mirror, ...(await callApi<Migration>(options, 'GET', route(mirror, 'migration'))) }
-    : await migrateExport(exported as string, options)
+  const { name, roles, rules, changed, skipped } = exported
+    ? await migrateExport(exported, options)
+    : { name: mirror, ...(await api(options).mirrors[':name'].migration.$get({ param: { name: mirror } })) }
 
   const file = join(out, `${name}.yaml`)
   await mkdir(out, { recursive: true })

@@ -1,17 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { z } from 'zod'
-import type { catalogSchema, reconciliationSchema } from '../admin/catalogs.ts'
-import { type ClientOptions, callApi, listAll } from './client.ts'
+import { api, type ClientOptions, readPages } from './client.ts'
 import { print, printJson } from './output.ts'
-
-type Catalog = z.output<typeof catalogSchema>
-type Result = z.output<typeof reconciliationSchema>
 
 const PROGRESS_MS = 1000
 
+const catalogsOf = async (options: ClientOptions) =>
+  (await readPages(api(options).catalogs.$get, { query: {} })).items
+
 /** Reconciles one catalog or all. Progress goes to standard error, so that `--json` stays clean. */
 export async function reconcile(only: string | undefined, options: ClientOptions & { force?: boolean }) {
-  const names = only ? [only] : (await listAll<Catalog>(options, '/catalogs')).map(({ name }) => name)
+  const names = only ? [only] : (await catalogsOf(options)).map(({ name }) => name)
   const results = []
   for (const catalog of names) {
     const result = await withProgress(options, catalog)
@@ -23,11 +21,10 @@ export async function reconcile(only: string | undefined, options: ClientOptions
   if (options.json) printJson({ items: results })
 }
 
-async function withProgress(options: ClientOptions & { force?: boolean }, catalog: string): Promise<Result> {
-  const path = `/catalogs/${encodeURIComponent(catalog)}/reconcile`
-  const status = async () =>
-    (await listAll<Catalog>(options, '/catalogs')).find(({ name }) => name === catalog)
-  const answer = callApi<Result>(options, 'POST', path, { force: options.force ?? false })
+async function withProgress(options: ClientOptions & { force?: boolean }, catalog: string) {
+  const status = async () => (await catalogsOf(options)).find(({ name }) => name === catalog)
+  const json = { force: options.force }
+  const answer = api(options).catalogs[':name'].reconcile.$post({ param: { name: catalog }, json })
   const ended = answer.then(
     (result) => ({ result, error: undefined }),
     (error: unknown) => ({ result: undefined, error }),

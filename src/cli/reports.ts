@@ -1,9 +1,7 @@
-import { Command, InvalidArgumentError } from 'commander'
-import type { z } from 'zod'
-import type { changesPageSchema } from '../admin/changes.ts'
-import type { findingsPageSchema } from '../admin/findings.ts'
+import { type Command, InvalidArgumentError } from 'commander'
 import { counted } from '../wording.ts'
-import { type ClientOptions, readPages, remote, withExamples } from './client.ts'
+import { api, type ClientOptions, readPages } from './client.ts'
+import { remoteCommand } from './command.ts'
 import { print, printJson, printTable } from './output.ts'
 
 type ChangeFilters = Partial<Record<'kind' | 'table' | 'rule' | 'actor' | 'since' | 'until', string>>
@@ -11,8 +9,9 @@ type ChangeFilters = Partial<Record<'kind' | 'table' | 'rule' | 'actor' | 'since
 const HAS_FINDINGS = 2
 
 export const findingsCommand = (): Command =>
-  withExamples(
-    remote(new Command('findings').description('list what has gone stale or needs attention')),
+  remoteCommand(
+    'findings',
+    'list what has gone stale or needs attention',
     'findings',
     'findings --kind silent_engines,holds_in_doubt --detailed-exitcode',
   )
@@ -21,8 +20,9 @@ export const findingsCommand = (): Command =>
     .action(findings)
 
 export const changesCommand = (): Command =>
-  withExamples(
-    remote(new Command('changes').description('list who changed what, newest first')),
+  remoteCommand(
+    'changes',
+    'list who changed what, newest first',
     'changes --table lake.sales.orders',
     'changes --kind table:refuse,policy --since 2026-03-01 --limit 500',
   )
@@ -38,9 +38,7 @@ export const changesCommand = (): Command =>
 async function findings(
   options: ClientOptions & { kind?: string; detailedExitcode?: boolean },
 ): Promise<void> {
-  const report = await readPages<z.output<typeof findingsPageSchema>>(options, '/findings', {
-    kind: options.kind,
-  })
+  const report = await readPages(api(options).findings.$get, { query: { kind: options.kind } })
   const { items, notChecked } = report
   if (options.detailedExitcode && items.some(({ severity }) => severity !== 'info'))
     process.exitCode = HAS_FINDINGS
@@ -59,8 +57,8 @@ async function findings(
 
 async function changes(options: ClientOptions & ChangeFilters & { limit: number }): Promise<void> {
   const { kind, table, rule, actor, since, until, limit } = options
-  const filters = { kind, table, rule, actor, since, until }
-  const report = await readPages<z.output<typeof changesPageSchema>>(options, '/changes', filters, limit)
+  const query = { kind, table, rule, actor, since, until }
+  const report = await readPages(api(options).changes.$get, { query }, limit)
   if (options.json) return printJson(report)
   printTable(
     ['Time', 'Actor', 'Kind', 'Change'],

@@ -1,11 +1,12 @@
 import { Command, Option } from 'commander'
 import type { TableView } from '../admin/table-view.ts'
-import { type ClientOptions, callApi, listAll, remote } from './client.ts'
+import { api, type ClientOptions, readPages } from './client.ts'
+import { remoteBelow } from './command.ts'
 import { print, printJson, printTable } from './output.ts'
 import { reconcile } from './reconcile.ts'
 
 const ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/
-const STATES = ['active', 'quarantined', 'missing', 'deleted', 'unreconciled', 'all']
+const STATES = ['active', 'quarantined', 'missing', 'deleted', 'unreconciled', 'all'] as const
 const EXAMPLES = `
 A table is given by its id or its name.
 
@@ -17,14 +18,15 @@ Examples:
 
 type Options<More> = ClientOptions & Partial<More>
 
+const byId = (options: ClientOptions) => api(options).tables[':id']
+
 export function tablesCommand(): Command {
   const tables = new Command('tables')
     .description('see the tables that Holdfast knows, and settle what changed behind it')
     .addHelpText('after', EXAMPLES)
-  const command = (usage: string, description: string, isDefault = false) =>
-    remote(tables.command(usage, { isDefault }).description(description))
+  const command = remoteBelow(tables)
 
-  command('list', 'list tables and views', true)
+  command('list', 'list tables and views', { isDefault: true })
     .addOption(new Option('--state <state>', 'only these (default: all but deleted)').choices(STATES))
     .option('--catalog <name>', 'only in this catalog')
     .option('--search <text>', 'only names that contain this')
@@ -40,16 +42,11 @@ export function tablesCommand(): Command {
     .option('--force', 'even if the table there has another uuid')
     .addOption(new Option('--suggested', 'adopt every match by uuid').conflicts(['as', 'force']))
     .action(adopt)
-  command('release <table>', 'end a quarantine, carrying nothing').action(async (table, options) =>
-    act(options, await find(options, table), 'release', undefined, 'Released'),
-  )
+  command('release <table>', 'end a quarantine, carrying nothing').action(release)
   command('restore <table>', "copy a deleted table's owner and tags to a live one")
     .option('--to <name>', 'the live table (default: the one with its name)')
     .option('--grants', 'its allows too')
-    .action(async (table, options: Options<{ to: string; grants: boolean }>) => {
-      const dead = await find(options, table, 'deleted')
-      await act(options, dead, 'restore', { to: options.to ?? dead.name, grants: options.grants }, 'Restored')
-    })
+    .action(restore)
   command('label <table>', 'set the owner or tags; an empty value clears them')
     .option('--owner <owner>', 'who answers for it')
     .option('--tags <a,b>', "the table's tags")
@@ -58,10 +55,11 @@ export function tablesCommand(): Command {
   return tables
 }
 
-async function list(options: Options<Record<'state' | 'catalog' | 'search', string>>): Promise<void> {
+async function list(
+  options: Options<{ state: (typeof STATES)[number]; catalog: string; search: string }>,
+): Promise<void> {
   const { state, catalog, search } = options
-  const filters = { ...(state && { state }), ...(catalog && { catalog }), ...(search && { search }) }
-  const items = await listAll<TableView>(options, '/tables', filters)
+  const { items } = await readPages(api(options).tables.$get, { query: { state, catalog, search } })
   if (options.json) return printJson({ items })
   const rows = items.map((table) => [
     table.id,
@@ -83,17 +81,8 @@ function describe(table: TableView): void {
   print(`${table.name}: ${table.state} ${table.kind}`)
   const { id, fingerprint, location, owner, note, deletedAt: deleted } = table
   const [tags, grants] = [table.tags.join(', '), table.grants.map((rule) => rule.id).join(', ')]
-  for (const [key, value] of Object.entries({
-    id,
-    fingerprint,
-    location,
-    owner,
-    tags,
-    note,
-    deleted,
-    grants,
-  }))
-    if (value) print(`  ${key.padEnd(12)}${value}`)
+  const facts = { id, fingerprint, location, owner, tags, note, deleted, grants }
+  for (const [key, value] of Object.entries(facts)) if (value) print(`  ${key.padEnd(12)}${value}`)
   for (const { action, id, name, by } of table.suggestions)
     print(`  ${'suggested'.padEnd(12)}${action} ${id} ${action === 'adopt' ? 'as' : 'to'} ${name} (by ${by})`)
   print()
@@ -113,17 +102,31 @@ async function adopt(
   if (options.suggested && !table) return adoptSuggested(options)
   if (options.suggested || !table || !options.as)
     throw new Error('Give a table and --as NAME, or only --suggested.')
-  await act(options, await find(options, table), 'adopt', { as: options.as, force: options.force }, 'Adopted')
+  const { id, name } = await find(options, table)
+  const json = { as: options.as, force: options.force }
+  report(options, `Adopted ${name}`, await byId(options).adopt.$post({ param: { id }, json }))
+}
+
+async function release(table: string, options: ClientOptions): Promise<void> {
+  const { id, name } = await find(options, table)
+  report(options, `Released ${name}`, await byId(options).release.$post({ param: { id } }))
+}
+
+async function restore(table: string, options: Options<{ to: string; grants: boolean }>): Promise<void> {
+  const { id, name } = await find(options, table, 'deleted')
+  const json = { to: options.to ?? name, grants: options.grants }
+  report(options, `Restored ${name}`, await byId(options).restore.$post({ param: { id }, json }))
 }
 
 /** Only where there is one candidate. A refusal is reported, and does not stop the others. */
 async function adoptSuggested(options: ClientOptions): Promise<void> {
-  const waiting = await listAll<TableView>(options, '/tables', { state: 'unreconciled' })
+  const waiting = await readPages(api(options).tables.$get, { query: { state: 'unreconciled' } })
   const items = []
-  for (const { state, suggestions } of waiting) {
+  for (const { state, suggestions } of waiting.items) {
     const [only, another] = suggestions
     if (state === 'missing' || only?.by !== 'uuid' || another) continue
-    const error = await callApi(options, 'POST', `/tables/${only.id}/adopt`, { as: only.name }).then(
+    const adopted = byId(options).adopt.$post({ param: { id: only.id }, json: { as: only.name } })
+    const error = await adopted.then(
       () => null,
       (thrown: Error) => thrown.message,
     )
@@ -151,20 +154,19 @@ async function label(name: string, options: Options<{ owner: string; tags: strin
     columnTags: column.length > 0 ? Object.fromEntries(columnTags) : undefined,
   }
   const { id } = await find(options, name)
-  show(options, await callApi<TableView>(options, 'PATCH', `/tables/${id}`, patch))
+  show(options, await byId(options).$patch({ param: { id }, json: patch }))
 }
 
-async function act(options: ClientOptions, from: TableView, verb: string, body: unknown, done: string) {
-  const table = await callApi<TableView>(options, 'POST', `/tables/${from.id}/${verb}`, body)
-  if (options.json) return printJson(table)
-  print(`${done} ${from.name}. ${table.note ?? `${table.name} is ${table.state}.`}`)
+function report({ json }: ClientOptions, done: string, table: TableView): void {
+  if (json) printJson(table)
+  else print(`${done}. ${table.note ?? `${table.name} is ${table.state}.`}`)
 }
 
 /** A name must mean one table: a wrong guess here would give its readers another. */
 async function find(options: ClientOptions, table: string, state?: 'deleted'): Promise<TableView> {
-  if (ID.test(table)) return callApi<TableView>(options, 'GET', `/tables/${table}`)
-  const named = await listAll<TableView>(options, '/tables', { name: table, ...(state && { state }) })
-  const candidates = named.filter(({ successor }) => !successor)
+  if (ID.test(table)) return byId(options).$get({ param: { id: table } })
+  const named = await readPages(api(options).tables.$get, { query: { name: table, state } })
+  const candidates = named.items.filter(({ successor }) => !successor)
   const [only, another] = candidates
   if (only && !another) return only
   if (!only)

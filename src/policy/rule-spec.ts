@@ -81,6 +81,11 @@ export const ruleFields = z.strictObject({
   copiedFrom: z.string().optional(),
 })
 
+/** A rule as the API answers with it: its defaults are filled in, and it has an origin. */
+export const storedRuleSchema = ruleFields
+  .required({ to: true, follow: true })
+  .extend({ origin: z.enum(['api', 'file', 'copy', 'ranger']) })
+
 export const writtenFields = ruleFields.omit({ origin: true, source: true, copiedFrom: true })
 const WRITTEN_FIELDS = Object.keys(writtenFields.shape)
 

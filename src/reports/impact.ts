@@ -10,7 +10,7 @@ import type { PlannedEntry } from '../policy/plan/apply.ts'
 import type { Policy } from '../policy/policy.ts'
 import { type Known, resolve } from '../policy/resolve.ts'
 import { hasSameEffect, isRestriction, type Rule } from '../policy/rule.ts'
-import { ruleFields } from '../policy/rule-spec.ts'
+import { storedRuleSchema } from '../policy/rule-spec.ts'
 import { literalName } from '../policy/scope/scope.ts'
 import { ScopeIndex } from '../policy/scope/scope-index.ts'
 import type { Tables } from '../policy/table/tables.ts'
@@ -35,7 +35,9 @@ export const impactSchema = z.object({
     .array(z.object({ kind: z.enum(['rule', 'role']), id: z.string(), message: z.string() }))
     .describe('Why apply would be refused'),
   losesRawAccess: z.array(lossSchema),
-  copies: z.array(ruleFields).describe("Copies that renames made of this source's rules, and that it lacks"),
+  copies: z
+    .array(storedRuleSchema)
+    .describe("Copies that renames made of this source's rules, and that it lacks"),
 })
 
 type Impact = z.output<typeof impactSchema>

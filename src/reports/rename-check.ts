@@ -13,7 +13,7 @@ import { guardMove } from '../policy/plan/guard-move.ts'
 import { type MovePlan, type Refusal, refusalMessage } from '../policy/plan/move.ts'
 import { resolve } from '../policy/resolve.ts'
 import { type Rule, rowOf, type StoredRule } from '../policy/rule.ts'
-import { ruleFields } from '../policy/rule-spec.ts'
+import { storedRuleSchema } from '../policy/rule-spec.ts'
 import { checkMove } from '../renames/check.ts'
 import { counted, listed, namedRules } from '../wording.ts'
 import { engineStatus } from './engines.ts'
@@ -28,7 +28,8 @@ export const RENAME_EFFECTS = {
   imposed: 'Already on the new name, and restricts more',
 } as const
 
-const rules = (effect: keyof typeof RENAME_EFFECTS) => z.array(ruleFields).describe(RENAME_EFFECTS[effect])
+const rules = (effect: keyof typeof RENAME_EFFECTS) =>
+  z.array(storedRuleSchema).describe(RENAME_EFFECTS[effect])
 
 export const renameCheckSchema = z.object({
   allowed: z.boolean(),

@@ -7,11 +7,10 @@ import type { ContentfulStatusCode } from 'hono/utils/http-status'
 import { adminApi } from '../admin/api.ts'
 import { healthRoutes } from '../admin/health.ts'
 import { metricsRoutes } from '../admin/metrics.ts'
-import { OPERATIONS } from '../admin/operations.ts'
 import type { Authenticator } from '../auth/authenticate.ts'
 import type { Guesses } from '../auth/guesses.ts'
 import type { Context, InRequest, RequestContext } from '../cluster/context.ts'
-import { consoleRoutes } from '../console/routes.ts'
+import { consoleRoutes } from '../console/routes.tsx'
 import { opaFeed } from '../engines/opa/routes.ts'
 import { rangerFeed } from '../engines/ranger/routes.ts'
 import { asHoldfastError, HoldfastError } from '../errors.ts'
@@ -35,7 +34,7 @@ export function mainRoutes(
     if (!context.config.metrics) app.route('/', metricsRoutes(context))
     for (const path of FEED_PATHS) app.use(path, limitGuesses(guesses))
     app
-      .route('/api/v1', adminApi(authenticator, OPERATIONS))
+      .route('/api/v1', adminApi(authenticator))
       .route('/service', rangerFeed(context))
       .route('/opa', opaFeed())
       .route('/console', consoleRoutes(context, authenticator))

@@ -1,10 +1,12 @@
-import { afterAll, describe, expect, onTestFinished, test } from 'vitest'
+import { AsyncLocalStorage } from 'node:async_hooks'
+import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { ok } from '../support/client.ts'
 import { startIdentityProvider } from '../support/identity-provider.ts'
 import { useLab } from '../support/lab.ts'
 
 const CLIENT = { clientId: 'console', clientSecret: 'console-secret' }
 const PUBLIC_URL = 'https://lake.example.com/holdfast'
+const ORIGIN = new URL(PUBLIC_URL).origin
 const ROOT = '/holdfast/console'
 
 const provider = await startIdentityProvider(CLIENT)
@@ -23,7 +25,7 @@ const lab = useLab({
 /** A cookie jar. Every request goes to the lab, as the ingress at the public URL would send it. */
 function visitor() {
   const cookies = new Map()
-  async function request(path, form = undefined, headers = {}) {
+  async function request(path, form = undefined, headers = { origin: ORIGIN }) {
     const response = await fetch(`${lab.url}${ROOT}${path}`, {
       method: form ? 'POST' : 'GET',
       body: form && new URLSearchParams(form),
@@ -91,10 +93,21 @@ describe('signing in as a client', () => {
 
 describe('a form changes nothing', () => {
   test.each([
-    ['without its token', () => ({ formToken: '' }), {}],
-    ["with another session's token", async () => ({ formToken: (await signedIn('admin')).formToken }), {}],
+    ['without its token', () => ({ formToken: '' }), undefined],
+    [
+      "with another session's token",
+      async () => ({ formToken: (await signedIn('admin')).formToken }),
+      undefined,
+    ],
     ['from another origin', () => ({}), { origin: 'https://other.example' }],
     ['from a sibling site', () => ({}), { 'sec-fetch-site': 'same-site' }],
+    ['that does not say where it is from', () => ({}), {}],
+    ["from the host's plain HTTP origin", () => ({}), { origin: 'http://lake.example.com' }],
+    [
+      'that the browser calls cross-site, whatever its origin',
+      () => ({}),
+      { origin: ORIGIN, 'sec-fetch-site': 'cross-site' },
+    ],
   ])('%s', async (_, fields, headers) => {
     const { request, formToken } = await signedIn('admin')
     expect(
@@ -122,6 +135,91 @@ describe('a form changes nothing', () => {
     )
     expect([status, cookies.size]).toEqual([403, 0])
   })
+
+  test.each([
+    ['text/plain', 403, 'sent from another site'],
+    ['application/json', 400, 'must be sent as'],
+    ['application/x-www-form-urlencoded2', 400, 'must be sent as'],
+  ])('and signs nobody in when another site labels it %s', async (type, status, why) => {
+    const { request, cookies } = visitor()
+    const headers = { origin: 'https://other.example', 'content-type': type }
+    const answer = await request('/sign-in', { id: 'eve', secret: 'eve-secret' }, headers)
+    expect(answer).toMatchObject({ status, text: expect.stringContaining(why) })
+    expect(cookies.size).toBe(0)
+  })
+})
+
+test('pages and refusals allow no script, no framing and no caching', async () => {
+  const { request } = await signedIn('admin')
+  for (const { headers } of [await request('/rules'), await request('/rules', RULE, {})]) {
+    expect(Object.fromEntries(headers)).toMatchObject({
+      'content-security-policy':
+        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+      'x-content-type-options': 'nosniff',
+      'referrer-policy': 'same-origin',
+      'cache-control': 'no-store',
+    })
+    expect(headers.has('strict-transport-security')).toBe(false)
+  }
+})
+
+test('showing a page starts no AsyncLocalStorage, which would slow the proxy on Node 20', async () => {
+  const run = vi.spyOn(AsyncLocalStorage.prototype, 'run')
+  onTestFinished(() => run.mockRestore())
+  const { request } = await signedIn('admin')
+  for (const path of ['/sign-in', '/tables', '/rules', '/rules/-/new', '/changes', '/explain'])
+    expect((await request(path)).text).toMatch(/^<!doctype html><html/)
+  expect(run).not.toHaveBeenCalled()
+})
+
+test('a rule can be made, read, changed and deleted, and its text stays text on every page', async () => {
+  const { request, formToken } = await signedIn('admin')
+  const [id, description] = ['é.a:b@c~d', `</textarea><b title="x">&amp;`]
+  const path = `/rules/${encodeURIComponent(id)}`
+  const rule = { ...RULE, id, description, name: 'lake."<b>"', to: 'user:<b>', formToken }
+  expect((await request('/rules', rule)).location).toBe(`${ROOT}${path}?done=saved`)
+
+  const typed = encodeURIComponent('"><b>')
+  const asked = [
+    `/tables?search=${typed}`,
+    `/rules?table=${typed}`,
+    `/explain?user=${typed}`,
+    `/rules/${typed}`,
+  ]
+  for (const page of [path, '/rules', '/changes', ...asked]) {
+    const { text } = await request(page)
+    expect(text, page).toContain('&lt;b&gt;')
+    expect(text, page).not.toMatch(/<b[ >]/)
+  }
+
+  const [, seen] = /name="seen" value="([^"]+)"/.exec((await request(path)).text)
+  await request(path, { ...rule, actions: 'alter', seen: seen.replaceAll('&quot;', '"') })
+  expect((await lab.admin.api('GET', path)).body).toMatchObject({ deny: ['alter'], description })
+  for (const near of [`${path}%2Fdelete`, `/rules/..%2F${path.slice(1)}/delete`, '/rules/100%25/delete'])
+    expect((await request(near, { formToken })).status, near).toBe(404)
+  expect((await request(`${path}/delete`, { formToken })).location).toBe(`${ROOT}/rules?done=deleted`)
+  expect(await exists(encodeURIComponent(id))).toBe(false)
+})
+
+test('a mask that refers to itself is a mistake beside the form', async () => {
+  const { request, formToken } = await signedIn('admin')
+  const answer = await request('/rules', { ...RULE, kind: 'mask', mask: '{concat: &a [*a]}', formToken })
+  expect(answer).toMatchObject({ status: 400, text: expect.stringContaining('The mask is not valid') })
+})
+
+test("a table's page shows its rules, its names and a rename's preview", async () => {
+  const namespace = await lab.namespace()
+  await ok(lab.admin.createTable(namespace, 'orders'))
+  const name = `lake.${namespace}.orders`
+  await ok(lab.admin.api('PUT', '/rules/no-drop', { deny: 'drop', table: name }))
+  const [{ id }] = (await lab.admin.api('GET', `/tables?name=${name}`)).body.items
+  const { request } = await signedIn('admin')
+  const { status, text } = await request(`/tables/${id}?to=${name}_v2`)
+  expect(status).toBe(200)
+  for (const part of [`href="${ROOT}/rules/no-drop"`, 'Its only name so far', 'no-drop: deny drop'])
+    expect(text).toContain(part)
+  expect((await request(`/explain?user=ada&table=${name}`)).text).toContain('refused')
+  expect((await request('/findings')).status).toBe(200)
 })
 
 test('each page is open to those whom its API is open to', async () => {

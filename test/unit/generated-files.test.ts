@@ -2,11 +2,10 @@ import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { z } from 'zod'
 import { describeApi } from '../../src/admin/api.ts'
-import { OPERATIONS } from '../../src/admin/operations.ts'
 import { policyJsonSchema } from '../../src/config/policy-schema.ts'
 
 test.each([
-  ['openapi.json', () => describeApi(OPERATIONS)],
+  ['openapi.json', describeApi],
   ['policy.schema.json', policyJsonSchema],
 ])('docs/%s is current: if not, run `npm run generate`', (name, generate) => {
   const committed = JSON.parse(readFileSync(new URL(`../../docs/${name}`, import.meta.url), 'utf8'))

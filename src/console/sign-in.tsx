@@ -1,15 +1,17 @@
+/** @jsxRuntime automatic @jsxImportSource hono/jsx */
 import { randomBytes } from 'node:crypto'
 import { type Context as Exchange, Hono } from 'hono'
-import { html } from 'hono/html'
 import type { Authenticator, Caller } from '../auth/authenticate.ts'
 import type { Context, InRequest } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
 import { userPrincipal } from '../policy/policy.ts'
 import { type Identity, SealedCookies } from './cookies.ts'
-import { barePage } from './layout.ts'
+import { Button, fieldsOf } from './forms.tsx'
+import { BarePage } from './layout.tsx'
 import { newAttempt, OidcClient, refused } from './oidc.ts'
-import { field, notice } from './parts.ts'
-import { readForm, rootOf } from './visit.ts'
+import { Notice } from './parts.tsx'
+import { render } from './render.ts'
+import { readForm, rootOf } from './request.ts'
 
 const ATTEMPT_SECONDS = 600
 const GROUPS_PER_PERMISSION = 5
@@ -35,7 +37,7 @@ export class SignIn {
 
   routes(): Hono<InRequest> {
     return new Hono<InRequest>()
-      .get('/sign-in', (exchange) => exchange.html(this.page(exchange.req.query('next'))))
+      .get('/sign-in', (exchange) => render(exchange, this.page(exchange.req.query('next'))))
       .post('/sign-in', (exchange) => this.asClient(exchange))
       .get('/oidc', (exchange) => this.leaveForProvider(exchange))
       .get('/callback', (exchange) => this.returnFromProvider(exchange))
@@ -66,7 +68,7 @@ export class SignIn {
     const form = await readForm(exchange)
     const [id, next] = [form.get('id') ?? '', form.get('next') ?? undefined]
     const signIn = this.authenticator.clients.signIn(exchange.env.source(), id, form.get('secret') ?? '')
-    if (!signIn) return exchange.html(this.page(next, id, 'The client id or secret is wrong.'), 401)
+    if (!signIn) return render(exchange, this.page(next, id, 'The client id or secret is wrong.'), 401)
     const { token, seconds } = await this.authenticator.clients.issue(signIn)
     return this.begin(exchange, { token }, seconds, next)
   }
@@ -130,20 +132,36 @@ export class SignIn {
   private page(wanted?: string, id = '', problem?: string) {
     const next = this.destination(wanted)
     const hasClients = this.context.config.auth.clients.length > 0
-    const form = html`<form method="post" action="${this.root}/sign-in" class="stack">
-      <input type="hidden" name="next" value="${next}">
-      ${field('Client id', html`<input name="id" value="${id}" required autocomplete="username" autocapitalize="none" ${this.oidc ? '' : 'autofocus'}>`)}
-      ${field('Secret', html`<input name="secret" type="password" required autocomplete="current-password">`)}
-      <button class="${this.oidc ? '' : 'primary'}">Sign in</button>
-    </form>`
-    return barePage(
-      this.root,
-      'Sign in',
-      html`${problem && notice('error', problem)}
-      ${this.oidc && html`<a class="button primary" href="${this.root}/oidc?${new URLSearchParams({ next })}">Continue with single sign-on</a>`}
-      ${this.oidc && hasClients && html`<p class="quiet centred">or with a built-in client</p>`}
-      ${hasClients && form}
-      ${!this.oidc && !hasClients && notice('info', 'Nobody can sign in yet. Configure auth.clients or console.oidc.')}`,
+    const { root, oidc } = this
+    const { Input } = fieldsOf()
+    const viaProvider = `${root}/oidc?${new URLSearchParams({ next })}`
+    const unset = 'Nobody can sign in yet. Configure auth.clients or console.oidc.'
+    return (
+      <BarePage root={root} title="Sign in">
+        {problem && <Notice tone="error" text={problem} />}
+        {oidc && (
+          <a class="button primary" href={viaProvider}>
+            Continue with single sign-on
+          </a>
+        )}
+        {oidc && hasClients && <p class="quiet centred">or with a built-in client</p>}
+        {hasClients && (
+          <form method="post" action={`${root}/sign-in`} class="stack">
+            <input type="hidden" name="next" value={next} />
+            <Input
+              label="Client id"
+              name="id"
+              value={id}
+              required
+              autocomplete="username"
+              autofocus={!oidc}
+            />
+            <Input label="Secret" name="secret" type="password" required autocomplete="current-password" />
+            <Button class={oidc ? '' : 'primary'} text="Sign in" />
+          </form>
+        )}
+        {!oidc && !hasClients && <Notice tone="info" text={unset} />}
+      </BarePage>
     )
   }
 }

@@ -1,0 +1,111 @@
+/** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import { html } from 'hono/html'
+import type { Child, PropsWithChildren } from 'hono/jsx'
+import type { Permission } from '../admin/access.ts'
+import { RESOLUTIONS } from '../reports/resolutions.ts'
+import { Button, PostForm } from './forms.tsx'
+import { Link, Notice } from './parts.tsx'
+import type { ConsoleRequest } from './request.ts'
+import { STYLE_VERSION } from './style.ts'
+
+const SECTIONS: readonly (readonly [path: string, label: string, ...openTo: Permission[]])[] = [
+  ['', 'Overview', 'policyRead', 'catalogRead'],
+  ['/tables', 'Tables', 'catalogRead'],
+  ['/rules', 'Rules', 'policyRead'],
+  ['/changes', 'Changes', 'policyRead', 'catalogRead'],
+  ['/explain', 'Explain', 'policyRead'],
+]
+
+// A link can only pick one of these, so it cannot put words of its own on a page.
+const OUTCOMES = new Map(
+  Object.entries({
+    saved: 'The rule is saved, and in force on every replica.',
+    deleted: 'The rule is deleted.',
+    adopted: 'The table is adopted, and its rules have followed it.',
+    dismissed: 'The table is released. No rule was carried.',
+    restored: 'The owner and tags are restored.',
+    ...RESOLUTIONS,
+  }),
+)
+
+export interface View {
+  readonly title: string
+  readonly subtitle?: string
+  readonly actions?: Child
+  readonly body: Child
+  readonly status?: number
+}
+
+export function Page({ request, title, subtitle, actions, body }: View & { request: ConsoleRequest }) {
+  const section = `/${request.path.split('/')[1] ?? ''}`.replace(/^\/(findings)?$/, '')
+  const links = SECTIONS.filter(([, , ...openTo]) => openTo.some((each) => request.may(each))).map(
+    ([path, label]) => (
+      <Link request={request} to={path} text={label} aria-current={path === section ? 'page' : 'false'} />
+    ),
+  )
+  const outcome = OUTCOMES.get(request.query.done ?? '')
+  return (
+    <Document root={request.root} title={title}>
+      <a class="skip" href="#main">
+        Skip to content
+      </a>
+      <header class="top">
+        <div>
+          <Brand root={request.root} />
+          <nav aria-label="Sections">{links}</nav>
+          <PostForm request={request} to="/sign-out" class="who">
+            <span class="quiet">{request.caller.actor}</span>
+            <Button class="small" text="Sign out" />
+          </PostForm>
+        </div>
+      </header>
+      <main id="main" tabindex={-1}>
+        <div class="title">
+          <div>
+            <h1>{title}</h1>
+            {subtitle && <p class="quiet">{subtitle}</p>}
+          </div>
+          {actions}
+        </div>
+        {outcome && <Notice tone="good" text={outcome} />}
+        {body}
+      </main>
+    </Document>
+  )
+}
+
+type DocumentProps = PropsWithChildren<{ root: string; title: string }>
+
+/** For those who have not signed in. */
+export const BarePage = ({ root, title, children }: DocumentProps) => (
+  <Document root={root} title={title}>
+    <main class="bare">
+      <Brand root={root} />
+      <div class="card padded stack">
+        <h1>{title}</h1>
+        {children}
+      </div>
+    </main>
+  </Document>
+)
+
+const Brand = ({ root }: { root: string }) => (
+  <a class="brand" href={root}>
+    <img src={`${root}/icon.svg`} alt="" width="24" height="24" />
+    Holdfast
+  </a>
+)
+
+// The head is a template: `render` says why.
+const Document = ({ root, title, children }: DocumentProps) => (
+  <html lang="en">
+    {html`<head>
+      <meta charset="utf-8">
+      <meta name="viewport" content="width=device-width, initial-scale=1">
+      <title>${title} · Holdfast</title>
+      <link rel="icon" href="${root}/icon.svg">
+      <link rel="stylesheet" href="${root}/style.css?${STYLE_VERSION}">
+    </head>`}
+    <body>{children}</body>
+  </html>
+)

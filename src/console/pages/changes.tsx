@@ -1,0 +1,53 @@
+/** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import type { AdminClient, Answer } from '../../admin/client.ts'
+import { HoldfastError } from '../../errors.ts'
+import { CHANGE_KINDS } from '../../policy/change.ts'
+import { fieldsOf, QueryForm } from '../forms.tsx'
+import { Badge, Grid, Mistake, NotChecked, PAGE_SIZE, Pager, Time, type Tone } from '../parts.tsx'
+import { type ConsoleRequest, orMistake } from '../request.ts'
+
+type ChangesPage = Answer<AdminClient['changes']['$get']>
+
+export async function changesPage(request: ConsoleRequest) {
+  const { kind, table, rule, actor, since, cursor } = request.query
+  const query = { kind, table, rule, actor, since, cursor, limit: PAGE_SIZE }
+  const found = await orMistake(request.api.changes.$get({ query }))
+  const { Input, Select } = fieldsOf(request.query)
+  const list = ({ items, notChecked, next }: ChangesPage) => [
+    <ChangeGrid changes={items} />,
+    <NotChecked kinds={notChecked} />,
+    <Pager request={request} next={next} />,
+  ]
+  const body = (
+    <div class="card">
+      <QueryForm request={request} verb="Filter">
+        <Input label="Table or namespace" name="table" placeholder="lake.sales" class="wide" />
+        <Select label="Kind" name="kind" labelled={{ '': 'Every kind' }} options={CHANGE_KINDS} />
+        <Input label="Rule" name="rule" />
+        <Input label="Actor" name="actor" placeholder="user:ada" />
+        <Input label="Since" name="since" type="date" />
+      </QueryForm>
+      {found instanceof HoldfastError ? <Mistake error={found} /> : list(found)}
+    </div>
+  )
+  return {
+    title: 'Changes',
+    subtitle: 'Who changed what, and what each rename and drop did to the rules.',
+    body,
+  }
+}
+
+export function ChangeGrid({ changes }: { changes: ChangesPage['items'] }) {
+  const rows = changes.map(({ at, kind, sentence, actor, trigger }) => ({
+    When: <Time at={at} />,
+    Kind: <Badge tone={toneOf(kind)} text={kind} />,
+    Change: [sentence, <small>{`By ${actor}, through ${trigger}`}</small>],
+  }))
+  return <Grid rows={rows} empty={{ title: 'No changes', hint: 'Nothing that matches has been recorded.' }} />
+}
+
+function toneOf(kind: string): Tone {
+  if (/:(refuse|quarantine)$/.test(kind)) return 'error'
+  if (/:(left|delete|drop|replace|missing)$/.test(kind)) return 'warning'
+  return /^(policy|role):/.test(kind) ? 'plain' : 'info'
+}

@@ -1,0 +1,63 @@
+/** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import type { AdminClient, Answer } from '../../admin/client.ts'
+import { FINDING_KINDS, type Finding } from '../../policy/finding.ts'
+import { fieldsOf, QueryForm } from '../forms.tsx'
+import { Badge, Code, Empty, Link, NotChecked, PAGE_SIZE, Pager, Samples } from '../parts.tsx'
+import type { ConsoleRequest, WithRequest } from '../request.ts'
+
+type FindingsPage = Answer<AdminClient['findings']['$get']>
+
+export async function findingsPage(request: ConsoleRequest) {
+  const { kind, cursor } = request.query
+  const found = await request.api.findings.$get({ query: { kind, cursor, limit: PAGE_SIZE } })
+  const { Select } = fieldsOf(request.query)
+  const body = (
+    <div class="card">
+      <QueryForm request={request} verb="Filter">
+        <Select label="Kind" name="kind" labelled={{ '': 'Every kind' }} options={FINDING_KINDS} />
+      </QueryForm>
+      <FindingList request={request} {...found} />
+      <Pager request={request} next={found.next} />
+    </div>
+  )
+  return { title: 'Findings', subtitle: 'What has gone stale or needs attention, most pressing first.', body }
+}
+
+export function FindingList({ request, items, notChecked }: WithRequest<FindingsPage>) {
+  const hint = 'Stale rules, lost grants and silent engines show up here.'
+  const findings = items.map((finding) => <FindingItem request={request} finding={finding} />)
+  return (
+    <>
+      {items.length > 0 ? (
+        <ul class="items">{findings}</ul>
+      ) : (
+        <Empty title="Nothing needs attention" hint={hint} />
+      )}
+      <NotChecked kinds={notChecked} />
+    </>
+  )
+}
+
+function FindingItem({ request, finding }: WithRequest<{ finding: Finding }>) {
+  const { kind, severity, subject, sentence, fix, count, samples } = finding
+  const showsRules = request.may('policyRead') && /^(permissions|catalog_grants|renamed)_/.test(kind)
+  return (
+    <li>
+      <div class="row">
+        <Badge tone={severity} text={severity} />
+        <span class="quiet">
+          <Code text={kind} />
+        </span>
+      </div>
+      <p>{sentence}</p>
+      {samples.length > 0 && <Samples texts={samples} more={count - samples.length} />}
+      <p class="quiet">
+        <strong>Fix:</strong> {fix}{' '}
+        {kind === 'unreconciled_tables' && (
+          <Link request={request} to="/tables" query={{ state: 'unreconciled' }} text="Review" />
+        )}
+        {showsRules && <Link request={request} to="/rules" query={{ table: subject }} text="See its rules" />}
+      </p>
+    </li>
+  )
+}

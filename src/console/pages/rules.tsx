@@ -1,0 +1,69 @@
+/** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import { HoldfastError } from '../../errors.ts'
+import type { StoredRule } from '../../policy/rule.ts'
+import { audienceText, effectText, kindOf, RULE_KINDS } from '../../reports/rule-text.ts'
+import { fieldsOf, QueryForm } from '../forms.tsx'
+import { Badge, Code, Grid, Link, Mistake, PAGE_SIZE, Pager } from '../parts.tsx'
+import { type ConsoleRequest, orMistake, unchecked, type WithRequest } from '../request.ts'
+
+const TONES = { allow: 'good', deny: 'error', mask: 'warning', filter: 'info' } as const
+
+export async function rulesPage(request: ConsoleRequest) {
+  const { search, table, kind, cursor } = request.query
+  const query = { search, table, kind, cursor, limit: PAGE_SIZE }
+  const found = await orMistake(request.api.rules.$get({ query: unchecked(query) }))
+  const empty =
+    search || table || kind
+      ? { title: 'No rule matches', hint: 'Try fewer words, or another kind.' }
+      : { title: 'No rules yet', hint: 'Nothing is allowed until a rule allows it.' }
+  const add = (
+    <Link request={request} class="button primary" to="/rules/-/new" query={{ table }} text="New rule" />
+  )
+  const { Input, Select } = fieldsOf(request.query)
+  const body = (
+    <div class="card">
+      <QueryForm request={request} verb="Search">
+        <Input label="Text" name="search" placeholder="An id, name, subject or description" class="wide" />
+        <Input label="Covers table" name="table" placeholder="lake.sales.orders" class="wide" />
+        <Select label="Kind" name="kind" labelled={{ '': 'Every kind' }} options={RULE_KINDS} />
+      </QueryForm>
+      {found instanceof HoldfastError ? (
+        <Mistake error={found} />
+      ) : (
+        [
+          <Grid rows={found.items.map((rule) => ruleRow(request, rule))} empty={empty} />,
+          <Pager request={request} next={found.next} />,
+        ]
+      )}
+    </div>
+  )
+  return {
+    title: 'Rules',
+    subtitle: 'A deny beats every allow, and order never matters.',
+    actions: request.may('admin') && add,
+    body,
+  }
+}
+
+export const rulePath = (id: string): string => `/rules/${encodeURIComponent(id)}`
+
+export const RuleLink = ({ request, id }: WithRequest<{ id: string }>) => (
+  <Link request={request} to={rulePath(id)} text={id} />
+)
+
+export const Effect = ({ rule }: { rule: StoredRule }) => (
+  <>
+    <Badge tone={TONES[kindOf(rule)]} text={kindOf(rule)} /> <Code text={effectText(rule)} />
+  </>
+)
+
+export function ruleRow(request: ConsoleRequest, rule: StoredRule) {
+  const about = rule.copiedFrom ? 'Copied by a rename' : rule.description
+  const scope = rule.namespace ? 'and everything below' : rule.follow === 'name' && 'stays on the name'
+  return {
+    Rule: [<RuleLink request={request} id={rule.id} />, <small>{about}</small>],
+    Effect: <Effect rule={rule} />,
+    On: [<Code text={rule.table ?? rule.namespace ?? ''} />, <small>{scope}</small>],
+    For: [audienceText(rule), <small>{rule.via && rule.via !== 'any' && `via ${rule.via}`}</small>],
+  }
+}

@@ -1,0 +1,179 @@
+/** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import type { PropsWithChildren } from 'hono/jsx'
+import type { AdminClient, Answer } from '../../admin/client.ts'
+import type { TableView } from '../../admin/table-view.ts'
+import { HoldfastError } from '../../errors.ts'
+import { RENAME_KINDS } from '../../reports/history.ts'
+import { RENAME_EFFECTS } from '../../reports/rename-check.ts'
+import { ruleText } from '../../reports/rule-text.ts'
+import { fieldsOf, QueryForm } from '../forms.tsx'
+import { Card, Code, Empty, Facts, Grid, Link, Mistake, Notice, PAGE_SIZE, Samples, Time } from '../parts.tsx'
+import { type ConsoleRequest, orMistake } from '../request.ts'
+import { ruleRow } from './rules.tsx'
+import { IdentityCard } from './table-identity.tsx'
+import { State } from './tables.tsx'
+
+export async function tablePage(request: ConsoleRequest) {
+  const table = await request.api.tables[':id'].$get({ param: { id: request.id } })
+  const explains = request.may('policyRead') && table.state !== 'deleted'
+  const facts = {
+    State: <State state={table.state} />,
+    'Missing since': table.missingSince && <Time at={table.missingSince} />,
+    Deleted: table.deletedAt && <Time at={table.deletedAt} />,
+    Became: table.successor && (
+      <Link request={request} to={`/tables/${table.successor}`} text="another record" />
+    ),
+    Owner: table.owner,
+    Tags: table.tags.join(', '),
+    Id: <Code text={table.id} />,
+    Uuid: <Code text={table.fingerprint} />,
+    Location: <Code text={table.location} />,
+  }
+  const columns = table.columns.map(({ name, type, tags }) => [
+    <dt>
+      <Code text={name} />
+    </dt>,
+    <dd>{[type, ...tags].join(' · ')}</dd>,
+  ])
+  const actions = (
+    <div class="row">
+      {explains && (
+        <Link
+          request={request}
+          class="button"
+          to="/explain"
+          query={{ table: table.name }}
+          text="Who can read it"
+        />
+      )}
+      <Link request={request} class="button" to="/changes" query={{ table: table.name }} text="Changes" />
+    </div>
+  )
+  const body = (
+    <>
+      {table.note && <Notice tone={table.state === 'quarantined' ? 'error' : 'warning'} text={table.note} />}
+      <div class="split">
+        <div class="stack">
+          {request.may('admin') && <IdentityCard request={request} table={table} />}
+          {await rulesCard(request, table)}
+          {explains && (await renameCard(request, table))}
+        </div>
+        <div class="stack">
+          <Card title="Details">
+            <Facts facts={facts} />
+          </Card>
+          {await namesCard(request, table)}
+          <Card title="Columns">
+            <dl class="facts columns">{columns}</dl>
+          </Card>
+        </div>
+      </div>
+    </>
+  )
+  return { title: table.name, subtitle: table.kind === 'view' ? 'View' : 'Table', actions, body }
+}
+
+async function rulesCard(request: ConsoleRequest, { name: table, state, grants }: TableView) {
+  if (!request.may('policyRead')) {
+    const hidden = <Empty title="Not shown to you" hint="Reading rules needs access.policyRead." />
+    return <Card title="Rules">{hidden}</Card>
+  }
+  if (state === 'deleted') {
+    const list = (
+      <div class="padded">
+        <Samples texts={grants.map(ruleText)} />
+      </div>
+    )
+    return (
+      <Card title="Allows that went with it">
+        {grants.length > 0 ? list : <Empty title="It had none of its own" />}
+      </Card>
+    )
+  }
+  const { items, next } = await request.api.rules.$get({
+    query: {
+      table,
+      limit: PAGE_SIZE,
+    },
+  })
+  const add = request.may('admin') && (
+    <Link request={request} to="/rules/-/new" query={{ table }} text="Add a rule" />
+  )
+  const all = <Link request={request} to="/rules" query={{ table }} text="See all of them" />
+  return (
+    <Card title="Rules that cover it" aside={add}>
+      <Grid
+        rows={items.map((rule) => ruleRow(request, rule))}
+        empty={{ title: 'No rule covers it', hint: 'So nobody may read it.' }}
+      />
+      {next && <p class="foot">{all}</p>}
+    </Card>
+  )
+}
+
+async function namesCard(request: ConsoleRequest, { id, name }: TableView) {
+  const query = { tableId: id, kind: RENAME_KINDS.join(), limit: PAGE_SIZE }
+  const { items } = await request.api.changes.$get({ query })
+  const former = items.flatMap(({ table, renamedTo, at, actor }) =>
+    table && renamedTo && table !== renamedTo ? (
+      <Name name={table}>
+        Until <Time at={at} />, renamed by {actor}
+      </Name>
+    ) : (
+      []
+    ),
+  )
+  return (
+    <Card title="History of names">
+      <ul class="items">
+        <Name name={name}>{former.length > 0 ? 'Its latest name' : 'Its only name so far'}</Name>
+        {former}
+      </ul>
+    </Card>
+  )
+}
+
+const Name = ({ name, children }: PropsWithChildren<{ name: string }>) => (
+  <li>
+    <Code text={name} />
+    <p class="quiet">{children}</p>
+  </li>
+)
+
+async function renameCard(request: ConsoleRequest, { name }: TableView) {
+  const { to } = request.query
+  const { Input } = fieldsOf({ to: to ?? name })
+  const check = to && (await orMistake(request.api.renames.check.$post({ json: { from: name, to } })))
+  return (
+    <div id="preview">
+      <Card title="Preview a rename" aside={<span class="quiet">Changes nothing</span>}>
+        <QueryForm request={request} verb="Preview" hash="#preview">
+          <Input label="New name" name="to" />
+        </QueryForm>
+        {check && (check instanceof HoldfastError ? <Mistake error={check} /> : <Preview check={check} />)}
+      </Card>
+    </div>
+  )
+}
+
+function Preview({ check }: { check: Answer<AdminClient['renames']['check']['$post']> }) {
+  const warnings = check.warnings.map((warning) => <Notice tone="warning" text={warning} />)
+  const effects = Object.entries(check.allowed ? RENAME_EFFECTS : {}).map(([effect, heading]) => {
+    const rules = check[effect as keyof typeof RENAME_EFFECTS].map(ruleText)
+    return (
+      rules.length > 0 && (
+        <div class="field">
+          <h3>{heading}</h3>
+          <Samples texts={rules} />
+        </div>
+      )
+    )
+  })
+  return (
+    <div class="padded stack">
+      <Notice tone={check.allowed ? 'good' : 'error'} text={check.sentence} />
+      {warnings}
+      {effects}
+    </div>
+  )
+}

@@ -1,0 +1,43 @@
+/** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import { TABLE_STATES, type TableView } from '../../admin/table-view.ts'
+import { fieldsOf, QueryForm } from '../forms.tsx'
+import { Badge, Grid, Link, PAGE_SIZE, Pager } from '../parts.tsx'
+import { type ConsoleRequest, unchecked } from '../request.ts'
+
+const TONES = { active: 'good', quarantined: 'error', missing: 'warning', deleted: 'plain' } as const
+const STATES = ['unreconciled', ...TABLE_STATES]
+const NO_MATCH = { title: 'No table matches', hint: 'Try another name or state.' }
+const NO_TABLES = {
+  title: 'No tables yet',
+  hint: 'A table shows here once it is created, loaded, named by a rule or found by reconciliation.',
+}
+
+export async function tablesPage(request: ConsoleRequest) {
+  const { search, state, cursor } = request.query
+  const query = { search, state, cursor, limit: PAGE_SIZE }
+  const { items, next } = await request.api.tables.$get({ query: unchecked(query) })
+  const rows = items.map((table) => ({
+    Name: [
+      <Link request={request} to={`/tables/${table.id}`} text={table.name} />,
+      <small>{table.note}</small>,
+    ],
+    State: <State state={table.state} />,
+    Kind: table.kind,
+    Owner: table.owner,
+    Tags: table.tags.join(', '),
+  }))
+  const { Input, Select } = fieldsOf(request.query)
+  const body = (
+    <div class="card">
+      <QueryForm request={request} verb="Search">
+        <Input label="Name" name="search" placeholder="Any part of a name" class="wide" />
+        <Select label="State" name="state" labelled={{ '': 'All but deleted' }} options={STATES} />
+      </QueryForm>
+      <Grid rows={rows} empty={search || state ? NO_MATCH : NO_TABLES} />
+      <Pager request={request} next={next} />
+    </div>
+  )
+  return { title: 'Tables', subtitle: 'Every table and view that Holdfast has seen.', body }
+}
+
+export const State = ({ state }: Pick<TableView, 'state'>) => <Badge tone={TONES[state]} text={state} />

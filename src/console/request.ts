@@ -1,0 +1,88 @@
+import type { Context as Exchange } from 'hono'
+import type { PropsWithChildren } from 'hono/jsx'
+import { mayUse, type Permission, requireAccess } from '../admin/access.ts'
+import { sendAs } from '../admin/api.ts'
+import { type AdminClient, adminClient } from '../admin/client.ts'
+import type { Caller } from '../auth/authenticate.ts'
+import type { RequestContext } from '../cluster/context.ts'
+import type { Config } from '../config/config.ts'
+import { HoldfastError } from '../errors.ts'
+import { readBody } from '../iceberg/request-body.ts'
+
+// Room for the longest filter, with every character escaped.
+const FORM_BYTES = 1024 * 1024
+const FORM_TYPE = 'application/x-www-form-urlencoded'
+
+export type Query = Readonly<Record<string, string | undefined>>
+
+/** The props of a component that links to pages, or shows what the caller may do. */
+export type WithRequest<Props = unknown> = PropsWithChildren<Props & { request: ConsoleRequest }>
+
+/** Where browsers reach the console. */
+export const rootOf = ({ publicUrl }: Config): string =>
+  `${new URL(publicUrl ?? 'http://console').pathname.replace(/\/$/, '')}/console`
+
+export async function readForm({ req }: Exchange): Promise<URLSearchParams> {
+  // Hono's `csrf` checks only the content types that a form can have, so no other may be read as a form.
+  if (req.header('content-type')?.split(';')[0] !== FORM_TYPE)
+    throw new HoldfastError('bad_request', `A form must be sent as ${FORM_TYPE}.`)
+  return new URLSearchParams(String(await readBody(req.raw.body, req.header('content-length'), FORM_BYTES)))
+}
+
+/** One request by someone who has signed in. Pages read and write only through the admin API. */
+export class ConsoleRequest {
+  readonly root: string
+  /** The part after the console's root. */
+  readonly path: string
+  /** The route's `:id`, or blank if it has none. */
+  readonly id: string
+  readonly query: Query
+  readonly api: AdminClient
+
+  constructor(
+    private readonly context: RequestContext,
+    { req }: Exchange,
+    readonly caller: Caller,
+    readonly formToken: string,
+    readonly form: URLSearchParams,
+  ) {
+    this.root = rootOf(context.config)
+    this.path = new URL(req.url).pathname.replace(/^\/console/, '')
+    this.id = req.param('id') ?? ''
+    this.query = filled(req.query())
+    this.api = adminClient(sendAs(context, caller))
+  }
+
+  may(permission: Permission): boolean {
+    return mayUse(this.context, this.caller, permission)
+  }
+
+  /** For a page that makes no call which the API would refuse. */
+  require(...openTo: Permission[]): void {
+    requireAccess(this.context, this.caller, openTo)
+  }
+
+  link(path: string, query: Query = {}): string {
+    const search = String(searchOf(query))
+    return `${this.root}${path}${search && `?${search}`}`
+  }
+}
+
+/** A mistake in what was typed belongs beside the form, not on an error page. */
+export const orMistake = <Result>(pending: Promise<Result>): Promise<Result | HoldfastError> =>
+  pending.catch((error) => {
+    if (error instanceof HoldfastError && error.status !== 403 && error.status < 500) return error
+    throw error
+  })
+
+/** Hands the API what someone typed where its types are narrower than text. The API checks it, and words the refusal. */
+export const unchecked = <Input>(typed: unknown) => typed as Input
+
+export const searchOf = (query: Query) => new URLSearchParams(filled(query))
+
+/** A browser sends the fields that were left empty too. */
+function filled(values: Query): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(values).flatMap(([name, value]) => (value?.trim() ? [[name, value.trim()]] : [])),
+  )
+}

@@ -1,0 +1,157 @@
+/** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import { type Context as Exchange, Hono } from 'hono'
+import { csrf } from 'hono/csrf'
+import { HTTPException } from 'hono/http-exception'
+import { secureHeaders } from 'hono/secure-headers'
+import type { Authenticator } from '../auth/authenticate.ts'
+import { matchSecret } from '../auth/secrets.ts'
+import type { Context, InRequest } from '../cluster/context.ts'
+import { asHoldfastError, HoldfastError } from '../errors.ts'
+import { BarePage, Page, type View } from './layout.tsx'
+import { changesPage } from './pages/changes.tsx'
+import { explainPage } from './pages/explain.tsx'
+import { findingsPage } from './pages/findings.tsx'
+import { overviewPage, reconcile, resolveHold } from './pages/overview.tsx'
+import { deleteRule, newRulePage, rulePage, saveRule } from './pages/rule.tsx'
+import { rulesPage } from './pages/rules.tsx'
+import { tablePage } from './pages/table.tsx'
+import { adopt, release, restore } from './pages/table-identity.tsx'
+import { tablesPage } from './pages/tables.tsx'
+import { Notice } from './parts.tsx'
+import { render } from './render.ts'
+import { ConsoleRequest, readForm, rootOf } from './request.ts'
+import { SignIn } from './sign-in.tsx'
+import { ICON, STYLE } from './style.ts'
+
+/** Gives a page to show, or the link to go to. */
+type Handler = (request: ConsoleRequest, exchange: Exchange) => Promise<View | string>
+
+const PAGES: Record<string, Handler> = {
+  '/': overviewPage,
+  '/findings': findingsPage,
+  '/tables': tablesPage,
+  '/tables/:id': tablePage,
+  '/rules': rulesPage,
+  // No rule's id starts with a dash.
+  '/rules/-/new': newRulePage,
+  '/rules/:id': rulePage,
+  '/changes': changesPage,
+  '/explain': explainPage,
+}
+
+const ACTIONS: Record<string, Handler> = {
+  '/holds/:id/resolve': resolveHold,
+  '/catalogs/:id/reconcile': reconcile,
+  '/tables/:id/adopt': adopt,
+  '/tables/:id/release': release,
+  '/tables/:id/restore': restore,
+  '/rules': saveRule,
+  '/rules/:id': saveRule,
+  '/rules/:id/delete': deleteRule,
+}
+
+const securityHeaders = secureHeaders({
+  contentSecurityPolicy: {
+    defaultSrc: ["'none'"],
+    styleSrc: ["'self'"],
+    imgSrc: ["'self'"],
+    formAction: ["'self'"],
+    frameAncestors: ["'none'"],
+    baseUri: ["'none'"],
+  },
+  xFrameOptions: 'DENY',
+  // Under `no-referrer`, browsers send `Origin: null` with the console's own forms.
+  referrerPolicy: 'same-origin',
+  // It would bind the whole host and its subdomains, which is for whoever ends TLS to decide.
+  strictTransportSecurity: false,
+})
+
+/** The sign-in form has no session to hold a token, so this is its only guard. Other forms have both. */
+const sameOrigin = (publicUrl?: string) =>
+  csrf({
+    // `csrf` falls back on this even when `Sec-Fetch-Site` says no. Behind a proxy that ends TLS, that would
+    // let in a page at the host's `http:` origin.
+    origin: (origin, { req }) =>
+      !req.header('sec-fetch-site') &&
+      [req.url, publicUrl ?? req.url].some((url) => new URL(url).origin === origin),
+  })
+
+const ERROR_TITLES: Record<number, string> = { 401: 'Not signed in', 403: 'Not allowed', 404: 'Not found' }
+
+export function consoleRoutes(context: Context, authenticator: Authenticator): Hono<InRequest> {
+  const root = rootOf(context.config)
+  const signIn = new SignIn(context, authenticator)
+
+  const failure = (thrown: unknown, { env, req }: Exchange<InRequest>): View => {
+    const error = asHoldfastError(thrown)
+    const { status, message } = error
+    if (status >= 500) env.log.error({ err: error, route: req.routePath }, 'request failed')
+    const title = ERROR_TITLES[status] ?? (status >= 500 ? 'Something went wrong' : 'That was not done')
+    const back = <a href={root}>Back to the console</a>
+    return { title, status, body: [<Notice tone="error" text={message} />, <p>{back}</p>] }
+  }
+
+  const signedIn = (handler: Handler) => async (exchange: Exchange<InRequest>) => {
+    const isPost = exchange.req.method === 'POST'
+    const session = await signIn.sessionOf(exchange)
+    if (!session) {
+      const { pathname, search } = new URL(exchange.req.url)
+      const next = isPost ? root : pathname.replace(/^\/console/, () => root) + search
+      return exchange.redirect(
+        `${root}/sign-in${next === root ? '' : `?${new URLSearchParams({ next })}`}`,
+        303,
+      )
+    }
+    const form = isPost ? await readForm(exchange) : new URLSearchParams()
+    if (isPost && !matchSecret([session.formToken], form.get('formToken') ?? '')) {
+      throw new HoldfastError(
+        'forbidden',
+        'This form is not from the current session. Reload its page and try again.',
+      )
+    }
+    const request = new ConsoleRequest(exchange.env, exchange, session.caller, session.formToken, form)
+    const result = await handler(request, exchange).catch((error) => failure(error, exchange))
+    if (typeof result === 'string') return exchange.redirect(result, 303)
+    return render(exchange, <Page request={request} {...result} />, result.status)
+  }
+
+  const asset = (type: string, content: string) => (exchange: Exchange) =>
+    exchange.body(content, 200, { 'content-type': type, 'cache-control': 'public, max-age=604800' })
+
+  const signOut: Handler = async (request, exchange) => {
+    signIn.signOut(exchange)
+    return request.link('/sign-in')
+  }
+
+  const app = new Hono<InRequest>()
+    .use(securityHeaders, (exchange, next) => {
+      exchange.header('cache-control', 'no-store')
+      return next()
+    })
+    .use(sameOrigin(context.config.publicUrl))
+    .get('/style.css', asset('text/css; charset=utf-8', STYLE))
+    .get('/icon.svg', asset('image/svg+xml', ICON))
+    .route('/', signIn.routes())
+    .post('/sign-out', signedIn(signOut))
+  for (const [path, handler] of Object.entries(PAGES)) app.get(path, signedIn(handler))
+  for (const [path, handler] of Object.entries(ACTIONS)) app.post(path, signedIn(handler))
+  return app.get('/*', signedIn(noSuchPage)).onError((thrown, exchange) => {
+    // Only `csrf` throws one of these.
+    const crossSite =
+      thrown instanceof HTTPException &&
+      new HoldfastError('forbidden', 'This form was sent from another site.')
+    const { title, body, status } = failure(crossSite || thrown, exchange)
+    return render(
+      exchange,
+      <BarePage root={root} title={title}>
+        {body}
+      </BarePage>,
+      status,
+    )
+  })
+}
+
+async function noSuchPage(request: ConsoleRequest) {
+  if (request.path.endsWith('/')) return request.link(request.path.slice(0, -1), request.query)
+  throw new HoldfastError('not_found', 'The console has no such page.')
+}
