@@ -100,7 +100,11 @@ export const changeRoutes = resource().openapi(
       items: rows
         .slice(0, limit)
         .map((row) => (seesRules ? row : withoutRules(row)))
-        .map((row) => ({ ...row, at: row.at.toISOString(), details: row.details ?? null })),
+        .map((row) => ({
+          ...row,
+          at: row.at.toISOString(),
+          details: row.details as Record<string, unknown> | null,
+        })),
       next: rows.length > limit ? String(rows[limit - 1]?.id) : null,
       notChecked,
     })
