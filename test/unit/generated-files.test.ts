@@ -1,14 +1,16 @@
 import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { z } from 'zod'
+import { layerRules } from '../../scripts/layers.ts'
 import { describeApi } from '../../src/admin/api.ts'
 import { policyJsonSchema } from '../../src/config/policy-schema.ts'
 
 test.each([
-  ['openapi.json', describeApi],
-  ['policy.schema.json', policyJsonSchema],
-])('docs/%s is current: if not, run `npm run generate`', (name, generate) => {
-  const committed = JSON.parse(readFileSync(new URL(`../../docs/${name}`, import.meta.url), 'utf8'))
+  ['docs/openapi.json', describeApi],
+  ['docs/policy.schema.json', policyJsonSchema],
+  ['scripts/layers.json', layerRules],
+])('%s is current: if not, run `npm run generate`', (name, generate) => {
+  const committed = JSON.parse(readFileSync(new URL(`../../${name}`, import.meta.url), 'utf8'))
   expect(committed).toEqual(JSON.parse(JSON.stringify(generate())))
 })
 
