@@ -46,6 +46,8 @@ export interface OffendingRow {
   readonly missing?: string
 }
 
+type Options = ErrorOptions & { rows?: readonly OffendingRow[]; retryAfter?: number }
+
 /** The message alone names the cause and the way out, because clients show nothing else. */
 export class HoldfastError extends Error {
   readonly status: number
@@ -57,7 +59,7 @@ export class HoldfastError extends Error {
   constructor(
     readonly reason: Reason,
     message: string,
-    options: ErrorOptions & { rows?: readonly OffendingRow[]; retryAfter?: number } = {},
+    options: Options = {},
   ) {
     super(message, options)
     ;[this.status, this.type] = REASONS[reason]
@@ -70,6 +72,15 @@ export class HoldfastError extends Error {
     return { error: { code, type: this.type, reason: this.reason, message: this.message, rows: this.rows } }
   }
 }
+
+const withReason = (reason: Reason) => (message: string, options?: Options) =>
+  new HoldfastError(reason, message, options)
+
+export const badRequest = withReason('bad_request')
+export const forbidden = withReason('forbidden')
+export const notFound = withReason('not_found')
+export const conflict = withReason('conflict')
+export const unavailable = withReason('unavailable')
 
 export const hasReason = (error: unknown, reason: Reason): error is HoldfastError =>
   error instanceof HoldfastError && error.reason === reason

@@ -8,9 +8,8 @@ export interface Problem {
 /** Each failure as `where: what`. Values are never quoted, since one may be a secret. */
 export function describeIssues(error: z.ZodError): Problem[] {
   return error.issues.flatMap((issue) => {
-    if (issue.code === 'unrecognized_keys') {
+    if (issue.code === 'unrecognized_keys')
       return issue.keys.map((key) => problem([...issue.path, key], 'unknown key'))
-    }
     const isMissing = issue.code === 'invalid_type' && issue.input === undefined
     const message = issue.code === 'invalid_key' ? (issue.issues[0]?.message ?? issue.message) : issue.message
     return [problem(issue.path, isMissing ? 'is required' : message)]

@@ -25,9 +25,8 @@ export function edited(found: PathAcl, change: AclChange): { acl: Acl; conflict?
   for (const scope of scopesOf(found, change)) {
     const missing = missingEntries({ ...found, acl }, change, scope)
     if (missing.length === 0) continue
-    for (const base of ['user:', 'group:', 'other:']) {
+    for (const base of ['user:', 'group:', 'other:'])
       if (!acl.has(scope + base)) acl.set(scope + base, effective(acl, '', base))
-    }
     const mask = acl.get(`${scope}mask:`) ?? acl.get(`${scope}group:`) ?? NONE
     let widened = mask
     for (const { key, needed } of missing) {

@@ -2,7 +2,7 @@
 import { and, eq, inArray, lte, sql } from 'drizzle-orm'
 import type { Context } from '../cluster/context.ts'
 import { type AclTarget, entryKey } from '../config/acls.ts'
-import { HoldfastError, messageOf } from '../errors.ts'
+import { messageOf, unavailable } from '../errors.ts'
 import { aclJobs, aclTargets } from '../store/schema/acls.ts'
 import { storeClock } from '../store/store.ts'
 import { differenceOf, excessTags } from './acl.ts'
@@ -27,8 +27,7 @@ export async function audit(context: Context, target: AclTarget, repair: boolean
   let paths = 0
   for (const job of jobs) {
     const { drift, checked, excess } = await inspect(context, target, job)
-    if (context.closing.aborted)
-      throw new HoldfastError('unavailable', 'This replica is shutting down. Try again.')
+    if (context.closing.aborted) throw unavailable('This replica is shutting down. Try again.')
     paths += checked
     if (drift === null && job.drift === null) continue
     const written = [...new Set([...job.written, ...excess])]

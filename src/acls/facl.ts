@@ -72,9 +72,8 @@ async function run(command: string, options: readonly string[], paths: readonly 
     once(child, 'close'),
   ])
   const failures = new Map<Opened, string>()
-  for (const [, fd, why = ''] of stderr.matchAll(/\/proc\/self\/fd\/(\d+): (.*)/g)) {
+  for (const [, fd, why = ''] of stderr.matchAll(/\/proc\/self\/fd\/(\d+): (.*)/g))
     failures.set(paths[Number(fd) - FIRST_FD] as Opened, why)
-  }
   if (code === null || (code !== 0 && failures.size === 0))
     throw new Error(`${command} failed: ${stderr.trim().slice(0, 300) || 'it was stopped'}`)
   return { output, failures }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { and, eq, isNotNull, or } from 'drizzle-orm'
 import type { Context } from '../cluster/context.ts'
 import type { AclTarget } from '../config/acls.ts'
-import { HoldfastError } from '../errors.ts'
+import { unavailable } from '../errors.ts'
 import { aclJobs } from '../store/schema/acls.ts'
 import { jobsOf } from './queue.ts'
 import { drain } from './work.ts'
@@ -15,7 +15,6 @@ export async function finishJobs(context: Context, target: AclTarget): Promise<v
   for (; ; await sleep(POLL_MS)) {
     await drain(context, target)
     if ((await context.db.$count(aclJobs, and(jobsOf(target), isOpen))) === 0) return
-    if (context.closing.aborted)
-      throw new HoldfastError('unavailable', 'This replica is shutting down. The jobs stay queued.')
+    if (context.closing.aborted) throw unavailable('This replica is shutting down. The jobs stay queued.')
   }
 }

@@ -94,9 +94,8 @@ const hasEntries = (job: AclJob): boolean => job.written.length > 0
 function locateTables({ snapshot, target }: PlanInput): Map<string, Table[]> {
   const root = rootOf(target)
   const located = new Map<string, Table[]>()
-  for (const table of snapshot.tables.all()) {
+  for (const table of snapshot.tables.all())
     for (const path of pathsOf(root, table)) located.set(path, [...(located.get(path) ?? []), table])
-  }
   return located
 }
 
@@ -138,9 +137,8 @@ function retired({ path, tables }: AclJob): Folder {
 
 function addParents(plan: Map<string, Folder>, known: PlanInput['known']): void {
   const parents = new Map<string, Record<string, string>>()
-  for (const job of known.values()) {
+  for (const job of known.values())
     if (job.kind === 'parent' && hasEntries(job) && !enclosing(plan, job.path)) parents.set(job.path, {})
-  }
   for (const { path, wanted } of plan.values()) {
     const keys = Object.keys(wanted)
     for (const above of keys.length > 0 ? ancestorsOf(path) : []) {

@@ -145,9 +145,8 @@ async function changedScopes(tx: Database, version: number): Promise<ScopeIndex<
   const scopes = new ScopeIndex<true>()
   for (const { kind, before, after } of edits) {
     if (kind === 'role') return false
-    for (const { table, namespace = '' } of [before, after].filter(Boolean) as StoredRule[]) {
+    for (const { table, namespace = '' } of [before, after].filter(Boolean) as StoredRule[])
       scopes.add(table ? parseScope('table', table) : parseScope('namespace', namespace), true)
-    }
   }
   return scopes
 }

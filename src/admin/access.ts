@@ -1,7 +1,7 @@
 import type { Caller } from '../auth/authenticate.ts'
 import type { Context } from '../cluster/context.ts'
 import type { Config } from '../config/config.ts'
-import { HoldfastError } from '../errors.ts'
+import { forbidden } from '../errors.ts'
 
 export type Permission = keyof Config['access']
 
@@ -16,7 +16,7 @@ export function requireAccess(context: Context, caller: Caller, openTo: readonly
   const permissions = ['admin', ...openTo] as const
   if (permissions.some((permission) => mayUse(context, caller, permission))) return
   const lists = permissions.map((name) => `access.${name}`).join(' or ')
-  throw new HoldfastError('forbidden', `${caller.actor} is not in ${lists}.`)
+  throw forbidden(`${caller.actor} is not in ${lists}.`)
 }
 
 /** Sorts the kinds of a report into those that the caller may see, and those they must be told were left out. */

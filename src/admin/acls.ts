@@ -9,7 +9,7 @@ import { locationOf } from '../acls/storage.ts'
 import { changeOf } from '../acls/work.ts'
 import type { Context } from '../cluster/context.ts'
 import type { AclTarget } from '../config/acls.ts'
-import { HoldfastError } from '../errors.ts'
+import { conflict, notFound } from '../errors.ts'
 import { aclJobs } from '../store/schema/acls.ts'
 import { byName, pageOf, pageQuery, pageSchema } from './paging.ts'
 import { done, resource, route } from './route.ts'
@@ -130,7 +130,7 @@ export const aclRoutes = resource()
       const { repair } = req.valid('query')
       const target = targetNamed(context, req.param('name'))
       if (repair && target.dryRun)
-        throw new HoldfastError('conflict', `${target.name} has dryRun set, so nothing may be repaired.`)
+        throw conflict(`${target.name} has dryRun set, so nothing may be repaired.`)
       await context.ledger.catchUp()
       const { folders, paths, drifted } = await audit(context, target, repair)
       if (repair) await finishJobs(context, target)
@@ -155,7 +155,7 @@ const pathIn = (cursor: string) => Buffer.from(cursor, 'base64url').toString().s
 
 function targetNamed({ config }: Context, name: string): AclTarget {
   const target = config.acls.find((each) => each.name === name)
-  if (!target) throw new HoldfastError('not_found', `There is no ACL target named ${name}.`)
+  if (!target) throw notFound(`There is no ACL target named ${name}.`)
   return target
 }
 

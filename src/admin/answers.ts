@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { isEnforcedAt } from '../access/enforcement.ts'
 import { type Context, upstreamOf } from '../cluster/context.ts'
-import { HoldfastError } from '../errors.ts'
+import { badRequest } from '../errors.ts'
 import { type Name, namespaceTarget, tableTarget } from '../policy/names.ts'
 import { actionSchema, oneOrMany, subjectSchema } from '../policy/rule-spec.ts'
 import { parseTableName, touches } from '../policy/scope/scope.ts'
@@ -55,12 +55,10 @@ export const answerRoutes = resource()
       const body = req.valid('json')
       const { table, namespace, action, column, via, at } = body
       const asker = askerOf(body)
-      if (!asker) throw new HoldfastError('bad_request', 'Give a user, groups or an engine.')
-      if ((table === undefined) === (namespace === undefined)) {
-        throw new HoldfastError('bad_request', 'Give exactly one of table and namespace.')
-      }
-      if (column && action !== 'select')
-        throw new HoldfastError('bad_request', 'A column goes only with select.')
+      if (!asker) throw badRequest('Give a user, groups or an engine.')
+      if ((table === undefined) === (namespace === undefined))
+        throw badRequest('Give exactly one of table and namespace.')
+      if (column && action !== 'select') throw badRequest('A column goes only with select.')
       const target = table
         ? tableTarget(served(context, parseTableName(table)))
         : namespaceTarget(served(context, parseNamespaceName(namespace ?? '')))
@@ -93,8 +91,8 @@ export const answerRoutes = resource()
       const about = table
         ? { table: served(context, parseTableName(table)), subject }
         : subject && { subject }
-      if (!about) throw new HoldfastError('bad_request', 'Give a table, a subject or both.')
-      if (query.groups && !subject) throw new HoldfastError('bad_request', 'Groups go only with a subject.')
+      if (!about) throw badRequest('Give a table, a subject or both.')
+      if (query.groups && !subject) throw badRequest('Groups go only with a subject.')
       const report = await reportAccess(context, { ...about, column, groups: query.groups, at })
       const { candidates, decide, restrictions, policyVersion } = report
       const page = pageOfMatches(candidates, ({ key }) => key, decide, query)
@@ -118,10 +116,7 @@ export const answerRoutes = resource()
 
 function askerOf({ user, groups, engine }: z.output<z.ZodObject<typeof askerFields>>): Someone | undefined {
   if (engine && (user || groups?.length)) {
-    throw new HoldfastError(
-      'bad_request',
-      "An engine's own token has no user or groups. For its users, set via to engine.",
-    )
+    throw badRequest("An engine's own token has no user or groups. For its users, set via to engine.")
   }
   if (engine) return { subject: `engine:${engine}` }
   if (user) return { subject: `user:${user}`, groups }

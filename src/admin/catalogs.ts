@@ -74,9 +74,8 @@ export const catalogRoutes = resource()
     async ({ env: context, req, json, var: { caller } }) => {
       const upstream = upstreamOf(context, [req.param('name')])
       const items = []
-      for (const received of readEvents(req.header(), req.valid('json'))) {
+      for (const received of readEvents(req.header(), req.valid('json')))
         items.push({ id: received.id, ...(await takeEvent(context, upstream, caller.actor, received)) })
-      }
       return json({ items })
     },
   )

@@ -1,6 +1,6 @@
 // The CLI loads this file, so it takes only types from the server.
 import { type ClientResponse, hc } from 'hono/client'
-import { HoldfastError } from '../errors.ts'
+import { notFound } from '../errors.ts'
 import type { AdminApi } from './api.ts'
 
 /** Hono's client, with each call giving the answer's body in place of its `Response`. */
@@ -34,6 +34,6 @@ const encodingParams = (node: object): unknown =>
 
 /** Hono puts a parameter in the path as it is. URLs drop `.` and `..` even when encoded, so no id is one of them. */
 function segment(value: string): string {
-  if (/^\.{0,2}$/.test(value)) throw new HoldfastError('not_found', `Nothing has the name or id "${value}".`)
+  if (/^\.{0,2}$/.test(value)) throw notFound(`Nothing has the name or id "${value}".`)
   return encodeURIComponent(value)
 }

@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { baseUrl } from '../config/values.ts'
 import { engineFiles } from '../engines/setup/index.ts'
 import { setSuspended } from '../engines/suspend.ts'
-import { HoldfastError } from '../errors.ts'
+import { badRequest } from '../errors.ts'
 import { engineStatus, engineStatusSchema } from '../reports/engines.ts'
 import { READERS } from './access.ts'
 import { byName, pageOf, pageQuery, pageSchema } from './paging.ts'
@@ -31,7 +31,7 @@ export const engineRoutes = resource()
     }),
     ({ env: context, req, json }) => {
       const url = context.config.publicUrl ?? req.valid('query').url
-      if (!url) throw new HoldfastError('bad_request', NO_URL)
+      if (!url) throw badRequest(NO_URL)
       return json({ files: engineFiles(context.config, req.param('name'), { url, withSecrets: false }) })
     },
   )

@@ -2,7 +2,7 @@ import { and, eq } from 'drizzle-orm'
 import { z } from 'zod'
 import type { Context } from '../cluster/context.ts'
 import type { MirrorConfig } from '../config/mirrors.ts'
-import { HoldfastError } from '../errors.ts'
+import { conflict, notFound } from '../errors.ts'
 import { migrate, migrationSchema } from '../mirror/migrate.ts'
 import { forgetMirror } from '../mirror/retire.ts'
 import { mirrorStatuses, mirrorStatusSchema } from '../mirror/status.ts'
@@ -67,8 +67,7 @@ export const mirrorRoutes = resource()
     async ({ env: context, req, json }) => {
       const mirror = mirrorNamed(context, req.param('name'))
       const set = await storedSet(context.db, mirror.name)
-      if (!set)
-        throw new HoldfastError('conflict', `Mirror ${mirror.name} has not been read yet. Sync it first.`)
+      if (!set) throw conflict(`Mirror ${mirror.name} has not been read yet. Sync it first.`)
       return json(migrate(mirror, set, knownTo(context.replica.current())))
     },
   )
@@ -101,6 +100,6 @@ export const mirrorRoutes = resource()
 
 function mirrorNamed({ config }: Context, name: string): MirrorConfig {
   const mirror = config.mirrors.find((each) => each.name === name)
-  if (!mirror) throw new HoldfastError('not_found', `There is no mirror named ${name}.`)
+  if (!mirror) throw notFound(`There is no mirror named ${name}.`)
   return mirror
 }

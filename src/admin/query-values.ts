@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { HoldfastError } from '../errors.ts'
+import { badRequest } from '../errors.ts'
 import type { Name } from '../policy/names.ts'
 import { isLiteralGlob } from '../policy/scope/glob.ts'
 import { parseScope } from '../policy/scope/scope.ts'
@@ -34,10 +34,7 @@ export const commaSeparated = <Item extends z.ZodType<unknown, string>>(item: It
 export function parseNamespaceName(text: string): Name {
   const { levels } = parseScope('namespace', text)
   if (!levels.every(isLiteralGlob)) {
-    throw new HoldfastError(
-      'bad_request',
-      'One namespace is needed here. Put a level that contains * in double quotes.',
-    )
+    throw badRequest('One namespace is needed here. Put a level that contains * in double quotes.')
   }
   return levels.flatMap(({ pieces }) => pieces)
 }

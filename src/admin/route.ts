@@ -5,7 +5,7 @@ import type { MiddlewareHandler } from 'hono'
 import { z } from 'zod'
 import type { Caller } from '../auth/authenticate.ts'
 import type { InRequest } from '../cluster/context.ts'
-import { HoldfastError } from '../errors.ts'
+import { badRequest } from '../errors.ts'
 import { checkShape, parseJson, readBody } from '../iceberg/request-body.ts'
 import { type Permission, requireAccess } from './access.ts'
 
@@ -95,5 +95,5 @@ function refuseBody(name: string, query: z.ZodObject, bytes: Buffer): void {
   if (bytes.length === 0 || [{}, null].some((nothing) => isDeepStrictEqual(parseJson(bytes), nothing))) return
   const names = Object.keys(query.shape).join(', ')
   const options = names && ` Its options go in the query: ${names}.`
-  throw new HoldfastError('bad_request', `${name} takes no request body.${options}`)
+  throw badRequest(`${name} takes no request body.${options}`)
 }

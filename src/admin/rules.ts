@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { z } from 'zod'
-import { HoldfastError } from '../errors.ts'
+import { badRequest, notFound } from '../errors.ts'
 import { checkShape } from '../iceberg/request-body.ts'
 import {
   identifierSchema,
@@ -54,7 +54,7 @@ export const ruleRoutes = resource()
     ({ env: context, req, json }) => {
       const id = req.param('id')
       const rule = context.replica.current().policy.rules.get(id)
-      if (!rule) throw new HoldfastError('not_found', `There is no rule ${id}.`)
+      if (!rule) throw notFound(`There is no rule ${id}.`)
       return json(rule.stored, 200, { etag: tagOf(rule.stored) })
     },
   )
@@ -67,8 +67,7 @@ export const ruleRoutes = resource()
     async ({ env: context, req, json, var: { caller } }) => {
       const id = req.param('id')
       const body = req.valid('json')
-      if ((body.id ?? id) !== id)
-        throw new HoldfastError('bad_request', 'The id in the body is not the one in the path.')
+      if ((body.id ?? id) !== id) throw badRequest('The id in the body is not the one in the path.')
       const spec = checkShape(ruleSchema, { ...body, id }, 'rule')
       const { rule, isNew } = await saveRule(context, caller.actor, spec, 'upsert', req.header('if-match'))
       return json(rule, isNew ? 201 : 200)

@@ -1,6 +1,6 @@
 // The routes that `holdfast login` uses. Unlike the others, they need no entry in `access`.
 import { z } from 'zod'
-import { HoldfastError } from '../errors.ts'
+import { notFound } from '../errors.ts'
 import { done, resource, route } from './route.ts'
 
 const loginSchema = z.object({
@@ -32,8 +32,7 @@ export const signInRoutes = resource()
     const { login: settings, issuers } = config.auth
     const issuer = issuers.find((each) => each.issuer === settings?.issuer)
     if (!settings || !issuer) {
-      throw new HoldfastError(
-        'not_found',
+      throw notFound(
         'This Holdfast has no auth.login, so it cannot say where to sign in. Add that, or use a token or a credential.',
       )
     }

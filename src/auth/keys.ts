@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { createRemoteJWKSet, customFetch, errors, type JWTVerifyGetKey } from 'jose'
 import type { IssuerConfig } from '../config/auth.ts'
-import { HoldfastError } from '../errors.ts'
+import { unavailable } from '../errors.ts'
 import { outboundFetch } from '../outbound.ts'
 import { discover } from './provider.ts'
 
@@ -31,11 +31,9 @@ export function keyFinder(config: IssuerConfig): JWTVerifyGetKey {
       })
     } catch (cause) {
       if (BAD_TOKEN_ERRORS.some((kind) => cause instanceof kind)) throw cause
-      throw new HoldfastError(
-        'unavailable',
-        `The keys of ${config.issuer} cannot be fetched, so the token cannot be checked.`,
-        { cause },
-      )
+      throw unavailable(`The keys of ${config.issuer} cannot be fetched, so the token cannot be checked.`, {
+        cause,
+      })
     }
   }
 }

@@ -77,9 +77,8 @@ async function filesFromServer(options: ClientOptions, name: string): Promise<Co
 }
 
 function printFiles(files: ConfigFiles): void {
-  for (const [path, text] of Object.entries(files)) {
+  for (const [path, text] of Object.entries(files))
     for (const line of [`# ${path}`, ...text.split('\n')]) print(line)
-  }
 }
 
 /** Nothing is overwritten: the files on a running engine have its storage settings too. */

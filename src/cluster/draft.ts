@@ -80,9 +80,8 @@ export class Draft {
     if (before && DECIDING_FIELDS.every((key) => isDeepStrictEqual(before[key], table[key]))) return table
     if ([table, before].some((each) => each?.state === 'quarantined')) this.takeVersion()
     // Feeds compile these rules against the table's columns.
-    if (resolve(this.snapshot, table.name).all.some(dependsOnColumns)) {
+    if (resolve(this.snapshot, table.name).all.some(dependsOnColumns))
       this.tighten({ type: 'table', text: formatName(table.name) })
-    }
     return table
   }
 

@@ -1,5 +1,5 @@
 import type { EngineConfig } from '../config/engines.ts'
-import { HoldfastError } from '../errors.ts'
+import { unavailable } from '../errors.ts'
 import { formatName, type Name } from '../policy/names.ts'
 import type { Context } from './context.ts'
 import { type Deadline, pollUntil } from './wait.ts'
@@ -16,10 +16,7 @@ export async function passFence(
 ): Promise<void> {
   const isCurrent = async () => {
     if (replica.current().suspended.has(engine.name)) {
-      throw new HoldfastError(
-        'unavailable',
-        `Engine ${engine.name} is suspended, and gets no tables until an admin resumes it.`,
-      )
+      throw unavailable(`Engine ${engine.name} is suspended, and gets no tables until an admin resumes it.`)
     }
     if (engine.kind !== 'ranger') return true
     const needed = replica.current().tightenedAt(name)
@@ -28,8 +25,7 @@ export async function passFence(
     )
   }
   if (await pollUntil(isCurrent, limit)) return
-  throw new HoldfastError(
-    'unavailable',
+  throw unavailable(
     `Engine ${engine.name} has not confirmed the newest rules on ${formatName(name)}. Check that its Ranger plugin is polling Holdfast.`,
   )
 }

@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events'
 import pLimit from 'p-limit'
-import { asHoldfastError, HoldfastError } from '../errors.ts'
+import { asHoldfastError, HoldfastError, unavailable } from '../errors.ts'
 import type { Cause } from '../policy/change.ts'
 import type { Delta, Head } from '../store/delta.ts'
 import { hasRevision, readEverything, readHead, readSince } from '../store/read.ts'
@@ -126,7 +126,7 @@ export class Ledger {
 
 function rethrowUnavailable(cause: unknown): never {
   if (cause instanceof HoldfastError) throw cause
-  throw new HoldfastError('unavailable', "Holdfast's store did not complete the request. Try again.", {
+  throw unavailable("Holdfast's store did not complete the request. Try again.", {
     cause,
   })
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { and, eq, gt, lt, ne, sql } from 'drizzle-orm'
-import { HoldfastError } from '../errors.ts'
+import { HoldfastError, unavailable } from '../errors.ts'
 import type { Log } from '../log.ts'
 import { replicas } from '../store/schema/cluster.ts'
 import { fromNow, type Store } from '../store/store.ts'
@@ -61,8 +61,7 @@ export class Replica {
   /** The snapshot to decide with. */
   current(): Snapshot {
     if (this.hasLease) return this.ledger.snapshot
-    throw new HoldfastError(
-      'unavailable',
+    throw unavailable(
       'This Holdfast replica has lost touch with its store, so its rules may be stale. Try again.',
     )
   }

@@ -79,7 +79,5 @@ function requireRawAccessToPredecessors(
   const sharing = sharingFor(context, named.name)
   const { locations } = context.replica.current().tables
   const around = files.map(normalize).flatMap((place) => locations.around(place, rivalsFor(sharing, place)))
-  for (const table of around) {
-    if (table.state === 'deleted') requester.requireRawAccess(named, table)
-  }
+  for (const table of around) if (table.state === 'deleted') requester.requireRawAccess(named, table)
 }

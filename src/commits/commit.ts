@@ -3,7 +3,7 @@
 import type { CatalogCall } from '../access/call.ts'
 import { Denied } from '../access/requester.ts'
 import { guardViewOwner, refuseForgedOwner } from '../access/view-owner.ts'
-import { HoldfastError, messageOf } from '../errors.ts'
+import { badRequest, HoldfastError, messageOf } from '../errors.ts'
 import { runHolds } from '../holds/driver.ts'
 import type { Answer } from '../iceberg/answer.ts'
 import { isRejection, isSuccess } from '../iceberg/answer.ts'
@@ -148,7 +148,7 @@ function schemaChanges(call: CatalogCall, admitted: readonly Admitted[]): Map<Ad
   )
   if (repeated) {
     const message = `The transaction changes the schema of ${formatName(repeated.table.name)} twice. Put both changes in one entry.`
-    throw new HoldfastError('bad_request', message)
+    throw badRequest(message)
   }
   return new Map(changes.map((each) => [each, schemaChange(call, each.table, each.commit)]))
 }

@@ -62,9 +62,8 @@ export class PolicyFiles {
 
   private add(file: YamlFile, document: Document.Parsed): string[] {
     const result = policyDocumentSchema.safeParse(tidy(file.valueOf(document)), { reportInput: true })
-    if (!result.success) {
+    if (!result.success)
       return mistakesOf(result.error).map(({ path, text }) => `${file.placeOf(document, path)}: ${text}`)
-    }
     const { roles, rules } = result.data
     Object.assign(this.policy.roles, roles)
     for (const rule of rules) this.policy.rules.push(rule)

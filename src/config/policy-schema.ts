@@ -60,9 +60,8 @@ function lenient(field: z.ZodType): Schema {
   const { $schema: _dialect, ...strict } = z.toJSONSchema(field, { target: 'draft-7' })
   const anyCase = (text: string) => text.replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`)
   const loosen = (_key: string, value: Schema | null) => {
-    if (Array.isArray(value?.enum)) {
+    if (Array.isArray(value?.enum))
       return { anyOf: [value, { type: 'string', pattern: `^(${anyCase(value.enum.join('|'))})$` }] }
-    }
     if (value?.type !== 'string') return value
     const { pattern, ...rest } = value
     // Not every editor's regular expressions know Unicode classes.

@@ -3,7 +3,7 @@ import type { Context as Exchange } from 'hono'
 import { deleteCookie, getCookie, setCookie } from 'hono/cookie'
 import { EncryptJWT, errors, jwtDecrypt } from 'jose'
 import type { Context } from '../cluster/context.ts'
-import { HoldfastError } from '../errors.ts'
+import { badRequest } from '../errors.ts'
 import { sharedSecret } from '../store/open.ts'
 
 /** A built-in client keeps its token, so that removing its secret ends the session too. */
@@ -40,8 +40,7 @@ export class SealedCookies {
       .setAudience(name)
       .setExpirationTime(Math.floor(Date.now() / 1000) + seconds)
       .encrypt(await this.sharedKey())
-    if (sealed.length > LONGEST_VALUE)
-      throw new HoldfastError('bad_request', 'This sign-in does not fit in a cookie.')
+    if (sealed.length > LONGEST_VALUE) throw badRequest('This sign-in does not fit in a cookie.')
     const secure = this.context.config.publicUrl?.startsWith('https:')
     // Lax, because the identity provider sends the browser back from another site.
     setCookie(exchange, name, sealed, { path: this.path, httpOnly: true, sameSite: 'Lax', secure })

@@ -4,7 +4,7 @@ import * as openid from 'openid-client'
 import { Issuer } from '../auth/issuer.ts'
 import { connect, describedRefusalIn, detailOf, refusalIn } from '../auth/provider.ts'
 import type { IssuerConfig, OidcConfig } from '../config/auth.ts'
-import { HoldfastError } from '../errors.ts'
+import { HoldfastError, unavailable } from '../errors.ts'
 
 // How `openid-client` says that an answer came, and failed its checks.
 const FAILED_CHECKS = [
@@ -83,11 +83,7 @@ export class OidcClient {
         ? refused('the ID token belongs to another sign-in')
         : refused(`the answer or its ID token is not valid (${detail})`)
     }
-    return new HoldfastError(
-      'unavailable',
-      `The identity provider at ${this.config.issuer} did not answer as one.`,
-      { cause },
-    )
+    return unavailable(`The identity provider at ${this.config.issuer} did not answer as one.`, { cause })
   }
 }
 

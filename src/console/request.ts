@@ -6,7 +6,7 @@ import { type AdminClient, adminClient } from '../admin/client.ts'
 import type { Caller } from '../auth/authenticate.ts'
 import type { RequestContext } from '../cluster/context.ts'
 import type { Config } from '../config/config.ts'
-import { HoldfastError } from '../errors.ts'
+import { badRequest, HoldfastError } from '../errors.ts'
 import { readBody } from '../iceberg/request-body.ts'
 
 // Room for the longest filter, with every character escaped.
@@ -25,7 +25,7 @@ export const rootOf = ({ publicUrl }: Config): string =>
 export async function readForm({ req }: Exchange): Promise<URLSearchParams> {
   // Hono's `csrf` checks only the content types that a form can have, so no other may be read as a form.
   if (req.header('content-type')?.split(';')[0] !== FORM_TYPE)
-    throw new HoldfastError('bad_request', `A form must be sent as ${FORM_TYPE}.`)
+    throw badRequest(`A form must be sent as ${FORM_TYPE}.`)
   return new URLSearchParams(String(await readBody(req.raw.body, req.header('content-length'), FORM_BYTES)))
 }
 

@@ -6,7 +6,7 @@ import { secureHeaders } from 'hono/secure-headers'
 import type { Authenticator } from '../auth/authenticate.ts'
 import { matchSecret } from '../auth/secrets.ts'
 import type { Context, InRequest } from '../cluster/context.ts'
-import { asHoldfastError, HoldfastError } from '../errors.ts'
+import { asHoldfastError, forbidden, notFound } from '../errors.ts'
 import { BarePage, Page, type View } from './layout.tsx'
 import { changesPage } from './pages/changes.tsx'
 import { explainPage } from './pages/explain.tsx'
@@ -104,10 +104,7 @@ export function consoleRoutes(context: Context, authenticator: Authenticator): H
     }
     const form = isPost ? await readForm(exchange) : new URLSearchParams()
     if (isPost && !matchSecret([session.formToken], form.get('formToken') ?? '')) {
-      throw new HoldfastError(
-        'forbidden',
-        'This form is not from the current session. Reload its page and try again.',
-      )
+      throw forbidden('This form is not from the current session. Reload its page and try again.')
     }
     const request = new ConsoleRequest(exchange.env, exchange, session.caller, session.formToken, form)
     const result = await handler(request, exchange).catch((error) => failure(error, exchange))
@@ -137,9 +134,7 @@ export function consoleRoutes(context: Context, authenticator: Authenticator): H
   for (const [path, handler] of Object.entries(ACTIONS)) app.post(path, signedIn(handler))
   return app.get('/*', signedIn(noSuchPage)).onError((thrown, exchange) => {
     // Only `csrf` throws one of these.
-    const crossSite =
-      thrown instanceof HTTPException &&
-      new HoldfastError('forbidden', 'This form was sent from another site.')
+    const crossSite = thrown instanceof HTTPException && forbidden('This form was sent from another site.')
     const { title, body, status } = failure(crossSite || thrown, exchange)
     return render(
       exchange,
@@ -153,5 +148,5 @@ export function consoleRoutes(context: Context, authenticator: Authenticator): H
 
 async function noSuchPage(request: ConsoleRequest) {
   if (request.path.endsWith('/')) return request.link(request.path.slice(0, -1), request.query)
-  throw new HoldfastError('not_found', 'The console has no such page.')
+  throw notFound('The console has no such page.')
 }

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto'
 import { type Context as Exchange, Hono } from 'hono'
 import type { Authenticator, Caller } from '../auth/authenticate.ts'
 import type { Context, InRequest } from '../cluster/context.ts'
-import { HoldfastError } from '../errors.ts'
+import { HoldfastError, notFound } from '../errors.ts'
 import { userPrincipal } from '../policy/policy.ts'
 import { type Identity, SealedCookies } from './cookies.ts'
 import { Button, fieldsOf } from './forms.tsx'
@@ -74,7 +74,7 @@ export class SignIn {
   }
 
   private async leaveForProvider(exchange: Exchange): Promise<Response> {
-    if (!this.oidc) throw new HoldfastError('not_found', 'Single sign-on is not configured.')
+    if (!this.oidc) throw notFound('Single sign-on is not configured.')
     const attempt = newAttempt()
     const next = this.destination(exchange.req.query('next'))
     await this.cookies.set(exchange, 'holdfast_sign_in', { ...attempt, next }, ATTEMPT_SECONDS)

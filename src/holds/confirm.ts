@@ -4,7 +4,7 @@ import type { CatalogCall } from '../access/call.ts'
 import type { Context } from '../cluster/context.ts'
 import { type Deadline, deadlineIn, pollUntil } from '../cluster/wait.ts'
 import { enginesOf, isRangerEngine, type RangerEngine } from '../config/engines.ts'
-import { HoldfastError } from '../errors.ts'
+import { unavailable } from '../errors.ts'
 import { catalogOf, formatName, type Name } from '../policy/names.ts'
 import type { Refusal } from '../policy/plan/move.ts'
 import { resolve } from '../policy/resolve.ts'
@@ -26,9 +26,8 @@ export async function requireConfirmed(
   const wait = requester.enforcement.imposes(longest, Math.min(longest, OBSERVED_DEADLINE_MS))
   const deadline = deadlineIn(wait, requester.signal, context.closing)
   const silence = await confirmRestrictions(context, from, to, deadline)
-  if (requester.signal.aborted) throw new HoldfastError('unavailable', 'The client hung up.')
-  if (silence && context.closing.aborted)
-    throw new HoldfastError('unavailable', 'This replica is shutting down. Try again.')
+  if (requester.signal.aborted) throw unavailable('The client hung up.')
+  if (silence && context.closing.aborted) throw unavailable('This replica is shutting down. Try again.')
   if (silence) requester.refuseWith(new Refused(what, silence))
 }
 

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { HoldfastError } from '../errors.ts'
+import { badRequest } from '../errors.ts'
 import type { Action } from '../policy/rule-spec.ts'
 import { writePathProperties } from '../policy/table/locations.ts'
 import type { TableKind } from '../policy/table/tables.ts'
@@ -54,8 +54,7 @@ export function actionsNeeded(commit: Commit): Action[] {
   for (const { action } of commit.updates) {
     if (WRITES.includes(action)) actions.add('write')
     else if (!ALTERATIONS.includes(action)) {
-      throw new HoldfastError(
-        'bad_request',
+      throw badRequest(
         `Holdfast does not know the update ${JSON.stringify(action)}, so it cannot authorise it.`,
       )
     } else if (!isCreate(commit)) actions.add('alter')

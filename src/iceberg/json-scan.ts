@@ -101,9 +101,8 @@ export function checkStructure(json: Buffer, maxDepth: number): Key[] {
       }
       position = end - 1
     } else if (byte === OPEN_OBJECT || byte === OPEN_ARRAY) {
-      if (open.push(byte === OPEN_OBJECT ? new Set() : undefined) > maxDepth) {
+      if (open.push(byte === OPEN_OBJECT ? new Set() : undefined) > maxDepth)
         throw new SyntaxError(`its nesting is deeper than the limit of ${maxDepth} levels`)
-      }
     } else if (byte === CLOSE_OBJECT || byte === CLOSE_ARRAY) {
       open.pop()
     }

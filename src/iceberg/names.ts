@@ -1,6 +1,6 @@
 // Names as they travel in paths and bodies.
 import { z } from 'zod'
-import { HoldfastError } from '../errors.ts'
+import { badRequest, HoldfastError } from '../errors.ts'
 import { LIMITS } from '../limits.ts'
 import type { Name } from '../policy/names.ts'
 import type { TableKind } from '../policy/table/tables.ts'
@@ -31,10 +31,7 @@ export function decodeSegment(segment: string): string {
   try {
     return decodeURIComponent(segment.replaceAll('+', ' '))
   } catch {
-    throw new HoldfastError(
-      'bad_request',
-      `The path is not valid: ${quote(segment)} is not percent-encoded UTF-8.`,
-    )
+    throw badRequest(`The path is not valid: ${quote(segment)} is not percent-encoded UTF-8.`)
   }
 }
 
@@ -71,9 +68,8 @@ function whyRefused(level: string): string | undefined {
 }
 
 export function checkNamespace(levels: readonly string[], forbidden: readonly string[]): void {
-  if (levels.length === 0 || levels.length > LIMITS.namespaceDepth) {
+  if (levels.length === 0 || levels.length > LIMITS.namespaceDepth)
     throw new HoldfastError('unsupported_name', `A namespace must have 1 to ${LIMITS.namespaceDepth} levels.`)
-  }
   for (const level of levels) {
     checkLevel(level)
     const separator = forbidden.find((text) => level.includes(text))

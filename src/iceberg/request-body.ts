@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer'
 import { randomUUID } from 'node:crypto'
 import type { z } from 'zod'
-import { HoldfastError, messageOf } from '../errors.ts'
+import { badRequest, HoldfastError, messageOf } from '../errors.ts'
 import { LIMITS } from '../limits.ts'
 import { describeIssues } from '../validation.ts'
 import { checkStructure, type Key } from './json-scan.ts'
@@ -33,7 +33,7 @@ export function parseJson(body: Buffer): unknown {
     const escapedKeys = checkStructure(body, LIMITS.jsonDepth)
     return escapedKeys.length > 0 ? parseWithPlaceholders(body, escapedKeys) : JSON.parse(body.toString())
   } catch (error) {
-    throw new HoldfastError('bad_request', `The request body is not valid JSON: ${messageOf(error)}.`)
+    throw badRequest(`The request body is not valid JSON: ${messageOf(error)}.`)
   }
 }
 
@@ -41,10 +41,7 @@ export function checkShape<Schema extends z.ZodType>(schema: Schema, value: unkn
   const result = schema.safeParse(value, { reportInput: true })
   if (result.success) return result.data
   const problems = describeIssues(result.error).slice(0, 10)
-  throw new HoldfastError(
-    'bad_request',
-    `The ${what} is not valid: ${problems.map(({ text }) => text).join('; ')}.`,
-  )
+  throw badRequest(`The ${what} is not valid: ${problems.map(({ text }) => text).join('; ')}.`)
 }
 
 export const parseBody = <Schema extends z.ZodType>(schema: Schema, body: Buffer): z.output<Schema> =>

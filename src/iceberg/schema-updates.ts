@@ -1,6 +1,6 @@
 // What a commit would do to a table's schemas, worked out as the catalog will.
 import { z } from 'zod'
-import { HoldfastError } from '../errors.ts'
+import { badRequest, conflict } from '../errors.ts'
 import { formerColumns } from '../policy/table/column-history.ts'
 import type { Commit } from './commit.ts'
 import { type Members, readMember } from './json-scan.ts'
@@ -58,16 +58,14 @@ function missingPins({ requirements }: Commit, actual: Record<string, unknown>):
     const given = requirements?.find((requirement) => requirement.type === type)
     if (value === undefined || given?.[member] === value) return []
     if (!given) return [{ type, [member]: value }]
-    throw new HoldfastError(
-      'conflict',
+    throw conflict(
       `Requirement failed: the table's ${member} is ${value}, not ${JSON.stringify(given[member])}. Reload it and try again.`,
     )
   })
 }
 
 function refuseSelection(id: number): never {
-  throw new HoldfastError(
-    'bad_request',
+  throw badRequest(
     `Cannot set the current schema to ${id}: the table has no such schema. Use -1 for the one last added by the commit.`,
   )
 }

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto'
 import { isIP } from 'node:net'
 import { z } from 'zod'
-import { HoldfastError } from '../errors.ts'
+import { badRequest, HoldfastError } from '../errors.ts'
 import { parseBody } from './request-body.ts'
 
 const LONGEST_URI = 8192
@@ -62,9 +62,8 @@ function interpret(members: SignRequest['members']): SignRequest {
       name.trim().toLowerCase() === wanted ? values : [],
     )
   const withoutPort = (text: string) => text.toLowerCase().replace(/:(80|443)$/, '')
-  if (header('host').some((given) => withoutPort(given) !== withoutPort(authority))) {
+  if (header('host').some((given) => withoutPort(given) !== withoutPort(authority)))
     throw unsignable('its Host header is not the host of its uri')
-  }
 
   const query = new URLSearchParams(search)
   const isBulkDelete = members.method === 'POST' && query.has('delete')
@@ -134,9 +133,8 @@ function keysToDelete(xml: string): string[] {
   const entries = [...inner.matchAll(ENTRY)]
   const isWhole = entries.reduce((length, [text]) => length + text.length, 0) === inner.length
   const keys = entries.flatMap(([, key]) => key ?? [])
-  if (!isWhole || keys.length === 0 || /&(?!(amp|lt|gt|quot|apos);)/.test(inner)) {
+  if (!isWhole || keys.length === 0 || /&(?!(amp|lt|gt|quot|apos);)/.test(inner))
     throw unsignable('its body is not a plain list of keys to delete')
-  }
   return keys.map((key) => key.replace(/&(\w+);/g, (_, name: string) => ENTITIES[name] ?? ''))
 }
 
@@ -160,4 +158,4 @@ export function liesIn({ bucket, key }: S3Path, location: string): boolean {
 
 export const uriOf = ({ bucket, key }: S3Path): string => `s3://${bucket}/${key}`
 
-const unsignable = (why: string) => new HoldfastError('bad_request', `The request cannot be signed: ${why}.`)
+const unsignable = (why: string) => badRequest(`The request cannot be signed: ${why}.`)

@@ -55,9 +55,8 @@ export function* overlapsOf(
       own.filter((each) => isInside(place, each)).flatMap((each) => index.around(each, counts)),
     )
     for (const table of index.overlapping(place, counts)) {
-      if (!neighbours.has(table) && isInTheWay(snapshot, claimant, table, vanished.has(table.id))) {
+      if (!neighbours.has(table) && isInTheWay(snapshot, claimant, table, vanished.has(table.id)))
         yield { location, table }
-      }
     }
   }
 }

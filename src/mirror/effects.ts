@@ -68,19 +68,16 @@ function accessEffects(context: PolicyContext, policy: RangerPolicy, isCondition
       to: among(targetsOf, policy.denyPolicyItems, access, 'restrict'),
       except: among(subjectsOf, policy.denyExceptions, access, 'allow'),
     }))
-    if (new Set(denials.map(audienceKey)).size > 1 && denials.some(appliesToAnyone)) {
+    if (new Set(denials.map(audienceKey)).size > 1 && denials.some(appliesToAnyone))
       context.note(`Denying one of ${accesses.join(' and ')} denies ${action} as a whole.`)
-    }
     denied.push(...denials)
     // Denying `describe` would stop every action, those that the policy allows too.
-    if (policy.isDenyAllElse && action !== 'describe') {
+    if (policy.isDenyAllElse && action !== 'describe')
       denied.push({ action, to: [EVERYONE], except: to }, { action, to: except, except: [] })
-    }
   }
   const restrictions = grouped(denied).map(({ actions, ...audience }) => ({ deny: actions, ...audience }))
-  if (restrictions.some(({ deny }) => deny.includes('describe') && !deny.includes('select'))) {
+  if (restrictions.some(({ deny }) => deny.includes('describe') && !deny.includes('select')))
     context.note('Denying show hides the table, and a hidden table cannot be used at all.')
-  }
   return {
     grants: grouped(allowed).map(({ actions, ...audience }) => ({ allow: actions, ...audience })),
     restrictions,

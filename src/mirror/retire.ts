@@ -2,7 +2,7 @@
 // its restrictions, guards and stored set until an admin forgets it.
 import { and, isNotNull, isNull, lt, notInArray } from 'drizzle-orm'
 import type { Context } from '../cluster/context.ts'
-import { HoldfastError } from '../errors.ts'
+import { conflict, notFound } from '../errors.ts'
 import { noticed } from '../policy/change.ts'
 import { isRestriction } from '../policy/rule.ts'
 import { editPolicy } from '../rules/edit.ts'
@@ -57,15 +57,14 @@ export async function retireUnconfigured(context: Context): Promise<void> {
 export async function forgetMirror(context: Context, name: string, actor: string): Promise<void> {
   await editPolicy(context, { actor, trigger: 'api' }, async (draft, tx) => {
     if (name.includes('\0') || (await tx.$count(mirrors, named(name))) === 0)
-      throw new HoldfastError('not_found', `There is no mirror named ${name}.`)
+      throw notFound(`There is no mirror named ${name}.`)
     const abandoned = isAbandoned(context, (await readHead(tx)).now)
     const gone = await tx
       .delete(mirrors)
       .where(and(named(name), abandoned))
       .returning({ name: mirrors.name })
     if (gone.length === 0) {
-      throw new HoldfastError(
-        'conflict',
+      throw conflict(
         `Mirror ${name} is still in use. Take it out of every replica's configuration, and wait for replicas.lease.`,
       )
     }

@@ -27,9 +27,8 @@ export function replaceMirrored(context: Context, draft: Draft, mirror: string, 
     requireUnheld(context, draft, before, after)
     draft.putRule(after)
   }
-  for (const guard of guards.values()) {
+  for (const guard of guards.values())
     if (guard.mirror === mirror && !kept.has(guard.id)) draft.putGuard(guard.id, null)
-  }
   for (const guard of wanted.guards) {
     if (!isDeepStrictEqual(guards.get(guard.id), guard)) draft.putGuard(guard.id, guard)
   }

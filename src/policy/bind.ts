@@ -109,9 +109,8 @@ export function maskOn(select: Decision, name: string): BoundMask | undefined {
 }
 
 function filterOn(filter: Filter, table: ColumnHistory): BoundFilter {
-  if ('operands' in filter) {
+  if ('operands' in filter)
     return { op: filter.op, operands: filter.operands.map((operand) => filterOn(operand, table)) }
-  }
   const column = requireColumn(table.columns, filter.column)
   const [other] = otherNamesOf(table, column.name)
   if (other) {

@@ -98,9 +98,8 @@ export class Policy {
   putRole(name: string, members: readonly string[]): void {
     this.deleteRole(name)
     this.membersByRole.set(name, members)
-    for (const member of members) {
+    for (const member of members)
       this.rolesByMember.set(member, (this.rolesByMember.get(member) ?? new Set()).add(name))
-    }
   }
 
   deleteRole(name: string): void {
@@ -140,9 +139,8 @@ export class Policy {
     const known = this.expanded.get(principal)
     if (known) return known
     const subjects = new Set(principal.subjects)
-    for (const subject of subjects) {
+    for (const subject of subjects)
       for (const role of this.rolesByMember.get(subject) ?? []) subjects.add(`role:${role}`)
-    }
     this.expanded.set(principal, subjects)
     return subjects
   }

@@ -101,9 +101,8 @@ export type RuleSpec = Omit<RuleFields, 'origin' | 'source' | 'copiedFrom' | 'to
 
 export const ruleSchema = ruleFields
   .superRefine((rule, context) => {
-    for (const [field, message] of mistakesIn(rule)) {
+    for (const [field, message] of mistakesIn(rule))
       context.addIssue({ code: 'custom', path: field ? [field] : [], message })
-    }
   })
   .transform(
     ({ origin: _origin, source: _source, copiedFrom: _copiedFrom, except, ...rule }): RuleSpec => ({
@@ -156,9 +155,8 @@ function* mistakesIn(rule: RuleFields): Generator<[field: string | undefined, me
   if (rule.allow && !rule.to) yield ['to', 'an allow must say whom it is for']
   if (rule.via && !rule.allow) yield ['via', 'only an allow has via; a restriction applies everywhere']
   if (rule.mask && !rule.columns) yield ['columns', 'a mask must name its columns']
-  if (rule.columns && !rule.mask && !(rule.allow ?? rule.deny)?.every((action) => action === 'select')) {
+  if (rule.columns && !rule.mask && !(rule.allow ?? rule.deny)?.every((action) => action === 'select'))
     yield ['columns', 'columns go with a mask, or with an allow or deny of select alone']
-  }
   const parsers = {
     table: (value: string) => parseScope('table', value),
     namespace: (value: string) => parseScope('namespace', value),

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { commitCreate, commitTables, type TableCommit, unknownOutcome } from '../commits/commit.ts'
-import { HoldfastError } from '../errors.ts'
+import { badRequest } from '../errors.ts'
 import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import { commitSchema, isCreate } from '../iceberg/commit.ts'
 import { encodeJson, joinObject, splitArray, splitObject } from '../iceberg/json-scan.ts'
@@ -37,10 +37,7 @@ export async function commitTable(call: Call): Promise<Answer> {
 export async function commitTransaction(call: Call): Promise<Answer> {
   const commits = parseBody(transactionSchema, call.body)['table-changes']
   if (commits.some(isCreate)) {
-    throw new HoldfastError(
-      'bad_request',
-      'A transaction cannot create a table through Holdfast. Commit the create by itself.',
-    )
+    throw badRequest('A transaction cannot create a table through Holdfast. Commit the create by itself.')
   }
   const members = splitObject(call.body)
   const bodies = splitArray(members.get('table-changes') as Buffer)
@@ -57,6 +54,6 @@ function forPath(body: Buffer, { namespace, name }: Identifier, named: NamedTabl
   const path = named.name.slice(1)
   if (sameSpelling([...namespace, name], path)) return body
   if (!sameSpelling([...namespace.slice(1), name], path))
-    throw new HoldfastError('bad_request', 'The identifier in the body is not the one in the path.')
+    throw badRequest('The identifier in the body is not the one in the path.')
   return Buffer.concat(joinObject(splitObject(body).set('identifier', encodeJson(identifierOf(named.name)))))
 }

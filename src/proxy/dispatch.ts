@@ -5,7 +5,7 @@ import { Denied, Requester, type Resource } from '../access/requester.ts'
 import { ANONYMOUS, type Authenticator, type Caller } from '../auth/authenticate.ts'
 import { grantToken } from '../auth/token-endpoint.ts'
 import { type Context, type RequestContext, upstreamOf } from '../cluster/context.ts'
-import { HoldfastError } from '../errors.ts'
+import { badRequest, HoldfastError } from '../errors.ts'
 import type { Answer } from '../iceberg/answer.ts'
 import { checkLevel, decodeSegment, noSuch } from '../iceberg/names.ts'
 import { readBody } from '../iceberg/request-body.ts'
@@ -163,9 +163,8 @@ function resourceOf(call: Call): Resource | undefined {
 }
 
 function bodyOf(message: IncomingMessage, limit?: number): Promise<Buffer> {
-  if ((message.headers['content-encoding'] ?? 'identity') !== 'identity') {
-    throw new HoldfastError('bad_request', 'A request body must not be compressed.')
-  }
+  if ((message.headers['content-encoding'] ?? 'identity') !== 'identity')
+    throw badRequest('A request body must not be compressed.')
   // The socket has to outlive a refusal, or the client would never read it.
   return readBody(message.iterator({ destroyOnReturn: false }), message.headers['content-length'], limit)
 }

@@ -5,7 +5,7 @@ import type { Socket } from 'node:net'
 import type { Authenticator } from '../auth/authenticate.ts'
 import { nextBatch } from '../batch.ts'
 import type { Context, RequestContext } from '../cluster/context.ts'
-import { asHoldfastError, HoldfastError } from '../errors.ts'
+import { asHoldfastError, unavailable } from '../errors.ts'
 import { type Answer, errorAnswer, jsonAnswer } from '../iceberg/answer.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 import { destinationFinder } from './destination.ts'
@@ -61,7 +61,7 @@ function shed({ metrics }: Context, { config }: Upstream): Answer {
   metrics.shed.inc({ limit: 'upstreamRequests' })
   const message = `Too many requests are waiting for the catalog behind ${config.name}. Try again.`
   return {
-    ...jsonAnswer(new HoldfastError('unavailable', message).toBody(), 503),
+    ...jsonAnswer(unavailable(message).toBody(), 503),
     headers: { 'retry-after': '1' },
   }
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { HoldfastError } from '../errors.ts'
+import { badRequest } from '../errors.ts'
 import type { Answer } from '../iceberg/answer.ts'
 import { parseBody, parseJson } from '../iceberg/request-body.ts'
 import { authorizeForcedDrop, dropOneByOne, dropRecursively } from '../tables/drop-namespace.ts'
@@ -46,7 +46,6 @@ export async function dropNamespace(call: Call): Promise<Answer> {
 function flag({ query }: Call, name: string): boolean {
   // The last one is the one that is relayed.
   const value = query.getAll(name).at(-1)?.toLowerCase() ?? 'false'
-  if (value !== 'true' && value !== 'false')
-    throw new HoldfastError('bad_request', `${name} must be true or false.`)
+  if (value !== 'true' && value !== 'false') throw badRequest(`${name} must be true or false.`)
   return value === 'true'
 }

@@ -2,7 +2,7 @@
 import { Enforcement } from '../access/enforcement.ts'
 import type { Caller } from '../auth/authenticate.ts'
 import { type Context, findUpstream } from '../cluster/context.ts'
-import { HoldfastError } from '../errors.ts'
+import { forbidden, type HoldfastError } from '../errors.ts'
 import type { Answer } from '../iceberg/answer.ts'
 import { liesIn, type SignRequest, uriOf } from '../iceberg/sign-request.ts'
 import { ownLocations, sharingFor } from '../locations/shared.ts'
@@ -41,7 +41,7 @@ export function tablesToSign(
 }
 
 export const inNoTable = ({ actor }: Caller): HoldfastError =>
-  new HoldfastError('forbidden', `The request is not signed: it is for no table that ${actor} may read.`)
+  forbidden(`The request is not signed: it is for no table that ${actor} may read.`)
 
 /** Only an observed catalog gets as far as its signer. */
 export function signForNoTable(call: Call, { members }: SignRequest): Promise<Answer> {

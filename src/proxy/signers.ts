@@ -1,6 +1,6 @@
 // Finds the upstream's signer for a table. Clients are told only of Holdfast's.
 import { z } from 'zod'
-import { HoldfastError } from '../errors.ts'
+import { forbidden } from '../errors.ts'
 import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import { encodeJson, type Members, readMember } from '../iceberg/json-scan.ts'
 import { parseLoadResult } from '../iceberg/load-result.ts'
@@ -83,10 +83,7 @@ async function askForSigning(call: Call, named: NamedTable, identity: Identity) 
   if (isSuccess(answer)) return parseLoadResult('table', answer.body)
   if (answer.status === 404) throw noSuch(named.kind, named.name)
   if (answer.status >= 500 || answer.status === 429) throw call.upstream.unexpected(answer, 'its signer')
-  throw new HoldfastError(
-    'forbidden',
-    `The catalog will not sign for ${formatName(named.name)}: it answered ${answer.status}.`,
-  )
+  throw forbidden(`The catalog will not sign for ${formatName(named.name)}: it answered ${answer.status}.`)
 }
 
 function remembered({ signers }: Call, key: string, find: () => Promise<Signer>): Promise<Signer> {

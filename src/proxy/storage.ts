@@ -1,5 +1,5 @@
 // The routes besides a load that reach a table's files: credentials and scan planning.
-import { HoldfastError } from '../errors.ts'
+import { forbidden } from '../errors.ts'
 import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import { parseJson } from '../iceberg/request-body.ts'
 import { ownClaims, requireSharedStagings } from '../locations/staging.ts'
@@ -19,7 +19,7 @@ export async function loadCredentials(call: Call): Promise<Answer> {
   if (staged) return staged
   if (!mayHaveCredentials(call, named, expected, identityFor(call, named, expected))) {
     const message = `${call.requester.caller.actor} may not write ${formatName(named.name)}, and the catalog has no readerAuth through which to get read-only credentials.`
-    throw new HoldfastError('forbidden', message)
+    throw forbidden(message)
   }
   return relayRead(call)
 }

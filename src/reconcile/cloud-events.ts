@@ -1,6 +1,6 @@
 // CloudEvents 1.0 over HTTP, structured, batched or binary, read into the two events that matter here.
 import { z } from 'zod'
-import { HoldfastError } from '../errors.ts'
+import { badRequest } from '../errors.ts'
 import { type Identifier, identifierSchema, UNIT_SEPARATOR } from '../iceberg/names.ts'
 import { checkShape, parseJson } from '../iceberg/request-body.ts'
 import type { TableKind } from '../policy/table/tables.ts'
@@ -43,8 +43,7 @@ const lakekeeperSchema = z.object({ 'tabular-id': uuid, namespace: z.string(), n
 /** A malformed event fails the whole request, before any of it is applied. */
 export function readEvents(headers: Readonly<Record<string, string>>, body: unknown): ReceivedEvent[] {
   const raw = headers['ce-specversion'] ? [{ ...attributesIn(headers), data: body }] : [body].flat()
-  if (raw.length > MOST_EVENTS)
-    throw new HoldfastError('bad_request', `A batch may have at most ${MOST_EVENTS} events.`)
+  if (raw.length > MOST_EVENTS) throw badRequest(`A batch may have at most ${MOST_EVENTS} events.`)
   return raw.map((each) => {
     const envelope = checkShape(cloudEventSchema, each, 'CloudEvent')
     return { id: envelope.id, type: envelope.type, event: tableEventIn(envelope) }
@@ -80,6 +79,6 @@ function attributesIn(headers: Readonly<Record<string, string>>): Record<string,
   try {
     return Object.fromEntries(attributes.map(([name, value]) => [name.slice(3), decodeURIComponent(value)]))
   } catch {
-    throw new HoldfastError('bad_request', 'A ce- header is not percent-encoded UTF-8.')
+    throw badRequest('A ce- header is not percent-encoded UTF-8.')
   }
 }

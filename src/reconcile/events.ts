@@ -104,9 +104,8 @@ function respell({ context, cause }: Delivery, table: Table, name: Name): Promis
 /** Where the table or view with the event's uuid is now. Lakekeeper, which leaves that out, never has a uuid twice. */
 async function findByUuid({ context, upstream, uuid = '', kind = 'table' }: Delivery) {
   const { concurrency } = context.config.reconcile
-  for (const record of context.ledger.snapshot.tables.withUuid(upstream.config.name, uuid)) {
+  for (const record of context.ledger.snapshot.tables.withUuid(upstream.config.name, uuid))
     if (await isAtItsName(context, record)) return record.name
-  }
   const listed = await listCatalog(upstream, { concurrency, signal: context.closing })
   const limit = pLimit(concurrency)
   let found: Name | undefined

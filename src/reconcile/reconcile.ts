@@ -97,17 +97,15 @@ export class Reconciler {
     const presentKeys = new Set(present.map((table) => keyOf(table.name)))
     const isKnown = (table: NamedTable) => presentKeys.has(keyOf(table.name))
     const revisited: Observation[] = []
-    for (const batch of batchesOf(listed.filter(isKnown), BATCH)) {
+    for (const batch of batchesOf(listed.filter(isKnown), BATCH))
       revisited.push(...(await this.fetchAll(batch, true)).observations)
-    }
     const lost = vanished + this.countReplaced(present, revisited)
     if (isTooMany(lost)) return stop(lost, 'absent or replaced')
 
     for (const batch of batchesOf(revisited, BATCH)) await this.absorb(batch)
     const unknown = listed.filter((table) => !isKnown(table))
-    for (const batch of batchesOf(unknown, BATCH)) {
+    for (const batch of batchesOf(unknown, BATCH))
       await this.absorb((await this.fetchAll(batch, true)).observations)
-    }
     // A page can skip a name when the list changes while it is read, so each absence is asked about by itself.
     const unseen = known
       .filter(({ id }) => !this.seen.has(id))

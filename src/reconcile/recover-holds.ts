@@ -1,7 +1,7 @@
 // Finishes the holds that no request is driving any more.
 
 import type { Context } from '../cluster/context.ts'
-import { HoldfastError } from '../errors.ts'
+import { notFound } from '../errors.ts'
 import type { Procedure } from '../holds/procedure.ts'
 import { orphanedHolds, type Resolution, recover } from '../holds/recover.ts'
 import type { Hold, Intent } from '../policy/hold.ts'
@@ -42,7 +42,7 @@ export async function recoverHolds(context: Context): Promise<void> {
 export async function resolveHold(context: Context, id: string): Promise<Resolution> {
   await context.ledger.catchUp()
   const hold = context.ledger.snapshot.holds.find((open) => open.id === id)
-  if (!hold) throw new HoldfastError('not_found', `There is no open hold ${id}.`)
+  if (!hold) throw notFound(`There is no open hold ${id}.`)
   const resolution = await recover(context, hold, procedureOf(hold), 'always')
   await context.replica.publish()
   return resolution

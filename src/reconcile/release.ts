@@ -1,5 +1,5 @@
 import type { Context } from '../cluster/context.ts'
-import { HoldfastError } from '../errors.ts'
+import { conflict } from '../errors.ts'
 import { formatName } from '../policy/names.ts'
 import { withSameUuid } from '../policy/table/lineage.ts'
 import { describeReason } from '../policy/table/quarantine.ts'
@@ -15,11 +15,10 @@ export function releaseTable(context: Context, actor: string, id: string): Promi
   return retryWhileHeld(context, async () => {
     const table = tableById(ledger.snapshot, id)
     if (table.tombstone || (table.state !== 'quarantined' && table.predecessors.length === 0))
-      throw new HoldfastError('conflict', `${formatName(table.name)} is ${table.state}, not quarantined.`)
+      throw conflict(`${formatName(table.name)} is ${table.state}, not quarantined.`)
     const departed: Table[] = []
-    for (const other of withSameUuid(ledger.snapshot, table)) {
+    for (const other of withSameUuid(ledger.snapshot, table))
       if (other.tombstone || (await hasLeftItsName(context, other))) departed.push(other)
-    }
 
     return ledger.write(cause, (draft) => {
       for (const each of [table, ...departed]) requireUntouched(draft.snapshot, each)

@@ -36,9 +36,8 @@ async function follow(db: Database, uuid: string | undefined, start: Name, near:
   const isOfTable = and(eq(renames.catalog, catalogOf(start)), inArray(renames.uuid, ['', uuid ?? '']))
   for (const key of reached.keys()) {
     const isNext = and(isOfTable, eq(renames[near], key))
-    for (const rename of await db.select().from(renames).where(isNext).limit(LONGEST_TRAIL)) {
+    for (const rename of await db.select().from(renames).where(isNext).limit(LONGEST_TRAIL))
       if (reached.size < LONGEST_TRAIL && !reached.has(rename[far])) reached.set(rename[far], rename.to)
-    }
   }
   return reached
 }

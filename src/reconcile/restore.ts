@@ -1,6 +1,6 @@
 import type { Context } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
-import { HoldfastError } from '../errors.ts'
+import { conflict } from '../errors.ts'
 import { formatName, type Name } from '../policy/names.ts'
 import { resolve } from '../policy/resolve.ts'
 import { effectKey, isAllow, isCarried, parseRule, type Rule, rescoped } from '../policy/rule.ts'
@@ -26,7 +26,7 @@ export function restoreTable(
       const dead = tableById(draft.snapshot, id)
       if (!dead.tombstone) {
         const message = `${formatName(dead.name)} is ${dead.state}, and only a deleted table can be restored. If it was renamed, adopt it.`
-        throw new HoldfastError('conflict', message)
+        throw conflict(message)
       }
       requireUntouched(draft.snapshot, heir)
       const allows = grants ? allowsToRestore(draft, dead, heir) : []

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Context } from '../cluster/context.ts'
 import { repeat } from '../cluster/wait.ts'
-import { HoldfastError } from '../errors.ts'
+import { unavailable } from '../errors.ts'
 import { beginRun, endRun, renewRun } from '../store/reconciliations.ts'
 import type { ReconciliationResult } from '../store/schema/identity.ts'
 import type { Upstream } from '../upstream/upstream.ts'
@@ -22,7 +22,7 @@ export async function reconcileNow(context: Context, upstream: Upstream, { force
     if (run) break
     await sleep(RETRY_MS)
   }
-  throw new HoldfastError('unavailable', 'The reconciliation was interrupted. Try again.')
+  throw unavailable('The reconciliation was interrupted. Try again.')
 }
 
 /** Does nothing if a run is under way, or began less than `restMs` ago on any replica. */

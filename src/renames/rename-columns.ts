@@ -4,7 +4,7 @@ import type { CatalogCall } from '../access/call.ts'
 import type { Requester } from '../access/requester.ts'
 import { upstreamOf } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
-import { HoldfastError } from '../errors.ts'
+import { conflict } from '../errors.ts'
 import { Busy } from '../holds/busy.ts'
 import { letEnginesCatchUp, requireConfirmed } from '../holds/confirm.ts'
 import { copiesOf, type HeldChange, type Procedure, Refused, refusalSentence } from '../holds/procedure.ts'
@@ -46,8 +46,7 @@ export function schemaChange(call: CatalogCall, { id, kind, name }: Table, commi
       const seen = await inspect(call.upstream, { kind, name })
       if (!seen) throw noSuch(kind, name)
       const table = await bind(context, { kind, name, facts: seen.facts, since })
-      if (table.id !== id)
-        throw new HoldfastError('conflict', `${formatName(name)} was replaced. Reload it and try again.`)
+      if (table.id !== id) throw conflict(`${formatName(name)} was replaced. Reload it and try again.`)
       requester.requireUnquarantined(table)
       const { after, pins } = applySchemaUpdates(metadataOf(seen), commit)
       change.pins = pins

@@ -2,7 +2,7 @@
 
 import { authorizeRawAccess, SECOND_NAME } from '../access/authorize.ts'
 import type { Config } from '../config/config.ts'
-import { HoldfastError } from '../errors.ts'
+import { badRequest } from '../errors.ts'
 import { BindError, bindFilter, maskOn, masksOn } from '../policy/bind.ts'
 import { type Decision, decide, decidingRules, mayReadColumn } from '../policy/decide.ts'
 import { formatName, type Target } from '../policy/names.ts'
@@ -95,12 +95,11 @@ export function explain(config: Config, point: PointInTime, question: Question):
 export function ruledColumn(table: Table | undefined, asked: string | undefined): string | undefined {
   if (!table || asked === undefined) return asked
   // A rule on a struct covers its fields.
-  for (const name of [asked, asked.split('.')[0] ?? '']) {
+  for (const name of [asked, asked.split('.')[0] ?? ''])
     if (everyName(table).some((column) => sameColumn(column.name, name))) return name
-  }
   const likely = closestColumn(table, asked)
   const hint = likely ? ` Did you mean ${likely}?` : ''
-  throw new HoldfastError('bad_request', `${formatName(table.name)} has no column ${asked}.${hint}`)
+  throw badRequest(`${formatName(table.name)} has no column ${asked}.${hint}`)
 }
 
 export function closestColumn({ columns }: Table, written: string): string | undefined {

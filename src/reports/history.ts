@@ -2,7 +2,7 @@
 
 import { and, gt, inArray, lte, max } from 'drizzle-orm'
 import type { Context } from '../cluster/context.ts'
-import { HoldfastError } from '../errors.ts'
+import { badRequest } from '../errors.ts'
 import type { Name } from '../policy/names.ts'
 import { Policy } from '../policy/policy.ts'
 import type { Known } from '../policy/resolve.ts'
@@ -59,16 +59,14 @@ export async function pointInTime(
   const policy = new Policy()
   for (const [name, members] of roles) policy.putRole(name, members)
   const restored = [...earlier.values()].flatMap((stored) => (stored ? parseRule(stored) : []))
-  for (const rule of rules.filter(({ id }) => !earlier.has(id)).concat(restored)) {
+  for (const rule of rules.filter(({ id }) => !earlier.has(id)).concat(restored))
     if (matters(rule, policy)) policy.putRule(rule)
-  }
   return { policy, version, tableNames: () => namesAt(context, version) }
 }
 
 async function versionAt({ db }: Context, at: Date | number): Promise<number> {
-  if (at instanceof Date && at.getTime() > Date.now() + 60_000) {
-    throw new HoldfastError('bad_request', `${at.toISOString()} is in the future.`)
-  }
+  if (at instanceof Date && at.getTime() > Date.now() + 60_000)
+    throw badRequest(`${at.toISOString()} is in the future.`)
   const lastRevisionBy = (time: Date) =>
     db
       .select({ last: max(revisions.revision) })

@@ -107,9 +107,8 @@ function lossesOf(
       const ifIn = group && `group:${group}`
       const loss = losses.get(key) ?? { subject, ifIn, count: 0, tables: [], rules: [] }
       if (loss.count++ < SAMPLES) loss.tables.push(formatName(name))
-      for (const { id } of is.blockers.length > 0 ? is.blockers : was.select.allows) {
+      for (const { id } of is.blockers.length > 0 ? is.blockers : was.select.allows)
         if (loss.rules.length < SAMPLES && !loss.rules.includes(id)) loss.rules.push(id)
-      }
       losses.set(key, loss)
       return true
     }
@@ -123,9 +122,8 @@ function lossesOf(
     const restricted = after.membersOf(
       (roles.length > 0 ? all : added).filter(isRestriction).flatMap(({ to }) => to),
     )
-    for (const subject of restricted.filter((each) => spared.includes(each) && !isBuiltIn(config, each))) {
+    for (const subject of restricted.filter((each) => spared.includes(each) && !isBuiltIn(config, each)))
       for (const group of groups) loses({ subject, groups: [group.slice('group:'.length)] })
-    }
   }
   return [...losses.values()].sort((a, b) => a.subject.localeCompare(b.subject))
 }

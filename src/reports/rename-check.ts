@@ -5,7 +5,7 @@ import { authorizeRename, type Decider, firstRefusal, SECOND_NAME } from '../acc
 import { isEnforcedAt } from '../access/enforcement.ts'
 import type { Context } from '../cluster/context.ts'
 import { enginesOf } from '../config/engines.ts'
-import { HoldfastError } from '../errors.ts'
+import { badRequest } from '../errors.ts'
 import { decide } from '../policy/decide.ts'
 import { describeIntent } from '../policy/hold.ts'
 import { catalogOf, formatName, type Name, sameName, tableTarget } from '../policy/names.ts'
@@ -59,9 +59,8 @@ export interface Rename {
 
 export async function checkRename(context: Context, rename: Rename): Promise<RenameCheck> {
   const { from, to } = rename
-  if (!sameName([catalogOf(from)], [catalogOf(to)])) {
-    throw new HoldfastError('bad_request', 'A table can only be renamed within its catalog.')
-  }
+  if (!sameName([catalogOf(from)], [catalogOf(to)]))
+    throw badRequest('A table can only be renamed within its catalog.')
   const engines = enginesOf(context.config.engines, catalogOf(to))
   const statuses = await Promise.all(engines.map((engine) => engineStatus(context, engine)))
   const silent = statuses.filter(({ state }) => state === 'silent').map(({ name }) => name)
@@ -136,11 +135,9 @@ function* warningsFor({ replica }: Context, { from, to, by }: Rename, plan: Move
   if (!snapshot.tables.at(from)) yield `Holdfast knows no table named ${formatName(from)}.`
   const hold = snapshot.holdOn(tableTarget(from)) ?? snapshot.holdOn(tableTarget(to))
   if (hold) yield `It would wait for ${describeIntent(hold.intent)}.`
-  for (const { name, mirror } of guardMove(snapshot.policy, { table: from }, { table: to }).left) {
+  for (const { name, mirror } of guardMove(snapshot.policy, { table: from }, { table: to }).left)
     yield `Ranger policy ${name} of mirror ${mirror} stays on the old name, so its readers may lose access.`
-  }
   if (!by && plan.gained.length > 0) yield 'It gives more access, so only a caller with raw access may do it.'
-  if (silent.length > 0 && resolve(snapshot, from).restrictions.length > 0) {
+  if (silent.length > 0 && resolve(snapshot, from).restrictions.length > 0)
     yield `It would wait for ${listed(silent.map((name) => `engine ${name}`))} to poll, and be refused at the deadline.`
-  }
 }

@@ -12,9 +12,8 @@ export interface Someone {
 export function principalOf({ auth }: Config, { subject, groups }: Someone, via: Principal['via']) {
   const [, kind, name = ''] = /^(\w+):(.*)$/s.exec(subject) ?? []
   if (kind === 'engine') return enginePrincipal(name)
-  if (kind === 'user') {
+  if (kind === 'user')
     return userPrincipal(name, groups ?? auth.clients.find(({ id }) => id === name)?.groups ?? [], via)
-  }
   return { subjects: [subject, ...(groups ?? []).map((group) => `group:${group}`), 'everyone'], via }
 }
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { and, gt, inArray } from 'drizzle-orm'
 import type { Context } from '../cluster/context.ts'
-import { HoldfastError, type Reason } from '../errors.ts'
+import { conflict, HoldfastError, type Reason } from '../errors.ts'
 import { type Entry, type PlannedEntry, type Step, stepFor } from '../policy/plan/apply.ts'
 import { Policy, withInnerRoles } from '../policy/policy.ts'
 import { parseRule, type StoredRule, specOf } from '../policy/rule.ts'
@@ -123,7 +123,7 @@ function refuse(obstacles: readonly Obstacle[]): void {
 }
 
 const outdatedPlan = (version: number, expected: number) =>
-  new HoldfastError('conflict', `The policy is at version ${version}, not ${expected}. Plan again.`)
+  conflict(`The policy is at version ${version}, not ${expected}. Plan again.`)
 
 async function wasEditedSince(tx: Database, version: number): Promise<boolean> {
   const isEdit = and(inArray(policyEdits.kind, ['rule', 'role']), gt(policyEdits.version, version))

@@ -54,9 +54,8 @@ async function bindListed(context: Context, names: readonly Name[], attempt: Att
   const namespaces = new Map(unbound.map((name) => [keyOf(parentOf(name)), parentOf(name)]))
   const loads: Promise<void>[] = []
   const list = async (namespace: Name) => {
-    for (const table of await listTables(upstreamOf(context, namespace), namespace)) {
+    for (const table of await listTables(upstreamOf(context, namespace), namespace))
       if (wanted.has(keyOf(table.name))) loads.push(attempt(table.name, () => observeTable(context, table)))
-    }
   }
   await Promise.all([...namespaces.values()].map((namespace) => attempt(namespace, () => list(namespace))))
   await Promise.all(loads)

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util'
 import type { Context } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
 import { deadlineIn } from '../cluster/wait.ts'
-import { HoldfastError } from '../errors.ts'
+import { conflict, HoldfastError, notFound } from '../errors.ts'
 import { Busy, whenFree } from '../holds/busy.ts'
 import type { Cause } from '../policy/change.ts'
 import { type Hold, heldBy } from '../policy/hold.ts'
@@ -62,11 +62,10 @@ export async function saveRule(
   await bindNamed(context, [spec])
   return editPolicy(context, { actor, trigger: 'api' }, (draft) => {
     const before = draft.snapshot.policy.rules.get(spec.id)?.stored
-    if (before && mode === 'create') {
+    if (before && mode === 'create')
       throw new HoldfastError('already_exists', `Rule ${spec.id} already exists. Use PUT to replace it.`)
-    }
     if (expectedTag !== undefined && expectedTag !== (before && tagOf(before)))
-      throw new HoldfastError('conflict', `Nothing was saved: rule ${spec.id} changed after it was read.`)
+      throw conflict(`Nothing was saved: rule ${spec.id} changed after it was read.`)
     const { origin = 'api', source, copiedFrom } = before ?? {}
     const rule: StoredRule = { ...spec, origin, ...(source && { source }), ...(copiedFrom && { copiedFrom }) }
     changeRule(context, draft, spec.id, rule)
@@ -76,7 +75,7 @@ export async function saveRule(
 
 export function deleteRule(context: Context, actor: string, id: string): Promise<void> {
   return editPolicy(context, { actor, trigger: 'api' }, (draft) => {
-    if (!draft.snapshot.policy.rules.has(id)) throw new HoldfastError('not_found', `There is no rule ${id}.`)
+    if (!draft.snapshot.policy.rules.has(id)) throw notFound(`There is no rule ${id}.`)
     changeRule(context, draft, id, null)
   })
 }
@@ -92,11 +91,11 @@ export function saveRole(
 
 export function deleteRole(context: Context, actor: string, name: string): Promise<void> {
   return editPolicy(context, { actor, trigger: 'api' }, (draft) => {
-    if (!draft.policy.roles.has(name)) throw new HoldfastError('not_found', `There is no role ${name}.`)
+    if (!draft.policy.roles.has(name)) throw notFound(`There is no role ${name}.`)
     const lifted = draft.policy.rulesRelyingOn(name)
     if (lifted.length > 0) {
       const message = `Deleting role ${name} would free its members from ${lifted.map(describeRule).join(' and ')}. Change those rules first.`
-      throw new HoldfastError('conflict', message, { rows: lifted.map(rowOf) })
+      throw conflict(message, { rows: lifted.map(rowOf) })
     }
     changeRole(draft, name, null)
   })
@@ -107,7 +106,7 @@ export function changeRule(context: Context, draft: Draft, id: string, stored: S
   const before = draft.snapshot.policy.rules.get(id)
   if (isDeepStrictEqual(before?.stored ?? null, stored)) return
   if (before?.stored.origin === 'ranger') {
-    throw new HoldfastError('conflict', `Rule ${id} mirrors a Ranger policy. Change it in Ranger.`, {
+    throw conflict(`Rule ${id} mirrors a Ranger policy. Change it in Ranger.`, {
       rows: [rowOf(before)],
     })
   }

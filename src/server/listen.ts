@@ -6,7 +6,7 @@ import type { AddressInfo } from 'node:net'
 import { isDeepStrictEqual } from 'node:util'
 import type { Context } from '../cluster/context.ts'
 import { readTls, type TlsFiles } from '../config/tls.ts'
-import { HoldfastError, messageOf } from '../errors.ts'
+import { messageOf, unavailable } from '../errors.ts'
 import { LIMITS } from '../limits.ts'
 import { BodyBudget } from './body-budget.ts'
 import { answerUnreadable } from './unreadable.ts'
@@ -14,9 +14,7 @@ import { answerUnreadable } from './unreadable.ts'
 // Longer than load balancers keep an idle connection, so that they are the side that closes it.
 const KEEP_ALIVE_MS = 120_000
 const CERTIFICATE_CHECK_MS = 2000
-const NO_ROOM = JSON.stringify(
-  new HoldfastError('unavailable', 'Too many large requests are under way. Try again.').toBody(),
-)
+const NO_ROOM = JSON.stringify(unavailable('Too many large requests are under way. Try again.').toBody())
 
 export interface Address {
   readonly host: string
@@ -55,7 +53,7 @@ export async function listen(
   server.on('clientError', answerUnreadable)
   server.on('drop', () => context.metrics.shed.inc({ limit: 'connections' }))
   await once(server.listen(port, host), 'listening').catch((cause) => {
-    throw new HoldfastError('unavailable', `Cannot listen on ${host}:${port}: ${messageOf(cause)}`, { cause })
+    throw unavailable(`Cannot listen on ${host}:${port}: ${messageOf(cause)}`, { cause })
   })
   const bound = (server.address() as AddressInfo).port
   return {

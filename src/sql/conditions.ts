@@ -18,9 +18,8 @@ export function renderCondition(dialect: Dialect, condition: Condition<Column, B
 
   if ('value' in condition) return compare(condition.op, condition.value)
   if ('values' in condition) return `${name} ${operator} (${condition.values.map(render).join(', ')})`
-  if ('pattern' in condition) {
+  if ('pattern' in condition)
     return `${name} ${operator} ${dialect.text(condition.pattern)}${dialect.likeEscape}`
-  }
   if (!('low' in condition)) return `${name} ${operator}`
   return condition.op === 'between'
     ? `${name} BETWEEN ${render(condition.low)} AND ${render(condition.high)}`

@@ -16,9 +16,8 @@ export type SqlDialect = keyof typeof DIALECTS
 
 /** Safe to join with AND or OR. A tree has no NOT, so FALSE for one condition can only hide more. */
 export function filterSql(dialect: SqlDialect, filter: BoundFilter): string {
-  if ('operands' in filter) {
+  if ('operands' in filter)
     return `(${filter.operands.map((operand) => filterSql(dialect, operand)).join(` ${filter.op.toUpperCase()} `)})`
-  }
   const sql = attempt(() => renderCondition(DIALECTS[dialect], filter))
   return sql instanceof BindError ? 'FALSE' : sql
 }

@@ -10,9 +10,8 @@ export type Applied = Record<PlannedEntry['kind'], Map<string, { entry: unknown;
 
 export async function readApplied(db: Database, source: string): Promise<Applied> {
   const applied: Applied = { rule: new Map(), role: new Map() }
-  for (const row of await db.select().from(appliedEntries).where(eq(appliedEntries.source, source))) {
+  for (const row of await db.select().from(appliedEntries).where(eq(appliedEntries.source, source)))
     applied[row.kind].set(row.id, row)
-  }
   return applied
 }
 

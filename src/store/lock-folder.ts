@@ -5,7 +5,7 @@ import { mkdir, mkdtemp, rm, symlink } from 'node:fs/promises'
 import { connect, createServer } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
-import { HoldfastError, messageOf } from '../errors.ts'
+import { messageOf, unavailable } from '../errors.ts'
 
 const LONGEST_SOCKET_PATH = 100
 
@@ -23,7 +23,7 @@ export async function lockFolder(folder: string): Promise<() => Promise<void>> {
       })
     })
   } catch (cause) {
-    throw new HoldfastError('unavailable', `Cannot open dataDir ${folder}: ${messageOf(cause)}`, { cause })
+    throw unavailable(`Cannot open dataDir ${folder}: ${messageOf(cause)}`, { cause })
   }
   return async () => void (await once(server.close(), 'close'))
 }

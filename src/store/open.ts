@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto'
 import { sql } from 'drizzle-orm'
 import { readMigrationFiles } from 'drizzle-orm/migrator'
 import type { Config } from '../config/config.ts'
-import { HoldfastError } from '../errors.ts'
+import { unavailable } from '../errors.ts'
 import { secrets } from './schema/cluster.ts'
 import { head } from './schema/policy.ts'
 import { type Database, MIGRATIONS, type Store } from './store.ts'
@@ -23,8 +23,7 @@ async function refuseNewerFormat(store: Store): Promise<void> {
   const known = readMigrationFiles(MIGRATIONS).length
   if (applied <= known) return
   await store.close()
-  throw new HoldfastError(
-    'unavailable',
+  throw unavailable(
     `The store has format ${applied}, and this Holdfast knows only up to ${known}. Run the newer release, or restore a backup.`,
   )
 }

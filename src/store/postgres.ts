@@ -1,7 +1,7 @@
 import { drizzle } from 'drizzle-orm/postgres-js'
 import { migrate } from 'drizzle-orm/postgres-js/migrator'
 import postgres from 'postgres'
-import { HoldfastError, messageOf } from '../errors.ts'
+import { messageOf, unavailable } from '../errors.ts'
 import { MIGRATIONS, type Store, WRITES_CHANNEL } from './store.ts'
 
 const MIGRATION_LOCK = 0x486f6c64
@@ -30,7 +30,7 @@ async function migrateAlone(url: string): Promise<void> {
   const client = postgres(url, { ...OPTIONS, max: 1 })
   try {
     await client`select pg_advisory_lock(${MIGRATION_LOCK})`.catch((cause) => {
-      throw new HoldfastError('unavailable', `Cannot connect to the database: ${messageOf(cause)}`, { cause })
+      throw unavailable(`Cannot connect to the database: ${messageOf(cause)}`, { cause })
     })
     await migrate(drizzle(client), MIGRATIONS)
   } finally {

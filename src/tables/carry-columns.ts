@@ -37,9 +37,8 @@ export function carryColumns(
 
   const renames = plan.renames.filter(({ isCurrent }) => isCurrent)
   if (renames.length === 0) return
-  for (const { from, to } of renames) {
+  for (const { from, to } of renames)
     recordLeftPolicies(draft, { table, column: from }, { table, column: to }, plan.left)
-  }
   const named = renames.map(({ from, to }) => `${from} to ${to}`).join(', ')
   const gains = plan.gained.map((rule) => ` ${rule.to.join(', ')} gained access through rule ${rule.id}.`)
   draft.record({

@@ -1,7 +1,7 @@
 import type { CatalogCall } from '../access/call.ts'
 import { type Context, upstreamOf } from '../cluster/context.ts'
 import { deadlineIn } from '../cluster/wait.ts'
-import { HoldfastError, hasReason, messageOf } from '../errors.ts'
+import { HoldfastError, hasReason, messageOf, unavailable } from '../errors.ts'
 import { runHold } from '../holds/driver.ts'
 import type { HeldChange } from '../holds/procedure.ts'
 import { type Answer, isRejection, isSuccess } from '../iceberg/answer.ts'
@@ -61,8 +61,7 @@ export function createTable(
       // A replica that is behind may still have the allows of the last table at this name.
       const deadline = deadlineIn(context.config.holds.deadline, requester.signal)
       const behind = await context.replica.awaitOthers(deadline)
-      if (behind.length > 0)
-        throw new HoldfastError('unavailable', `Replica ${behind.join(', ')} is behind. Try again.`)
+      if (behind.length > 0) throw unavailable(`Replica ${behind.join(', ')} is behind. Try again.`)
       body = (await creation.place?.()) ?? body
     },
     // A create is never in doubt: one that lands later brings no rules, and is bound when it is first loaded.

@@ -2,7 +2,7 @@
 
 import type { CatalogCall } from '../access/call.ts'
 import { deadlineIn } from '../cluster/wait.ts'
-import { HoldfastError } from '../errors.ts'
+import { unavailable } from '../errors.ts'
 import { Busy, whenFree } from '../holds/busy.ts'
 import { noSuch } from '../iceberg/names.ts'
 import type { NamedTable } from '../policy/hold.ts'
@@ -27,9 +27,7 @@ export async function whenNotMoving<Result>(
       return attempt()
     })
   } catch (error) {
-    throw error instanceof Busy
-      ? new HoldfastError('unavailable', error.message, { rows: error.rows })
-      : error
+    throw error instanceof Busy ? unavailable(error.message, { rows: error.rows }) : error
   }
 }
 

@@ -4,7 +4,7 @@ import { authorizeDropOfAll } from '../access/authorize.ts'
 import type { CatalogCall } from '../access/call.ts'
 import { type Requester, targetOf } from '../access/requester.ts'
 import { type Context, upstreamOf } from '../cluster/context.ts'
-import { HoldfastError } from '../errors.ts'
+import { conflict, HoldfastError } from '../errors.ts'
 import { runHold } from '../holds/driver.ts'
 import { causeOf } from '../holds/finalize.ts'
 import type { HeldChange, Procedure } from '../holds/procedure.ts'
@@ -60,7 +60,7 @@ function requireDropOfAll(requester: Requester, name: Name): void {
 async function unlessIgnored(context: Context, name: Name, answer: Answer<Buffer>): Promise<Answer<Buffer>> {
   if (!isSuccess(answer) || !(await tablesLeft(context, name))?.length) return answer
   const message = `The catalog did not drop what is in ${formatName(name)}. If it has no recursive drop, set recursiveDrop: emulate.`
-  return jsonAnswer(new HoldfastError('conflict', message).toBody(), 409)
+  return jsonAnswer(conflict(message).toBody(), 409)
 }
 
 /** Undefined once the namespace itself is gone. */

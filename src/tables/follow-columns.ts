@@ -1,7 +1,7 @@
 // Columns that have their new names already, whether through a hold or behind the proxy.
 
 import type { Draft } from '../cluster/draft.ts'
-import { HoldfastError } from '../errors.ts'
+import { conflict, HoldfastError } from '../errors.ts'
 import { formatName } from '../policy/names.ts'
 import { planColumnMove } from '../policy/plan/column-move.ts'
 import { losesCaseCollision } from '../policy/resolve.ts'
@@ -54,7 +54,7 @@ export function adoptColumns(draft: Draft, table: Table): Table {
   if (!ruledColumns) {
     if (state !== 'quarantined') return table
     const message = `Cannot adopt ${formatName(name)}: there are no rules to carry to it. It can only be released.`
-    throw new HoldfastError('conflict', message)
+    throw conflict(message)
   }
   const plan = planColumnMove(draft.snapshot.policy, name, ruledColumns, table)
   if (plan.refusal) {
@@ -65,11 +65,7 @@ export function adoptColumns(draft: Draft, table: Table): Table {
   }
   const earlier = withSameUuid(draft.snapshot, table).filter(({ id }) => table.predecessors.includes(id))
   const reason = reasonToQuarantine(draft.snapshot, table, earlier)
-  if (reason)
-    throw new HoldfastError(
-      'conflict',
-      `Cannot adopt the columns of ${formatName(name)}: ${describeReason(reason)}.`,
-    )
+  if (reason) throw conflict(`Cannot adopt the columns of ${formatName(name)}: ${describeReason(reason)}.`)
   carryColumns(draft, name, plan)
   draft.record({
     kind: 'table:release',

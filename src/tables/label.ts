@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import { type Context, findUpstream } from '../cluster/context.ts'
-import { HoldfastError } from '../errors.ts'
+import { badRequest, conflict } from '../errors.ts'
 import type { LabelPatch } from '../policy/change.ts'
 import { formatName } from '../policy/names.ts'
 import { findColumn } from '../policy/table/columns.ts'
@@ -18,7 +18,7 @@ export function labelTable(context: Context, actor: string, id: string, patch: L
       const table = tableById(draft.snapshot, id)
       if (table.tombstone) {
         const message = `That ${formatName(table.name)} is deleted. Restore it to a table, and label that one.`
-        throw new HoldfastError('conflict', message)
+        throw conflict(message)
       }
       const labels = patched(table, patch)
       if (isDeepStrictEqual({ ...table, ...labels }, table)) return table
@@ -37,7 +37,7 @@ function patched(table: Table, { owner = table.owner, tags = table.tags, ...patc
   const columnTags = { ...table.columnTags }
   for (const [name, given] of Object.entries(patch.columnTags ?? {})) {
     const column = findColumn(table.columns, name)
-    if (!column) throw new HoldfastError('bad_request', `${formatName(table.name)} has no column ${name}.`)
+    if (!column) throw badRequest(`${formatName(table.name)} has no column ${name}.`)
     if (given.length > 0) columnTags[column.id] = [...new Set(given)]
     else delete columnTags[column.id]
   }

@@ -4,7 +4,7 @@ import { type Context, upstreamOf } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
 import type { Snapshot } from '../cluster/snapshot.ts'
 import { deadlineIn } from '../cluster/wait.ts'
-import { HoldfastError } from '../errors.ts'
+import { notFound } from '../errors.ts'
 import { requireFree, whenFree } from '../holds/busy.ts'
 import type { Cause } from '../policy/change.ts'
 import { formatName, leafOf, type Name, tableTarget } from '../policy/names.ts'
@@ -17,7 +17,7 @@ import { bind } from './bind.ts'
 
 export function tableById({ tables }: Snapshot, id: string): Table {
   const table = tables.get(id)
-  if (!table) throw new HoldfastError('not_found', `There is no table with the id ${id}.`)
+  if (!table) throw notFound(`There is no table with the id ${id}.`)
   return table
 }
 
@@ -53,7 +53,7 @@ export async function findAt(context: Context, given: Name, cause: Cause): Promi
 
 export async function requireAt(context: Context, name: Name, cause: Cause): Promise<Table> {
   const table = await findAt(context, name, cause)
-  if (!table) throw new HoldfastError('not_found', `The catalog has no table or view ${formatName(name)}.`)
+  if (!table) throw notFound(`The catalog has no table or view ${formatName(name)}.`)
   return table
 }
 

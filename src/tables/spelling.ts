@@ -46,9 +46,8 @@ async function whyMisspelled({ context, requester }: CatalogCall, resource: Reso
   if (!requester.decide('describe', targetOf(resource)).visible) return undefined
 
   const { policy, tables } = context.replica.current()
-  if (policy.hasCollationMatch(targetOf(resource)) && (await collates(upstream))) {
+  if (policy.hasCollationMatch(targetOf(resource)) && (await collates(upstream)))
     return `is, to the catalog, another spelling of a name that a rule restricts. ${AS_LISTED}, or have an admin spell the rule this way`
-  }
   if (isTable && tables.at(resource.name)) return undefined
   const isAlias =
     (await isNamespaceAlias(upstream, isTable ? parentOf(resource.name) : resource.name)) ||

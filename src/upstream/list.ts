@@ -88,9 +88,8 @@ export async function isLeftOut(
 
 /** Whether the catalog lists the table, and each namespace above it, under this name. */
 export async function isListedName(upstream: Upstream, table: NamedTable): Promise<boolean> {
-  for (let name = parentOf(table.name); name.length > 1; name = parentOf(name)) {
+  for (let name = parentOf(table.name); name.length > 1; name = parentOf(name))
     if (await isLeftOut(upstream, { kind: 'namespace', name })) return false
-  }
   return !(await isLeftOut(upstream, table))
 }
 

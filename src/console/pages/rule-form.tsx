@@ -1,7 +1,7 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
 // Between a rule and the fields of its form.
 import { parse } from 'yaml'
-import { HoldfastError } from '../../errors.ts'
+import { badRequest } from '../../errors.ts'
 import type { StoredRule } from '../../policy/rule.ts'
 import { ACTIONS, NAMED_MASKS } from '../../policy/rule-spec.ts'
 import { kindOf, maskText, RULE_KINDS } from '../../reports/rule-text.ts'
@@ -117,9 +117,6 @@ function maskIn(text: string): unknown {
     // An alias can make a cycle, which has no JSON.
     return text.startsWith('{') ? parse(text, { maxAliasCount: 0 }) : text
   } catch {
-    throw new HoldfastError(
-      'bad_request',
-      'The mask is not valid: write it as in a policy file, such as {constant: hidden}.',
-    )
+    throw badRequest('The mask is not valid: write it as in a policy file, such as {constant: hidden}.')
   }
 }

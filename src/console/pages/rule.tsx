@@ -1,5 +1,5 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
-import { HoldfastError } from '../../errors.ts'
+import { conflict, type HoldfastError } from '../../errors.ts'
 import type { StoredRule } from '../../policy/rule.ts'
 import { audienceText, ruleText } from '../../reports/rule-text.ts'
 import { tagOf } from '../../rules/edit.ts'
@@ -26,7 +26,7 @@ export async function saveRule(request: ConsoleRequest) {
   // Saving a form that was opened before a rename would move the rule back to the old name.
   if (before && form.get('seen') !== tagOf(before)) {
     const why = 'Nothing was saved: the rule changed after you opened it. This is how it is now.'
-    return ruleView(request, before, formOf(before), new HoldfastError('conflict', why))
+    return ruleView(request, before, formOf(before), conflict(why))
   }
   const save = async () => {
     const json = ruleIn(form, before)

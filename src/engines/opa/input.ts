@@ -1,6 +1,6 @@
 // What Trino's OPA plugin sends. Members that Holdfast does not use are ignored, since releases add more.
 import { z } from 'zod'
-import { HoldfastError } from '../../errors.ts'
+import { badRequest } from '../../errors.ts'
 
 const schema = z.object({ catalogName: z.string(), schemaName: z.string() })
 const table = schema.extend({ tableName: z.string() })
@@ -60,5 +60,5 @@ export function trinoNameOf(given: Resource | undefined): TrinoName {
 
 export function present<Value>(value: Value | undefined, what: string): Value {
   if (value !== undefined) return value
-  throw new HoldfastError('bad_request', `The request names no ${what}, which its operation needs.`)
+  throw badRequest(`The request names no ${what}, which its operation needs.`)
 }

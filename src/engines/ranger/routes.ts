@@ -6,7 +6,7 @@ import type { Poll } from '../../cluster/confirmations.ts'
 import type { Context } from '../../cluster/context.ts'
 import { deadlineIn, timeLeft } from '../../cluster/wait.ts'
 import { isRangerEngine, type RangerEngine } from '../../config/engines.ts'
-import { HoldfastError } from '../../errors.ts'
+import { badRequest, HoldfastError } from '../../errors.ts'
 import { noticed } from '../../policy/change.ts'
 import { RangerDocuments, type VersionedDocument } from './documents.ts'
 
@@ -63,10 +63,7 @@ function readPoll(engine: RangerEngine, query: Record<string, string>): Poll {
   const { lastKnownVersion = '-1', pluginId = '', clusterName = '', lastActivationTime = '' } = query
   const version = /^-?\d{1,15}$/.test(lastKnownVersion) ? Number(lastKnownVersion) : Number.NaN
   if (!(version < Date.now() + FURTHEST_AHEAD_MS)) {
-    throw new HoldfastError(
-      'bad_request',
-      'lastKnownVersion is not a version that Holdfast could have served.',
-    )
+    throw badRequest('lastKnownVersion is not a version that Holdfast could have served.')
   }
   const label = (text: string) => text.replace(/\p{Cc}/gu, '').slice(0, LONGEST_ID)
   return {

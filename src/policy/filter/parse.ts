@@ -15,9 +15,8 @@ const TYPED_LITERAL = /^(date|time|timestamp|uuid)$/i
 
 /** Parses the SQL-like filter language. Only the tree goes further: no engine ever sees the text. */
 export function parseFilter(source: string): Filter {
-  if (source.length > LIMITS.filterLength) {
+  if (source.length > LIMITS.filterLength)
     throw filterError(LIMITS.filterLength, `a filter may have ${LIMITS.filterLength} characters at most`)
-  }
   return new FilterParser(source).parse()
 }
 
@@ -47,9 +46,8 @@ class FilterParser {
   }
 
   private term(depth: number): Filter {
-    if (depth > LIMITS.filterDepth) {
+    if (depth > LIMITS.filterDepth)
       throw filterError(this.peek().position, `it nests deeper than ${LIMITS.filterDepth} levels`)
-    }
     if (this.accept('not')) return negate(this.term(depth + 1))
     if (this.accept('(')) {
       const inner = this.disjunction(depth + 1)
@@ -92,9 +90,8 @@ class FilterParser {
   private likePattern(): string {
     const { type, text, position } = this.peek()
     if (type !== 'string') throw this.expected('a pattern in single quotes')
-    if (text.replace(/\\[\\%_]/g, '').includes('\\')) {
+    if (text.replace(/\\[\\%_]/g, '').includes('\\'))
       throw filterError(position, 'in a LIKE pattern, a backslash may only come before %, _ or a backslash')
-    }
     return this.take().text
   }
 

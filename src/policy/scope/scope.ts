@@ -21,9 +21,8 @@ const bareLevels = new LRUCache<string, Glob>({ max: 4096, memoMethod: (text) =>
 
 export function parseScope(type: Scope['type'], text: string): Scope {
   const levels = parseLevels(text)
-  if (type === 'table' && levels.length < 3) {
+  if (type === 'table' && levels.length < 3)
     throw invalid(text, 'a table is named as catalog.namespace.table')
-  }
   return { type, text, levels }
 }
 

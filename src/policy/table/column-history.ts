@@ -67,9 +67,8 @@ export function hasNames(seen: ColumnHistory, wanted: ColumnHistory): boolean {
 /** The names that come to stand for two columns, or that two columns take from each other. */
 export function newlySharedNames(before: ColumnHistory, after: ColumnHistory): SharedName[] {
   const owners = new Map<string, Set<number>>()
-  for (const { id, name } of [...everyName(before), ...everyName(after)]) {
+  for (const { id, name } of [...everyName(before), ...everyName(after)])
     owners.set(fold(name), (owners.get(fold(name)) ?? new Set()).add(id))
-  }
   const [current, known] = [new Set(before.columns.map(pairKey)), new Set(everyName(before).map(pairKey))]
   return [
     ...after.columns.filter((column) => !current.has(pairKey(column))),

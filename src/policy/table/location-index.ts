@@ -32,9 +32,8 @@ export class Locations<Table extends Stored> {
       if (!node.tables) node.tables = [table]
       else if (node.tables.at(-1) !== table) node.tables.push(table)
     }
-    for (const folder of strayFolders(table)) {
+    for (const folder of strayFolders(table))
       this.strays.set(folder, (this.strays.get(folder) ?? new Set()).add(table))
-    }
   }
 
   /** The tables that have a location at or above the place, the nearest first. `counts` may leave locations out. */
