@@ -11,7 +11,7 @@ export const unreadable = (why: string, cause?: unknown) =>
 /** A bare array, or one under a key. */
 const listUnder = <Item extends z.ZodType>(keys: readonly string[], item: Item) =>
   z.preprocess(
-    (json) => (Array.isArray(json) ? json : keys.map((key) => Object(json)[key]).find(Boolean)),
+    (json) => (Array.isArray(json) ? json : (keys.map((key) => Object(json)[key]).find(Boolean) ?? null)),
     z.array(item, `must be a list, or hold one under ${keys[0]}`),
   )
 

@@ -208,8 +208,7 @@ test('a mask that refers to itself is a mistake beside the form', async () => {
 })
 
 test("a table's page shows its rules, its names and a rename's preview", async () => {
-  const namespace = await lab.namespace()
-  await ok(lab.admin.createTable(namespace, 'orders'))
+  const namespace = await lab.namespace('orders')
   const name = `lake.${namespace}.orders`
   await ok(lab.admin.api('PUT', '/rules/no-drop', { deny: 'drop', table: name }))
   const [{ id }] = (await lab.admin.api('GET', `/tables?name=${name}`)).body.items

@@ -54,7 +54,7 @@ about: Ranger denies a table whose masked column once had an empty name, and ser
 tables: [orders, odd]
 before:
   - { table: odd, renameColumns: { email: "" } }
-  - { table: odd, renameColumns: { "": email } }
+  - { table: odd, renameColumns: { "": email, id: null } }
 rules:
   - { allow: select, namespace: lake.NS, to: [user:ada, user:eve] }
   - { mask: hash, namespace: lake.NS, columns: email, to: user:eve }
