@@ -77,13 +77,36 @@ const withReason = (reason: Reason) => (message: string, options?: Options) =>
   new HoldfastError(reason, message, options)
 
 export const badRequest = withReason('bad_request')
+export const unauthenticated = withReason('unauthenticated')
 export const forbidden = withReason('forbidden')
 export const notFound = withReason('not_found')
 export const conflict = withReason('conflict')
+export const outcomeUnknown = withReason('outcome_unknown')
 export const unavailable = withReason('unavailable')
+
+/** The item that a caller named. `noun` says what the items are. */
+export function findNamed<Item extends { name: string }>(
+  items: readonly Item[],
+  name: string,
+  noun: string,
+): Item {
+  const item = items.find((each) => each.name === name)
+  if (!item) throw notFound(`There is no ${noun} named ${name}.`)
+  return item
+}
 
 export const hasReason = (error: unknown, reason: Reason): error is HoldfastError =>
   error instanceof HoldfastError && error.reason === reason
+
+/** What `attempt` gives, or else its refusal. Any other error is thrown. */
+export function orRefusal<Result>(attempt: () => Result): Result | HoldfastError {
+  try {
+    return attempt()
+  } catch (error) {
+    if (error instanceof HoldfastError) return error
+    throw error
+  }
+}
 
 /** An unforeseen error may quote a secret or a statement, so callers get only a pointer to the log. */
 export function asHoldfastError(error: unknown): HoldfastError {

@@ -1,11 +1,4 @@
-import {
-  type DestinationStream,
-  type Logger,
-  type LoggerOptions,
-  pino,
-  destination as pinoDestination,
-  stdSerializers,
-} from 'pino'
+import { type DestinationStream, type Logger, type LoggerOptions, pino } from 'pino'
 import { isBug } from './errors.ts'
 
 export type Log = Logger
@@ -42,7 +35,7 @@ function isoTime(): () => string {
 
 /** Standard output, written once for each turn of the event loop and not once for each decision. */
 function batched(): DestinationStream {
-  const output = pinoDestination({ sync: true })
+  const output = pino.destination({ sync: true })
   let pending = ''
   const flush = () => {
     if (pending) output.write(pending)
@@ -61,6 +54,6 @@ function batched(): DestinationStream {
 function serializeError(error: unknown): unknown {
   if (!(error instanceof Error)) return String(error)
   if ('params' in error) return serializeError(error.cause)
-  const { type, stack, code } = stdSerializers.errWithCause(error)
+  const { type, stack, code } = pino.stdSerializers.errWithCause(error)
   return { type, message: error.message, code, stack, cause: error.cause && serializeError(error.cause) }
 }

@@ -1,4 +1,12 @@
-import type { z } from 'zod'
+import { z } from 'zod'
+
+/** `OffendingRow`s, as the API declares them. */
+export const rowsSchema = z.array(
+  z.object({ id: z.string(), kind: z.string(), scope: z.string(), missing: z.string().optional() }),
+)
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value)
 
 export interface Problem {
   readonly path: readonly PropertyKey[]

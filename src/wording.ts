@@ -1,9 +1,12 @@
 // Pieces of the sentences that reports and messages are made of.
+import editDistance from 'damerau-levenshtein'
 
 const NAMED_AT_MOST = 4
 
 export const counted = (count: number, noun: string): string =>
   `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`
+
+export const dayOf = (time: Date): string => time.toISOString().slice(0, 10)
 
 export const timeText = (time: Date): string => `${time.toISOString().slice(0, 19).replace('T', ' ')} UTC`
 
@@ -32,29 +35,10 @@ export function closest(word: string, candidates: Iterable<string>): string | un
     const other = plain(candidate)
     const [shorter, longer] = written.length < other.length ? [written, other] : [other, written]
     const allowed = Math.max(1, Math.floor(longer.length / 3))
-    const edits = longer.length - shorter.length > allowed ? Infinity : editDistance(written, other)
+    const edits = longer.length - shorter.length > allowed ? Infinity : editDistance(written, other).steps
     const isPart = shorter.length >= 3 && longer.includes(shorter)
     const cost = edits <= allowed ? edits : isPart ? 100 + longer.length : Infinity
     if (cost < (best?.cost ?? Infinity)) best = { candidate, cost }
   }
   return best?.candidate
-}
-
-/** Insertions, deletions, replacements and swaps of neighbours. */
-function editDistance(a: string, b: string): number {
-  let older: number[] = []
-  let previous = Array.from({ length: b.length + 1 }, (_, index) => index)
-  const at = (row: number[], index: number) => row[index] ?? Infinity
-  for (let i = 1; i <= a.length; i++) {
-    const row = [i]
-    for (let j = 1; j <= b.length; j++) {
-      const isSwap = a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1]
-      const replaced = at(previous, j - 1) + (a[i - 1] === b[j - 1] ? 0 : 1)
-      row.push(
-        Math.min(replaced, at(previous, j) + 1, at(row, j - 1) + 1, isSwap ? at(older, j - 2) + 1 : Infinity),
-      )
-    }
-    ;[older, previous] = [previous, row]
-  }
-  return at(previous, b.length)
 }

@@ -19,8 +19,6 @@ export function logDecision(
   const { decisions } = config.log
   if (decisions === 'none' || (decisions === 'denied' && allowed)) return
   const [name, ids] = [formatName(target.name), rules.map(({ id }) => id)]
-  log.info(
-    { user: actor, [target.type]: name, engine, action, columns, allowed, version, rules: ids },
-    'decision',
-  )
+  const line = { user: actor, [target.type]: name, engine, action, columns, allowed, version, rules: ids }
+  log.info(line, 'decision')
 }

@@ -2,7 +2,7 @@ import type { Caller } from '../auth/authenticate.ts'
 import type { Context } from '../cluster/context.ts'
 import type { CatalogConfig } from '../config/catalogs.ts'
 import { enginesOf } from '../config/engines.ts'
-import { HoldfastError, type Reason } from '../errors.ts'
+import { forbidden, HoldfastError, type Reason } from '../errors.ts'
 import { noSuch } from '../iceberg/names.ts'
 import { type Decision, decide } from '../policy/decide.ts'
 import type { NamedTable } from '../policy/hold.ts'
@@ -13,6 +13,8 @@ import type { Action } from '../policy/rule-spec.ts'
 import { allColumnNames } from '../policy/table/column-history.ts'
 import { describeReason } from '../policy/table/quarantine.ts'
 import type { Table, TableFacts } from '../policy/table/tables.ts'
+import type { Dialect } from '../upstream/dialect.ts'
+import type { Upstream } from '../upstream/upstream.ts'
 import {
   authorize,
   authorizeCommit,
@@ -125,15 +127,11 @@ export class Requester implements Decider {
 
   /** A question asked twice in one request is logged once, with its last answer. */
   logDecisions(): void {
-    const { asked, caller } = this
+    const { asked } = this
+    const { actor, engine } = this.caller
     const distinct = asked.length > 1 ? new Map(asked.map((each) => [questionOf(each.verdict), each])) : asked
     for (const { verdict, columns, version } of distinct.values())
-      logDecision(this.context, verdict, {
-        actor: caller.actor,
-        engine: caller.engine?.name,
-        columns,
-        version,
-      })
+      logDecision(this.context, verdict, { actor, engine: engine?.name, columns, version })
   }
 
   private errorFor(resource: Resource, { action, rules, lacks }: Verdict): HoldfastError {
@@ -141,21 +139,17 @@ export class Requester implements Decider {
     const name = formatName(resource.name)
     // Refusing to make a name is the same whether it exists or not, so that says nothing about it.
     const isNew = action === 'create' || action === 'register'
-    const forbidden = (why: string, shown: readonly Rule[] = []) =>
-      new Denied(
-        'forbidden',
-        `${actor} may not ${action} ${name}: ${why}.`,
-        shown,
-        isNew ? undefined : resource,
-      )
+    const presumed = isNew ? undefined : resource
+    const denied = (why: string, shown: readonly Rule[] = []) =>
+      new Denied('forbidden', `${actor} may not ${action} ${name}: ${why}.`, shown, presumed)
     switch (lacks) {
       case 'visibility':
-        return isNew ? forbidden('no rule allows it') : noSuch(resource.kind, resource.name)
+        return isNew ? denied('no rule allows it') : noSuch(resource.kind, resource.name)
       case 'first_name': {
         // A quarantine stops everyone, so it is the better thing to be told.
         const table = this.context.ledger.snapshot.tables.at(resource.name)
         if (table) this.requireUnquarantined(table)
-        return forbidden(SECOND_NAME)
+        return denied(SECOND_NAME)
       }
       case 'raw_access': {
         const engines = enginesOf(this.context.config.engines, this.catalog.name).map((engine) => engine.name)
@@ -168,12 +162,20 @@ export class Requester implements Decider {
       }
       case 'contents': {
         const message = `${actor} may not drop everything that ${name} could hold. Drop its tables one by one, and then the namespace without recursive or force.`
-        return new HoldfastError('forbidden', message)
+        return forbidden(message)
       }
       default:
-        return forbidden(rules.length > 0 ? `${describeRules(rules)} denies it` : 'no rule allows it', rules)
+        return denied(rules.length > 0 ? `${describeRules(rules)} denies it` : 'no rule allows it', rules)
     }
   }
 }
 
 const questionOf = ({ action, target }: Verdict): string => `${action} ${target.name.join('\x1f')}`
+
+/** Who is asking what of which catalog: a client's request as the layers beneath the proxy see it. */
+export interface CatalogCall {
+  readonly context: Context
+  readonly requester: Requester
+  readonly upstream: Upstream
+  readonly dialect: Dialect
+}

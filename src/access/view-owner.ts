@@ -9,7 +9,7 @@ import { type LoadResult, metadataOf, propertiesOf } from '../iceberg/load-resul
 import type { NamedTable } from '../policy/hold.ts'
 import { formatName } from '../policy/names.ts'
 import { inspect } from '../upstream/fetch.ts'
-import type { CatalogCall } from './call.ts'
+import type { CatalogCall } from './requester.ts'
 
 const RUN_AS_OWNER = 'trino.run-as-owner'
 
@@ -33,10 +33,8 @@ export const hasForgedOwner = (call: CatalogCall, properties: unknown): boolean 
 
 export function refuseForgedOwner(call: CatalogCall, { name }: NamedTable, properties: unknown): void {
   if (!hasForgedOwner(call, properties)) return
-  call.requester.refuse(
-    'forbidden',
-    `Only a Trino engine may set or keep ${RUN_AS_OWNER} on ${formatName(name)}, which makes the view run as that user. Remove the property, or make the change in Trino.`,
-  )
+  const message = `Only a Trino engine may set or keep ${RUN_AS_OWNER} on ${formatName(name)}, which makes the view run as that user. Remove the property, or make the change in Trino.`
+  call.requester.refuse('forbidden', message)
 }
 
 /** Returns updates to append: a view commit cannot require that no engine has set an owner since it was loaded. */

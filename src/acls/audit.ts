@@ -3,6 +3,7 @@ import { and, eq, inArray, lte, sql } from 'drizzle-orm'
 import type { Context } from '../cluster/context.ts'
 import { type AclTarget, entryKey } from '../config/acls.ts'
 import { messageOf, unavailable } from '../errors.ts'
+import { updateIf } from '../store/bulk.ts'
 import { aclJobs, aclTargets } from '../store/schema/acls.ts'
 import { storeClock } from '../store/store.ts'
 import { differenceOf, excessTags } from './acl.ts'
@@ -18,11 +19,8 @@ export async function audit(context: Context, target: AclTarget, repair: boolean
   await enqueue(context, target, 'all')
   // A dry run applies nothing, so there the audit shows how far the files are from the rules.
   const states: AclJob['state'][] = target.dryRun ? ['done', 'parked', 'queued'] : ['done', 'parked']
-  const jobs = await context.db
-    .select()
-    .from(aclJobs)
-    .where(and(jobsOf(target), inArray(aclJobs.state, states)))
-    .orderBy(aclJobs.path)
+  const isAuditable = and(jobsOf(target), inArray(aclJobs.state, states))
+  const jobs = await context.db.select().from(aclJobs).where(isAuditable).orderBy(aclJobs.path)
   const drifted: AclJob[] = []
   let paths = 0
   for (const job of jobs) {
@@ -46,13 +44,12 @@ export async function audit(context: Context, target: AclTarget, repair: boolean
 
 /** Whichever replica first finds the audit due does it. */
 export async function auditIfDue(context: Context, target: AclTarget): Promise<void> {
-  const isDue = lte(aclTargets.auditedAt, sql`${storeClock} - ${target.audit}`)
-  const won = await context.db
-    .update(aclTargets)
-    .set({ auditedAt: storeClock })
-    .where(and(eq(aclTargets.name, target.name), isDue))
-    .returning({ name: aclTargets.name })
-  if (won.length > 0) await audit(context, target, target.repair && !target.dryRun)
+  const isDue = and(
+    eq(aclTargets.name, target.name),
+    lte(aclTargets.auditedAt, sql`${storeClock} - ${target.audit}`),
+  )
+  const isMine = await updateIf(context.db, aclTargets, isDue, { auditedAt: storeClock })
+  if (isMine) await audit(context, target, target.repair && !target.dryRun)
 }
 
 async function inspect(context: Context, target: AclTarget, job: AclJob) {

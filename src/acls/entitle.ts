@@ -7,6 +7,7 @@ import type { Policy } from '../policy/policy.ts'
 import { type Known, resolve } from '../policy/resolve.ts'
 import type { Rule } from '../policy/rule.ts'
 import type { Action } from '../policy/rule-spec.ts'
+import { isEngine, isUser } from '../policy/subjects.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { type Entries, READ, WRITE } from './permissions.ts'
 
@@ -43,9 +44,6 @@ export function entitle(known: Known, table: Table, { principals, exclude }: Acl
   }
   return { entries, withheld }
 }
-
-const isEngine = (subject: string) => subject.startsWith('engine:')
-const isUser = (subject: string) => subject.startsWith('user:')
 
 /** Everyone who could be behind one subject's ACL entry. */
 class PossibleUsers {

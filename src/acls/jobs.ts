@@ -1,5 +1,4 @@
-import type { Context } from '../cluster/context.ts'
-import type { Job } from '../cluster/job.ts'
+import type { Context, Job } from '../cluster/context.ts'
 import type { AclTarget } from '../config/acls.ts'
 import { auditIfDue } from './audit.ts'
 import { enqueue } from './queue.ts'

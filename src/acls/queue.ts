@@ -14,7 +14,7 @@ import type { StoredRule } from '../policy/rule.ts'
 import { parseScope } from '../policy/scope/scope.ts'
 import { ScopeIndex } from '../policy/scope/scope-index.ts'
 import type { Table } from '../policy/table/tables.ts'
-import { inBatches, upsertAll } from '../store/bulk.ts'
+import { deleteAll, updateIf, upsertAll } from '../store/bulk.ts'
 import type { Head } from '../store/delta.ts'
 import { readHead } from '../store/read.ts'
 import { aclJobs, aclTargets } from '../store/schema/acls.ts'
@@ -85,10 +85,12 @@ export function enqueue(
         !scopes || table.revision > cursor.revision || scopes.covering(tableTarget(table.name)).length > 0
     }
     const advance = ({ revision, version }: Head) =>
-      tx
-        .update(aclTargets)
-        .set({ root: target.root, revision, version, digest })
-        .where(eq(aclTargets.name, target.name))
+      updateIf(tx, aclTargets, eq(aclTargets.name, target.name), {
+        root: target.root,
+        revision,
+        version,
+        digest,
+      })
 
     // Holds, guards and rules on tables that are elsewhere change no folder, so no job is read for them.
     if (changed && !(await hasClearedFolder(tx, target))) {
@@ -113,9 +115,7 @@ export function enqueue(
     const written = gone.flatMap((job) => job.written)
     if (hasNewRoot) await addUntracked(tx, cursor, written)
     const paths = gone.map(({ path }) => path)
-    await inBatches(paths, (some) =>
-      tx.delete(aclJobs).where(and(jobsOf(target), inArray(aclJobs.path, some))),
-    )
+    await deleteAll(tx, aclJobs.path, paths, jobsOf(target))
     await upsertAll(tx, aclJobs, [aclJobs.target, aclJobs.path], [...queued, ...relabelled])
     await advance({ revision, version })
     return queued

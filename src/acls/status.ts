@@ -31,16 +31,13 @@ export async function storageAclDrift({ db, config }: Context): Promise<FindingD
     for (const job of await db.select().from(aclJobs).where(where)) {
       const subject = locationOf(target, job.path)
       const folder = job.tables.length > 0 ? `${subject} (${job.tables.join(', ')})` : subject
-      const [sentence, fix] =
-        job.state === 'parked'
-          ? [
-              `The ACL job for ${folder} is parked: ${job.error}`,
-              `Mend the cause, then run holdfast acls retry ${target.name}.`,
-            ]
-          : [
-              `The ACLs of ${folder} are not what the rules give: ${job.drift}`,
-              `Run holdfast acls audit ${target.name} --repair.`,
-            ]
+      const isParked = job.state === 'parked'
+      const sentence = isParked
+        ? `The ACL job for ${folder} is parked: ${job.error}`
+        : `The ACLs of ${folder} are not what the rules give: ${job.drift}`
+      const fix = isParked
+        ? `Mend the cause, then run holdfast acls retry ${target.name}.`
+        : `Run holdfast acls audit ${target.name} --repair.`
       found.push({ subject, sentence: sentence.replace(/\.?$/, '.'), fix, samples: [subject] })
     }
   }

@@ -1,19 +1,23 @@
 // Runs jobs: batch by batch, saving where it has got to, until they are done, replaced or parked.
 
+import { setTimeout as sleep } from 'node:timers/promises'
+import { and, eq, isNotNull, or } from 'drizzle-orm'
 import type { Context } from '../cluster/context.ts'
 import { repeat } from '../cluster/wait.ts'
 import type { AclTarget } from '../config/acls.ts'
-import { messageOf } from '../errors.ts'
+import { messageOf, unavailable } from '../errors.ts'
+import { aclJobs } from '../store/schema/acls.ts'
 import type { AclChange } from './acl.ts'
 import { Claim } from './claim.ts'
 import { type HandMade, handMadeAt } from './hand-made.ts'
 import { openStorage } from './open-storage.ts'
 import type { PathAcl } from './permissions.ts'
 import type { AclJob } from './plan.ts'
-import { enqueue } from './queue.ts'
+import { enqueue, jobsOf } from './queue.ts'
 import { locationOf, type Storage } from './storage.ts'
 import { newKeysOf, survey } from './survey.ts'
 
+const POLL_MS = 50
 const LONGEST_BACKOFF_MS = 600_000
 
 /** Works until no job is due. */
@@ -114,5 +118,15 @@ function withinLimit(change: AclChange, top: PathAcl, limit: number) {
   return {
     change: settingOnly(kept, change),
     overflow: `it needs ${needed} named entries and the limit is ${limit}, so none was added. Map groups in place of users.`,
+  }
+}
+
+/** Helps the workers until every job has been tried once. It does not wait for retries. */
+export async function finishJobs(context: Context, target: AclTarget): Promise<void> {
+  const isOpen = or(isNotNull(aclJobs.worker), and(eq(aclJobs.state, 'queued'), eq(aclJobs.attempts, 0)))
+  for (; ; await sleep(POLL_MS)) {
+    await drain(context, target)
+    if ((await context.db.$count(aclJobs, and(jobsOf(target), isOpen))) === 0) return
+    if (context.closing.aborted) throw unavailable('This replica is shutting down. The jobs stay queued.')
   }
 }

@@ -1,15 +1,14 @@
 import { and, eq, gt } from 'drizzle-orm'
 import { z } from 'zod'
 import { audit } from '../acls/audit.ts'
-import { finishJobs } from '../acls/finish.ts'
 import type { AclJob } from '../acls/plan.ts'
 import { enqueue, jobsOf, retryParked } from '../acls/queue.ts'
 import { aclJobCounts, JOB_STATES } from '../acls/status.ts'
 import { locationOf } from '../acls/storage.ts'
-import { changeOf } from '../acls/work.ts'
+import { changeOf, finishJobs } from '../acls/work.ts'
 import type { Context } from '../cluster/context.ts'
 import type { AclTarget } from '../config/acls.ts'
-import { conflict, notFound } from '../errors.ts'
+import { conflict, findNamed } from '../errors.ts'
 import { aclJobs } from '../store/schema/acls.ts'
 import { byName, pageOf, pageQuery, pageSchema } from './paging.ts'
 import { done, resource, route } from './route.ts'
@@ -35,18 +34,14 @@ const aclJobSchema = z.object({
   drift: z.string().nullable(),
   updatedAt: z.iso.datetime(),
 })
-export const aclTargetSchema = z.object({
+const aclTargetSchema = z.object({
   name: z.string(),
   type: z.enum(['posix', 'adls']),
   root: z.string(),
   dryRun: z.boolean(),
   jobs: countsSchema,
 })
-const aclSyncSchema = z.object({
-  dryRun: z.boolean(),
-  changes: z.array(aclJobSchema),
-  jobs: countsSchema,
-})
+const aclSyncSchema = z.object({ dryRun: z.boolean(), changes: z.array(aclJobSchema), jobs: countsSchema })
 const aclAuditSchema = z.object({
   folders: z.int(),
   paths: z.int(),
@@ -102,22 +97,16 @@ export const aclRoutes = resource()
       const target = targetNamed(context, req.param('name'))
       const dryRun = query.dryRun || target.dryRun
       await context.ledger.catchUp()
-      const readOpen = () =>
-        context.db
-          .select()
-          .from(aclJobs)
-          .where(and(jobsOf(target), eq(aclJobs.state, 'queued')))
+      const isQueued = and(jobsOf(target), eq(aclJobs.state, 'queued'))
+      const readOpen = () => context.db.select().from(aclJobs).where(isQueued)
       const before = await readOpen()
       const queued = await enqueue(context, target, query.force ? 'force' : 'all', dryRun)
       // A replica's follower may have queued a change in between, which neither of those shows.
       const after = await readOpen()
       if (!dryRun) await finishJobs(context, target)
       const changes = new Map([...before, ...after, ...queued].map((job) => [job.path, job]))
-      return json({
-        dryRun,
-        changes: viewsOf(target, [...changes.values()]),
-        jobs: await countsOf(context, target),
-      })
+      const jobs = await countsOf(context, target)
+      return json({ dryRun, changes: viewsOf(target, [...changes.values()]), jobs })
     },
   )
   .openapi(
@@ -153,11 +142,7 @@ export const aclRoutes = resource()
 const cursorAt = (path: string) => Buffer.from(`/${path}`).toString('base64url')
 const pathIn = (cursor: string) => Buffer.from(cursor, 'base64url').toString().slice(1).replaceAll('\0', '')
 
-function targetNamed({ config }: Context, name: string): AclTarget {
-  const target = config.acls.find((each) => each.name === name)
-  if (!target) throw notFound(`There is no ACL target named ${name}.`)
-  return target
-}
+const targetNamed = ({ config }: Context, name: string) => findNamed(config.acls, name, 'ACL target')
 
 async function countsOf(context: Context, { name }: AclTarget) {
   const counts = { queued: 0, running: 0, parked: 0, done: 0 }

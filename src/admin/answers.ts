@@ -4,7 +4,7 @@ import { type Context, upstreamOf } from '../cluster/context.ts'
 import { badRequest } from '../errors.ts'
 import { type Name, namespaceTarget, tableTarget } from '../policy/names.ts'
 import { actionSchema, oneOrMany, subjectSchema } from '../policy/rule-spec.ts'
-import { parseTableName, touches } from '../policy/scope/scope.ts'
+import { parseNamespaceName, parseTableName, touches } from '../policy/scope/scope.ts'
 import { accessSchema, reportAccess } from '../reports/access.ts'
 import { explain } from '../reports/explain.ts'
 import { explanationSchema } from '../reports/explanation.ts'
@@ -12,29 +12,29 @@ import { pointInTime } from '../reports/history.ts'
 import { checkRename, renameCheckSchema } from '../reports/rename-check.ts'
 import type { Someone } from '../reports/subjects.ts'
 import { pageOfMatches, pageQuery, pageSchema } from './paging.ts'
-import { commaSeparated, parseNamespaceName, timeOrVersion } from './query-values.ts'
+import { commaSeparated, timeOrVersion } from './query-values.ts'
 import { done, jsonContent, resource, route } from './route.ts'
 
 const word = z.string().min(1)
 
-const askerFields = {
+const callerFields = {
   user: word.optional(),
   groups: oneOrMany(word).optional().describe("Defaults to a built-in client's own, and otherwise to none"),
   engine: word.optional().describe("Instead of a user: an engine's own token"),
 }
 
-export const explainAnswerSchema = explanationSchema.extend({
+const explainAnswerSchema = explanationSchema.extend({
   enforced: z.boolean().describe('False while the catalog is only observed'),
   policyVersion: z.int(),
 })
 
-export const accessPageSchema = pageSchema(accessSchema).extend({
+const accessPageSchema = pageSchema(accessSchema).extend({
   restrictions: z.array(z.string()).describe('Every restriction on the table, whomever it is for'),
   policyVersion: z.int(),
 })
 
 const questionSchema = z.strictObject({
-  ...askerFields,
+  ...callerFields,
   table: word.optional(),
   namespace: word.optional(),
   action: actionSchema.default('select'),
@@ -54,19 +54,19 @@ export const answerRoutes = resource()
     async ({ env: context, req, json }) => {
       const body = req.valid('json')
       const { table, namespace, action, column, via, at } = body
-      const asker = askerOf(body)
-      if (!asker) throw badRequest('Give a user, groups or an engine.')
+      const someone = someoneIn(body)
+      if (!someone) throw badRequest('Give a user, groups or an engine.')
       if ((table === undefined) === (namespace === undefined))
         throw badRequest('Give exactly one of table and namespace.')
       if (column && action !== 'select') throw badRequest('A column goes only with select.')
       const target = table
         ? tableTarget(served(context, parseTableName(table)))
         : namespaceTarget(served(context, parseNamespaceName(namespace ?? '')))
-      const moment = await pointInTime(context, at, ({ scope }) => touches(scope, target))
+      const point = await pointInTime(context, at, ({ scope }) => touches(scope, target))
       return json({
-        ...explain(context.config, moment, { ...asker, action, target, column, via }),
+        ...explain(context.config, point, { ...someone, action, target, column, via }),
         enforced: isEnforcedAt(context.config, target.name),
-        policyVersion: moment.version,
+        policyVersion: point.version,
       })
     },
   )
@@ -103,18 +103,22 @@ export const answerRoutes = resource()
     route('post', '/renames/check', {
       summary: 'Show what a rename would carry, or why it would be refused',
       openTo: ['policyRead'],
-      request: { body: jsonContent(z.strictObject({ from: word, to: word, ...askerFields })) },
+      request: { body: jsonContent(z.strictObject({ from: word, to: word, ...callerFields })) },
       responses: { 200: done(renameCheckSchema) },
     }),
     async ({ env: context, req, json }) => {
       const body = req.valid('json')
       const from = served(context, parseTableName(body.from))
       const to = served(context, parseTableName(body.to))
-      return json(await checkRename(context, { from, to, by: askerOf(body) }))
+      return json(await checkRename(context, { from, to, by: someoneIn(body) }))
     },
   )
 
-function askerOf({ user, groups, engine }: z.output<z.ZodObject<typeof askerFields>>): Someone | undefined {
+function someoneIn({
+  user,
+  groups,
+  engine,
+}: z.output<z.ZodObject<typeof callerFields>>): Someone | undefined {
   if (engine && (user || groups?.length)) {
     throw badRequest("An engine's own token has no user or groups. For its users, set via to engine.")
   }

@@ -5,23 +5,11 @@ import { cloudEventSchema, readEvents } from '../reconcile/cloud-events.ts'
 import { EVENT_OUTCOMES, takeEvent } from '../reconcile/events.ts'
 import { reconcileNow } from '../reconcile/runs.ts'
 import { readReconciliations } from '../store/reconciliations.ts'
-import { OUTCOMES } from '../store/schema/identity.ts'
+import { reconciliationSchema } from '../store/schema/identity.ts'
 import { byName, pageOf, pageQuery, pageSchema } from './paging.ts'
 import { done, jsonContent, resource, route } from './route.ts'
 
-const reconciliationSchema = z.object({
-  outcome: z.enum(OUTCOMES),
-  sentence: z.string(),
-  listed: z.int(),
-  imported: z.int(),
-  replaced: z.int(),
-  quarantined: z.int(),
-  missing: z.int(),
-  deleted: z.int(),
-  skipped: z.int(),
-})
-
-export const catalogSchema = z.object({
+const catalogSchema = z.object({
   name: z.string(),
   mode: z.enum(['enforce', 'observe']),
   running: z.object({ startedAt: z.iso.datetime(), listed: z.int(), checked: z.int() }).nullable(),

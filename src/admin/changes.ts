@@ -3,10 +3,11 @@ import type { PgColumn } from 'drizzle-orm/pg-core'
 import { z } from 'zod'
 import { CHANGE_KINDS, type ChangeKind } from '../policy/change.ts'
 import { formatName } from '../policy/names.ts'
+import { parseNamespaceName } from '../policy/scope/scope.ts'
 import { changes } from '../store/schema/changes.ts'
 import { mayUse, type Permission, READERS, splitByAccess } from './access.ts'
 import { pageQuery, pageSchema } from './paging.ts'
-import { commaSeparated, parseNamespaceName, time } from './query-values.ts'
+import { commaSeparated, time } from './query-values.ts'
 import { done, resource, route } from './route.ts'
 
 const familyOf = (kind: ChangeKind): string => kind.replace(/:.*/, '')
@@ -43,7 +44,7 @@ function withoutRules(row: Row): Row {
 
 const word = z.string().regex(/^\P{Cc}+$/u, 'must be text without control characters')
 
-export const changeSchema = z.object({
+const changeSchema = z.object({
   id: z.int(),
   at: z.iso.datetime(),
   version: z.int(),
@@ -57,7 +58,7 @@ export const changeSchema = z.object({
   details: z.record(z.string(), z.unknown()).nullable(),
 })
 
-export const changesPageSchema = pageSchema(changeSchema).extend({
+const changesPageSchema = pageSchema(changeSchema).extend({
   notChecked: z.array(z.enum(CHANGE_KINDS)).describe('The kinds that the caller may not see'),
 })
 

@@ -6,7 +6,7 @@ import { pageOf, pageQuery, pageSchema } from './paging.ts'
 import { commaSeparated } from './query-values.ts'
 import { done, resource, route } from './route.ts'
 
-export const findingsPageSchema = pageSchema(findingSchema).extend({
+const findingsPageSchema = pageSchema(findingSchema).extend({
   counts: z.record(z.string(), z.int()).describe('How many findings each kind that was checked has'),
   notChecked: z.array(z.enum(FINDING_KINDS)).describe('The kinds that the caller may not see'),
 })

@@ -6,7 +6,7 @@ import { mayUse, READERS } from './access.ts'
 import { pageOf, pageQuery, pageSchema } from './paging.ts'
 import { done, resource, route } from './route.ts'
 
-export const holdSchema = z.object({
+const holdSchema = z.object({
   id: z.string(),
   operation: z.enum(['move', 'columns', 'create', 'drop', 'drop-namespace']),
   state: z.enum(['prepared', 'forwarded', 'in_doubt']),
@@ -38,7 +38,7 @@ export const holdRoutes = resource()
   )
   .openapi(
     route('post', '/holds/{id}/resolve', {
-      summary: 'Look at the catalog once more, then settle or release a hold',
+      summary: 'Ask the catalog once more, then finalize or release a hold',
       responses: { 200: done(resolvedSchema) },
     }),
     async ({ env: context, req, json }) => {
@@ -52,15 +52,6 @@ function viewOfHold(
   seesRules: boolean,
 ): z.output<typeof holdSchema> {
   const names = heldBy(intent).map(({ name }) => formatName(name))
-  const description = describeIntent(intent)
-  return {
-    id,
-    operation: intent.op,
-    state,
-    description,
-    names,
-    actor,
-    since: new Date(since).toISOString(),
-    copies: seesRules ? [...copies] : [],
-  }
+  const what = { id, operation: intent.op, state, description: describeIntent(intent), names, actor }
+  return { ...what, since: new Date(since).toISOString(), copies: seesRules ? [...copies] : [] }
 }

@@ -1,8 +1,7 @@
 import { and, eq } from 'drizzle-orm'
 import { z } from 'zod'
 import type { Context } from '../cluster/context.ts'
-import type { MirrorConfig } from '../config/mirrors.ts'
-import { conflict, notFound } from '../errors.ts'
+import { conflict, findNamed } from '../errors.ts'
 import { migrate, migrationSchema } from '../mirror/migrate.ts'
 import { forgetMirror } from '../mirror/retire.ts'
 import { mirrorStatuses, mirrorStatusSchema } from '../mirror/status.ts'
@@ -45,15 +44,9 @@ export const mirrorRoutes = resource()
     async ({ env: context, req, json }) => {
       const query = req.valid('query')
       const { mirror, id, name, state, notes } = mirrorPolicies
-      const rows = await context.db
-        .select({ id, name, state, notes })
-        .from(mirrorPolicies)
-        .where(
-          and(
-            eq(mirror, mirrorNamed(context, req.param('name')).name),
-            query.state && eq(state, query.state),
-          ),
-        )
+      const isOfMirror = eq(mirror, mirrorNamed(context, req.param('name')).name)
+      const isWanted = and(isOfMirror, query.state && eq(state, query.state))
+      const rows = await context.db.select({ id, name, state, notes }).from(mirrorPolicies).where(isWanted)
       const policies = rows.map((row) => ({ ...row, notes: [...row.notes] }))
       return json(pageOf(policies, (row) => row.id.padStart(20), query))
     },
@@ -98,8 +91,4 @@ export const mirrorRoutes = resource()
     },
   )
 
-function mirrorNamed({ config }: Context, name: string): MirrorConfig {
-  const mirror = config.mirrors.find((each) => each.name === name)
-  if (!mirror) throw notFound(`There is no mirror named ${name}.`)
-  return mirror
-}
+const mirrorNamed = ({ config }: Context, name: string) => findNamed(config.mirrors, name, 'mirror')

@@ -1,8 +1,4 @@
 import { z } from 'zod'
-import { badRequest } from '../errors.ts'
-import type { Name } from '../policy/names.ts'
-import { isLiteralGlob } from '../policy/scope/glob.ts'
-import { parseScope } from '../policy/scope/scope.ts'
 
 const NOT_A_TIME = 'must be a date or a time with its zone, such as 2026-03-01 or 2026-03-01T09:30:00Z'
 
@@ -30,11 +26,3 @@ export const commaSeparated = <Item extends z.ZodType<unknown, string>>(item: It
     .string()
     .transform((text): z.input<Item>[] => text.split(',').map((part) => part.trim() as z.input<Item>))
     .pipe(z.array(item))
-
-export function parseNamespaceName(text: string): Name {
-  const { levels } = parseScope('namespace', text)
-  if (!levels.every(isLiteralGlob)) {
-    throw badRequest('One namespace is needed here. Put a level that contains * in double quotes.')
-  }
-  return levels.flatMap(({ pieces }) => pieces)
-}

@@ -7,6 +7,7 @@ import type { Caller } from '../auth/authenticate.ts'
 import type { InRequest } from '../cluster/context.ts'
 import { badRequest } from '../errors.ts'
 import { checkShape, parseJson, readBody } from '../iceberg/request-body.ts'
+import { rowsSchema } from '../validation.ts'
 import { type Permission, requireAccess } from './access.ts'
 
 export interface AdminEnv extends InRequest {
@@ -28,9 +29,7 @@ const errorSchema = z.object({
     type: z.string(),
     reason: z.string(),
     message: z.string(),
-    rows: z.array(
-      z.object({ id: z.string(), kind: z.string(), scope: z.string(), missing: z.string().optional() }),
-    ),
+    rows: rowsSchema,
   }),
 })
 const FAILED = { description: 'Refused or failed', ...jsonContent(errorSchema) }

@@ -74,10 +74,7 @@ export const ruleRoutes = resource()
     },
   )
   .openapi(
-    route('delete', '/rules/{id}', {
-      summary: 'Delete a rule',
-      responses: NO_CONTENT,
-    }),
+    route('delete', '/rules/{id}', { summary: 'Delete a rule', responses: NO_CONTENT }),
     async ({ env: context, req, body, var: { caller } }) => {
       await deleteRule(context, caller.actor, req.param('id'))
       return body(null, 204)
@@ -110,10 +107,7 @@ export const ruleRoutes = resource()
     },
   )
   .openapi(
-    route('delete', '/roles/{name}', {
-      summary: 'Delete a role',
-      responses: NO_CONTENT,
-    }),
+    route('delete', '/roles/{name}', { summary: 'Delete a role', responses: NO_CONTENT }),
     async ({ env: context, req, body, var: { caller } }) => {
       await deleteRole(context, caller.actor, req.param('name'))
       return body(null, 204)

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache'
 import { OWN_ISSUER } from '../config/auth.ts'
 import type { Config } from '../config/config.ts'
 import type { EngineConfig } from '../config/engines.ts'
-import { HoldfastError } from '../errors.ts'
+import { unauthenticated } from '../errors.ts'
 import { enginePrincipal, type Principal, userPrincipal } from '../policy/policy.ts'
 import { claimAt, invalidToken } from './claims.ts'
 import type { Clients } from './clients.ts'
@@ -47,10 +47,7 @@ export class Authenticator {
     if (known && Date.now() < known.until) return known.caller
     const token = parseBearer(authorization)
     if (!token) {
-      throw new HoldfastError(
-        'unauthenticated',
-        'A bearer token is required. Give the client a credential or a token.',
-      )
+      throw unauthenticated('A bearer token is required. Give the client a credential or a token.')
     }
     try {
       const { caller, expires } = await this.verify(token)
@@ -84,8 +81,7 @@ export class Authenticator {
   private engineWhere(matches: (identity: NonNullable<EngineConfig['identity']>) => boolean) {
     const [engine, other] = this.config.engines.filter(({ identity }) => identity && matches(identity))
     if (other) {
-      throw new HoldfastError(
-        'unauthenticated',
+      throw unauthenticated(
         `The token fits the identities of both ${engine?.name} and ${other.name}. Make them distinct.`,
       )
     }

@@ -1,16 +1,13 @@
 // Reads a user and their groups from verified claims.
 import type { JWTPayload } from 'jose'
-import { HoldfastError } from '../errors.ts'
+import { type HoldfastError, unauthenticated } from '../errors.ts'
+import { isRecord } from '../validation.ts'
 
 // A list that a provider's attribute mapping has turned into text, such as `["a","b"]` or `[a, b]`.
 const LIST_AS_TEXT = /^\s*\[.*\]\s*$/s
 const EMPTY_AS_TEXT = /^[\s[\]]*$/
 
-export const invalidToken = (why: string): HoldfastError =>
-  new HoldfastError('unauthenticated', `The token is not valid: ${why}.`)
-
-const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value)
+export const invalidToken = (why: string): HoldfastError => unauthenticated(`The token is not valid: ${why}.`)
 
 const member = (value: unknown, key: string): unknown =>
   isRecord(value) && Object.hasOwn(value, key) ? value[key] : undefined

@@ -69,13 +69,8 @@ const notRenewed = (): Answer =>
 
 async function issue(clients: Clients, signIn: SignIn): Promise<Answer> {
   const { token, seconds } = await clients.issue(signIn)
-  const body = {
-    access_token: token,
-    token_type: 'bearer',
-    issued_token_type: ACCESS_TOKEN,
-    expires_in: seconds,
-  }
-  return { ...jsonAnswer(body), headers: NO_STORE }
+  const types = { token_type: 'bearer', issued_token_type: ACCESS_TOKEN }
+  return { ...jsonAnswer({ access_token: token, ...types, expires_in: seconds }), headers: NO_STORE }
 }
 
 /** The provider sees only Holdfast's address, so it cannot tell a guesser from the client's owner. */

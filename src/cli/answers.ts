@@ -1,22 +1,15 @@
 import { type Command, Option } from 'commander'
 import { ACTIONS } from '../policy/rule-spec.ts'
-import { RENAME_EFFECTS } from '../reports/rename-check.ts'
-import { limitsText, ruleText, wayInText } from '../reports/rule-text.ts'
+import { limitsText, renameEffects, wayInText } from '../reports/rule-text.ts'
 import { api, type ClientOptions, readPages } from './client.ts'
-import { remoteCommand } from './command.ts'
-import { print, printJson, printTable } from './output.ts'
+import { remoteCommand, splitList, type Texts } from './command.ts'
+import { indent, print, printJson, printLines, printTable } from './output.ts'
 
-interface Options extends ClientOptions {
-  readonly user?: string
+type Question = Texts<'user' | 'engine' | 'subject' | 'table' | 'namespace' | 'column' | 'action' | 'at'>
+
+interface Options extends ClientOptions, Question {
   readonly groups?: string[]
-  readonly engine?: string
-  readonly subject?: string
-  readonly table?: string
-  readonly namespace?: string
-  readonly column?: string
-  readonly action?: string
   readonly via?: 'catalog' | 'engine'
-  readonly at?: string
   readonly detailedExitcode?: boolean
 }
 
@@ -26,13 +19,9 @@ const groupsOption = () =>
   new Option(
     '--groups <names>',
     "their groups, with commas between; a built-in client's are known",
-  ).argParser((names: string, earlier: string[] = []) => [
-    ...earlier,
-    ...names
-      .split(',')
-      .map((name) => name.trim())
-      .filter(Boolean),
-  ])
+  ).argParser(addNames)
+const addNames = (names: string, earlier: string[] = []) => [...earlier, ...splitList(names)]
+const viaOption = () => new Option('--via <way>', 'as a direct client, or as the user of an engine')
 const atOption = () => new Option('--at <time>', 'a past date, time or policy version')
 const exitOption = () => new Option('--detailed-exitcode', 'exit with 2 if the answer is no')
 
@@ -52,12 +41,7 @@ export const explainCommand = (): Command =>
     .option('--engine <name>', "an engine's own token, instead of a user")
     .addOption(new Option('--action <action>', 'what they want to do').choices(ACTIONS).default('select'))
     .option('--column <name>', 'one column')
-    .addOption(
-      new Option('--via <way>', 'as a direct client, or as the user of an engine').choices([
-        'catalog',
-        'engine',
-      ]),
-    )
+    .addOption(viaOption().choices(['catalog', 'engine']))
     .addOption(atOption())
     .addOption(exitOption())
     .action(explain)
@@ -104,7 +88,7 @@ async function explain(named: string | undefined, options: Options): Promise<voi
   ]
   if (rows.length === 0) return
   print()
-  printTable(['Kind', 'Effect', 'Rule'], rows, '')
+  printTable(['Kind', 'Effect', 'Rule'], rows)
 }
 
 async function access(named: string | undefined, options: Options): Promise<void> {
@@ -123,9 +107,8 @@ async function access(named: string | undefined, options: Options): Promise<void
     subject ? `${subject} may not read ${table ?? 'anything'}.` : `Nobody may read ${table}.`,
   )
   if (report.restrictions.length === 0 || subject) return
-  print()
-  print('A reader in several groups gets the restrictions of all of them:')
-  for (const restriction of report.restrictions) print(`  ${restriction}`)
+  const heading = 'A reader in several groups gets the restrictions of all of them:'
+  printLines('', heading, ...report.restrictions.map(indent))
 }
 
 async function renameCheck(from: string, to: string, options: Options): Promise<void> {
@@ -135,8 +118,5 @@ async function renameCheck(from: string, to: string, options: Options): Promise<
   if (options.json) return printJson(answer)
   print(answer.sentence)
   for (const warning of answer.warnings) print(`Warning: ${warning}`)
-  for (const effect of answer.allowed ? (['copies', 'moves', 'left', 'gained', 'imposed'] as const) : []) {
-    const rules = answer[effect].map((rule) => `  ${ruleText(rule)}`)
-    if (rules.length > 0) for (const line of ['', `${RENAME_EFFECTS[effect]}:`, ...rules]) print(line)
-  }
+  for (const { heading, rules } of renameEffects(answer)) printLines('', `${heading}:`, ...rules.map(indent))
 }

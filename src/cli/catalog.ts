@@ -1,20 +1,15 @@
 import { Command } from 'commander'
 import { stringify } from 'yaml'
 import { loadConfig } from '../config/load.ts'
-import { fold, type Name } from '../policy/names.ts'
-import { isLiteralGlob } from '../policy/scope/glob.ts'
-import { parseScope } from '../policy/scope/scope.ts'
+import { fold } from '../policy/names.ts'
+import { parseNamespaceName } from '../policy/scope/scope.ts'
 import type { CheckResult } from '../reports/catalog-check/result.ts'
 import { listed } from '../wording.ts'
-import { withExamples } from './command.ts'
+import { type Texts, withExamples } from './command.ts'
 import { print, printJson, printTable } from './output.ts'
 import { configOption } from './serve.ts'
 
-interface CheckOptions {
-  readonly config?: string
-  readonly write?: string
-  readonly json?: boolean
-}
+type CheckOptions = Texts<'config' | 'write'> & { readonly json?: boolean }
 
 export function catalogCommand(): Command {
   const catalog = new Command('catalog').description(
@@ -42,7 +37,8 @@ async function check(name: string, options: CheckOptions): Promise<void> {
     throw new Error(
       `${options.config} has no catalog ${name}, only ${listed(catalogs.map((each) => each.name))}.`,
     )
-  const scratch = options.write === undefined ? undefined : namespaceIn(config.name, options.write)
+  const scratch =
+    options.write === undefined ? undefined : [config.name, ...parseNamespaceName(options.write)]
 
   // Imported here, so that the other commands start quickly.
   const { checkCatalog } = await import('../reports/catalog-check/check.ts')
@@ -55,19 +51,9 @@ async function check(name: string, options: CheckOptions): Promise<void> {
     print('Nothing was written. Add --write NAMESPACE to try creates, commits and renames.')
 }
 
-function namespaceIn(catalog: string, text: string): Name {
-  const { levels } = parseScope('namespace', text)
-  if (!levels.every(isLiteralGlob))
-    throw new Error('--write takes one namespace, such as sandbox, with no wildcard.')
-  return [catalog, ...levels.flatMap(({ pieces }) => pieces)]
-}
-
 function printReport(name: string, checks: readonly CheckResult[], settings: object): void {
-  printTable(
-    ['Check', 'Result', 'Limits', 'Detail'],
-    checks.map(({ check, outcome, promise = '', sentence }) => [check, outcome, promise, sentence]),
-    '',
-  )
+  const rows = checks.map(({ check, outcome, promise = '', sentence }) => [check, outcome, promise, sentence])
+  printTable(['Check', 'Result', 'Limits', 'Detail'], rows)
   print()
   if (checks.some(({ outcome }) => outcome === 'failed'))
     print(`Holdfast cannot serve ${name} until what failed is mended.`)

@@ -3,24 +3,23 @@ import { Command, type CommandOptions, Option } from 'commander'
 
 /** Ends a command's help with lines to copy. */
 export const withExamples = (command: Command, ...examples: string[]): Command =>
-  command.addHelpText(
-    'after',
-    `\nExamples:\n${examples.map((example) => `  holdfast ${example}`).join('\n')}`,
-  )
+  command.addHelpText('after', ['\nExamples:', ...examples].join('\n  holdfast '))
+
+/** Options that take a text. */
+export type Texts<Name extends string> = Readonly<Partial<Record<Name, string>>>
+
+export const splitList = (text: string): string[] => text.split(',').flatMap((item) => item.trim() || [])
 
 export const urlOption = (): Option =>
   new Option('--url <url>', 'where Holdfast is').env('HOLDFAST_URL').default('http://127.0.0.1:8282')
 
 /** Adds the options of every command that talks to a running Holdfast. */
 function remote(command: Command): Command {
+  const credential = new Option('--credential <id:secret>', 'a client to sign in as, instead of a token')
   return command
     .addOption(urlOption())
     .addOption(new Option('--token <token>', 'a bearer token').env('HOLDFAST_TOKEN'))
-    .addOption(
-      new Option('--credential <id:secret>', 'a client to sign in as, instead of a token').env(
-        'HOLDFAST_CREDENTIAL',
-      ),
-    )
+    .addOption(credential.env('HOLDFAST_CREDENTIAL'))
     .option('--json', 'print JSON')
 }
 

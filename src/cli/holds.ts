@@ -8,7 +8,7 @@ export function holdsCommand(): Command {
   const holds = new Command('holds').description('list and resolve the renames, creates and drops under way')
   const command = remoteBelow(holds)
   command('list', 'list open holds', { isDefault: true }).action(list)
-  command('resolve <id>', 'look at the catalog once more, then settle or release a hold').action(resolve)
+  command('resolve <id>', 'ask the catalog once more, then finalize or release a hold').action(resolve)
   return withExamples(holds, 'holds', 'holds resolve 0b0c6c1e-5a57-4f0e-9d53-3f0f1f6f2a11')
 }
 

@@ -10,19 +10,18 @@ export function printable(text: string): string {
 
 export const print = (line = ''): void => console.log(printable(line))
 
+export function printLines(...lines: string[]): void {
+  for (const line of lines) print(line)
+}
+
+export const indent = (line: string): string => `  ${line}`
+
 export const printJson = (value: unknown): void =>
   console.log(JSON.stringify(value, null, 2).split('\n').map(printable).join('\n'))
 
 /** Rows in aligned columns, or `empty` if there are none. */
-export function printTable(
-  headings: readonly string[],
-  rows: readonly (readonly string[])[],
-  empty: string,
-): void {
-  if (rows.length === 0) {
-    print(empty)
-    return
-  }
+export function printTable(headings: readonly string[], rows: readonly string[][], empty = ''): void {
+  if (rows.length === 0) return void print(empty)
   const lines = [headings.map((heading) => heading.toUpperCase()), ...rows].map((cells) =>
     cells.map(printable),
   )

@@ -4,7 +4,7 @@ import type { PolicyFiles } from '../config/policy-files.ts'
 import { differingParts } from '../policy/plan/apply.ts'
 import { compactRule } from '../policy/rule-spec.ts'
 import { counted, listed, namedRules } from '../wording.ts'
-import { print, printable } from './output.ts'
+import { indent, print, printable, printLines } from './output.ts'
 
 type ApplyReport = Answer<AdminClient['policy']['apply']['$post']>
 export type PlanReport = Answer<AdminClient['policy']['plan']['$post']>
@@ -101,8 +101,7 @@ function fieldsOf(value: Entry['live']): Record<string, string> {
 }
 
 function printSection(heading: string, lines: readonly string[]): void {
-  if (lines.length === 0) return
-  for (const line of [heading, ...lines.map((each) => `  ${each}`), '']) print(line)
+  if (lines.length > 0) printLines(heading, ...lines.map(indent), '')
 }
 
 function printSigned(sign: string, text: string): void {

@@ -21,37 +21,25 @@ const NO_POLICY: Pick<PolicyFiles, 'policy'> = { policy: { version: 1, roles: {}
 
 export function policyCommand(): Command {
   const policy = new Command('policy').description('manage rules and roles as files')
-  const withSource = (name: string, description: string) =>
-    remoteBelow(policy)(`${name} <path>`, description).option(
-      '--source <name>',
-      'whose rules these are: each source changes only its own',
-      'default',
-    )
+  const withSource = (name: string, description: string, flags = '') =>
+    withExamples(
+      remoteBelow(policy)(`${name} <path>`, description),
+      `policy ${name} policies/${flags}`,
+    ).option('--source <name>', 'whose rules these are: each source changes only its own', 'default')
+  const exitCodes = 'exit with 2 if there are changes or drift; 1 always means that apply would fail'
 
   withExamples(policy.command('check <path>'), 'policy check policies/ --strict')
     .description('check a file or folder, without a server')
     .option('--strict', 'fail on warnings too')
     .option('--json', 'print JSON')
     .action(check)
-  withExamples(
-    withSource('plan', 'show what apply would change'),
-    'policy plan policies/ --detailed-exitcode',
-  )
-    .option(
-      '--detailed-exitcode',
-      'exit with 2 if there are changes or drift; 1 always means that apply would fail',
-    )
+  withSource('plan', 'show what apply would change', ' --detailed-exitcode')
+    .option('--detailed-exitcode', exitCodes)
     .action(plan)
-  withExamples(
-    withSource('apply', 'apply a file or folder in one transaction'),
-    'policy apply policies/ --source sales',
-  )
+  withSource('apply', 'apply a file or folder in one transaction', ' --source sales')
     .option('--if-version <version>', 'apply only if the policy is still at the version that plan printed')
     .action(apply)
-  withExamples(
-    withSource('pull', 'rewrite the files to match what renames and drops did'),
-    'policy pull policies/',
-  )
+  withSource('pull', 'rewrite the files to match what renames and drops did')
     .option('--all', 'also add the rules and roles that were made through the API or the console')
     .action(pull)
   withExamples(policy.command('schema'), 'policy schema > policy.schema.json')
@@ -79,10 +67,8 @@ async function plan(path: string, options: Options): Promise<void> {
   printDiff(report, files)
   printImpact(report, files)
   const summary = summaryOf(report, ['to create', 'to change', 'to delete'])
-  const isSame = report.entries.length === 0
-  print(
-    `${isSame ? 'No changes' : 'Plan'} at policy version ${report.policyVersion}${isSame ? '.' : `: ${summary}`}`,
-  )
+  const at = `at policy version ${report.policyVersion}`
+  print(report.entries.length === 0 ? `No changes ${at}.` : `Plan ${at}: ${summary}`)
 }
 
 async function apply(path: string, options: Options): Promise<void> {

@@ -5,13 +5,9 @@ import { join } from 'node:path'
 import { hashSecret } from '../auth/secrets.ts'
 import { type Config, configSchema } from '../config/config.ts'
 import { checkShape } from '../iceberg/request-body.ts'
+import type { Texts } from './command.ts'
 
-export interface QuickStartOptions {
-  readonly upstream?: string
-  readonly warehouse?: string
-  readonly port?: string
-  readonly dataDir?: string
-}
+export type QuickStartOptions = Texts<'upstream' | 'warehouse' | 'port' | 'dataDir'>
 
 /** Present in a data folder for as long as only quick starts have served its store. */
 const markerIn = (dataDir: string) => join(dataDir, 'quick-start')

@@ -8,20 +8,16 @@ import { readExport } from '../mirror/read-export.ts'
 import { serviceFor } from '../mirror/services.ts'
 import { describeIssues } from '../validation.ts'
 import { api, type ClientOptions, readPages } from './client.ts'
-import { remoteBelow } from './command.ts'
+import { remoteBelow, type Texts } from './command.ts'
 import { print, printJson, printTable } from './output.ts'
 
-interface ImportOptions extends ClientOptions {
+interface ImportOptions
+  extends ClientOptions,
+    Texts<'mirror' | 'service' | 'type' | 'roles' | 'prefix' | 'via'> {
   readonly out: string
   readonly force?: true
-  readonly mirror?: string
   readonly catalog?: string[]
   readonly exclude?: string[]
-  readonly service?: string
-  readonly type?: string
-  readonly roles?: string
-  readonly prefix?: string
-  readonly via?: string
 }
 
 const repeated = (one: string, all: string[] = []) => [...all, one]

@@ -1,10 +1,10 @@
 import { type Command, InvalidArgumentError } from 'commander'
 import { counted } from '../wording.ts'
 import { api, type ClientOptions, readPages } from './client.ts'
-import { remoteCommand } from './command.ts'
+import { remoteCommand, type Texts } from './command.ts'
 import { print, printJson, printTable } from './output.ts'
 
-type ChangeFilters = Partial<Record<'kind' | 'table' | 'rule' | 'actor' | 'since' | 'until', string>>
+type ChangeFilters = Texts<'kind' | 'table' | 'rule' | 'actor' | 'since' | 'until'>
 
 const HAS_FINDINGS = 2
 

@@ -1,6 +1,7 @@
 import { Command, Option } from 'commander'
 import { loadConfig } from '../config/load.ts'
 import { createLog } from '../log.ts'
+import { withExamples } from './command.ts'
 import { endQuickStart, type QuickStartOptions, quickStart } from './quick-start.ts'
 
 export const configOption = (): Option =>
@@ -9,7 +10,7 @@ export const configOption = (): Option =>
 export function serveCommand(): Command {
   const withoutFile = (flags: string, description: string) =>
     new Option(flags, description).conflicts('config')
-  return new Command('serve')
+  const command = new Command('serve')
     .description('run the proxy')
     .addOption(configOption())
     .addOption(withoutFile('--upstream <url>', 'run in front of this catalog, without a configuration file'))
@@ -18,11 +19,8 @@ export function serveCommand(): Command {
     .addOption(
       withoutFile('--data-dir <folder>', 'with --upstream: where to keep the store (default: .holdfast)'),
     )
-    .addHelpText(
-      'after',
-      '\nExamples:\n  holdfast serve --upstream http://localhost:8181\n  holdfast serve --config holdfast.yaml',
-    )
     .action(serve)
+  return withExamples(command, 'serve --upstream http://localhost:8181', 'serve --config holdfast.yaml')
 }
 
 async function serve(options: QuickStartOptions & { config?: string }): Promise<void> {
@@ -37,10 +35,8 @@ async function serve(options: QuickStartOptions & { config?: string }): Promise<
   const { startHoldfast } = await import('../app.ts')
   const holdfast = await startHoldfast(config, log)
   if (!quick) endQuickStart(config)
-  log.info(
-    { url: holdfast.url, metrics: holdfast.metricsUrl, catalogs: config.catalogs.map(({ name }) => name) },
-    'listening',
-  )
+  const catalogs = config.catalogs.map(({ name }) => name)
+  log.info({ url: holdfast.url, metrics: holdfast.metricsUrl, catalogs }, 'listening')
   quick?.greet(holdfast.url)
 
   await signalled

@@ -1,7 +1,7 @@
 import { Command, Option } from 'commander'
 import type { TableView } from '../admin/table-view.ts'
 import { api, type ClientOptions, readPages } from './client.ts'
-import { remoteBelow } from './command.ts'
+import { remoteBelow, splitList } from './command.ts'
 import { print, printJson, printTable } from './output.ts'
 import { reconcile } from './reconcile.ts'
 
@@ -22,7 +22,7 @@ const byId = (options: ClientOptions) => api(options).tables[':id']
 
 export function tablesCommand(): Command {
   const tables = new Command('tables')
-    .description('see the tables that Holdfast knows, and settle what changed behind it')
+    .description('see the tables that Holdfast knows, and resolve what changed behind it')
     .addHelpText('after', EXAMPLES)
   const command = remoteBelow(tables)
 
@@ -73,11 +73,7 @@ async function list(
 }
 
 function show({ json }: ClientOptions, table: TableView): void {
-  if (json) printJson(table)
-  else describe(table)
-}
-
-function describe(table: TableView): void {
+  if (json) return void printJson(table)
   print(`${table.name}: ${table.state} ${table.kind}`)
   const { id, fingerprint, location, owner, note, deletedAt: deleted } = table
   const [tags, grants] = [table.tags.join(', '), table.grants.map((rule) => rule.id).join(', ')]
@@ -86,12 +82,7 @@ function describe(table: TableView): void {
   for (const { action, id, name, by } of table.suggestions)
     print(`  ${'suggested'.padEnd(12)}${action} ${id} ${action === 'adopt' ? 'as' : 'to'} ${name} (by ${by})`)
   print()
-  const rows = table.columns.map((column) => [
-    `${column.id}`,
-    column.name,
-    column.type,
-    column.tags.join(', '),
-  ])
+  const rows = table.columns.map(({ id, name, type, tags }) => [`${id}`, name, type, tags.join(', ')])
   printTable(['field', 'column', 'type', 'tags'], rows, 'No columns.')
 }
 
@@ -142,15 +133,14 @@ async function label(name: string, options: Options<{ owner: string; tags: strin
   const { owner, tags, column = [] } = options
   if (owner === undefined && tags === undefined && column.length === 0)
     throw new Error('Give --owner, --tags or --column.')
-  const split = (text: string) => text.split(',').flatMap((tag) => tag.trim() || [])
   const columnTags = column.map((pair) => {
     const at = pair.indexOf('=')
     if (at < 1) throw new Error(`--column takes NAME=TAG,TAG, and ${pair} is not that.`)
-    return [pair.slice(0, at), split(pair.slice(at + 1))]
+    return [pair.slice(0, at), splitList(pair.slice(at + 1))]
   })
   const patch = {
     owner: owner === '' ? null : owner,
-    tags: tags === undefined ? undefined : split(tags),
+    tags: tags === undefined ? undefined : splitList(tags),
     columnTags: column.length > 0 ? Object.fromEntries(columnTags) : undefined,
   }
   const { id } = await find(options, name)

@@ -2,6 +2,7 @@
 // poll that follows a download is its confirmation.
 import { and, desc, eq, lt, ne, sql } from 'drizzle-orm'
 import type { RangerEngine } from '../config/engines.ts'
+import { updateIf } from '../store/bulk.ts'
 import { engineInstances as instances } from '../store/schema/cluster.ts'
 import { type Database, fromNow } from '../store/store.ts'
 
@@ -22,17 +23,9 @@ export class Confirmations {
 
   async pollArrived(poll: Poll): Promise<void> {
     const { engine, plugin, activation } = poll
-    const state = {
-      confirmed: poll.version,
-      polling: true,
-      liveUntil: fromNow(engine.pollHold + engine.liveFor),
-    }
-    const known = await this.db
-      .update(instances)
-      .set(state)
-      .where(rowOf(poll))
-      .returning({ plugin: instances.plugin })
-    if (known.length > 0) return
+    const liveUntil = fromNow(engine.pollHold + engine.liveFor)
+    const state = { confirmed: poll.version, polling: true, liveUntil }
+    if (await updateIf(this.db, instances, rowOf(poll), state)) return
     await this.db
       .insert(instances)
       .values({ engine: engine.name, plugin, activation, ...state })
@@ -41,10 +34,8 @@ export class Confirmations {
   }
 
   async pollAnswered(poll: Poll, served: number | null): Promise<void> {
-    await this.db
-      .update(instances)
-      .set({ served, polling: false, liveUntil: fromNow(poll.engine.liveFor) })
-      .where(and(rowOf(poll), eq(instances.confirmed, poll.version)))
+    const state = { served, polling: false, liveUntil: fromNow(poll.engine.liveFor) }
+    await updateIf(this.db, instances, and(rowOf(poll), eq(instances.confirmed, poll.version)), state)
   }
 
   /** Most recently seen first. */

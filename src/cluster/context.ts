@@ -58,3 +58,12 @@ export function upstreamOf(context: Context, name: Name): Upstream {
   if (!upstream) throw new HoldfastError('no_such_warehouse', `There is no catalog named ${catalogOf(name)}.`)
   return upstream
 }
+
+/** Work that each replica repeats in the background, from its start until it shuts down. */
+export interface Job {
+  readonly name: string
+  /** The pause after each run. */
+  readonly everyMs: number
+  /** Should return soon after `context.closing` aborts: shutdown waits for it. */
+  run(context: Context): Promise<void>
+}

@@ -126,7 +126,5 @@ export class Ledger {
 
 function rethrowUnavailable(cause: unknown): never {
   if (cause instanceof HoldfastError) throw cause
-  throw unavailable("Holdfast's store did not complete the request. Try again.", {
-    cause,
-  })
+  throw unavailable("Holdfast's store did not complete the request. Try again.", { cause })
 }

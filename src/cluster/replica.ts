@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { and, eq, gt, lt, ne, sql } from 'drizzle-orm'
-import { HoldfastError, unavailable } from '../errors.ts'
+import { outcomeUnknown, unavailable } from '../errors.ts'
 import type { Log } from '../log.ts'
 import { replicas } from '../store/schema/cluster.ts'
 import { fromNow, type Store } from '../store/store.ts'
@@ -86,10 +86,7 @@ export class Replica {
   async publish(): Promise<void> {
     const behind = await this.awaitOthers(deadlineIn(2 * this.leaseMs + 5000))
     if (behind.length > 0) {
-      throw new HoldfastError(
-        'outcome_unknown',
-        `The change is stored, but replica ${behind.join(', ')} has not confirmed it.`,
-      )
+      throw outcomeUnknown(`The change is stored, but replica ${behind.join(', ')} has not confirmed it.`)
     }
   }
 

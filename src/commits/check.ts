@@ -1,5 +1,6 @@
 // The updates through which a commit could give a table another table's identity or files.
-import type { CatalogCall } from '../access/call.ts'
+
+import type { CatalogCall } from '../access/requester.ts'
 import { assignedUuids, type Commit, filesIn, locationsSetBy } from '../iceberg/commit.ts'
 import { overlapRefusal, overlapsOf } from '../locations/overlaps.ts'
 import { rivalsFor, sharingFor } from '../locations/shared.ts'

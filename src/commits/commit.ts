@@ -1,9 +1,8 @@
 // A commit's way down: it is admitted, claims its locations, holds the columns that it renames, and is sent.
 
-import type { CatalogCall } from '../access/call.ts'
-import { Denied } from '../access/requester.ts'
+import { type CatalogCall, Denied } from '../access/requester.ts'
 import { guardViewOwner, refuseForgedOwner } from '../access/view-owner.ts'
-import { badRequest, HoldfastError, messageOf } from '../errors.ts'
+import { badRequest, HoldfastError, messageOf, outcomeUnknown } from '../errors.ts'
 import { runHolds } from '../holds/driver.ts'
 import type { Answer } from '../iceberg/answer.ts'
 import { isRejection, isSuccess } from '../iceberg/answer.ts'
@@ -166,5 +165,5 @@ const sendCommit = ({ upstream }: CatalogCall, request: UpstreamRequest): Promis
 
 export function unknownOutcome(cause: unknown): HoldfastError {
   const message = `The commit may or may not have been applied. Reload the table before trying again. ${messageOf(cause)}`
-  return new HoldfastError('outcome_unknown', message, { cause })
+  return outcomeUnknown(message, { cause })
 }

@@ -58,11 +58,8 @@ export const catalogsSchema = distinctBy(catalog, 'name')
     for (const [index, { aliases }] of catalogs.entries()) {
       const taken = catalogs.flatMap((other, at) => (at === index ? [] : [other.name, ...other.aliases]))
       for (const alias of aliases.filter((candidate) => taken.includes(candidate))) {
-        context.addIssue({
-          code: 'custom',
-          path: [index, 'aliases'],
-          message: `"${alias}" also names another catalog`,
-        })
+        const message = `"${alias}" also names another catalog`
+        context.addIssue({ code: 'custom', path: [index, 'aliases'], message })
       }
     }
   })

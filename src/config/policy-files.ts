@@ -1,8 +1,9 @@
 import { readdirSync, statSync } from 'node:fs'
 import { join, sep } from 'node:path'
 import type { Document } from 'yaml'
-import { HoldfastError } from '../errors.ts'
+import { HoldfastError, orRefusal } from '../errors.ts'
 import { type PolicyDocument, policyDocumentSchema } from '../policy/rule-spec.ts'
+import { isRecord } from '../validation.ts'
 import { doubtsAbout, mistakesOf, RULE_KEYS } from './policy-mistakes.ts'
 import { invalid, YamlFile } from './yaml-file.ts'
 
@@ -29,14 +30,8 @@ export class PolicyFiles {
     // Applying nothing would delete every rule, which a mistyped path should not do.
     if (paths.length === 0) throw invalid([`${path} has no .yaml, .yml or .json files`])
     const problems = paths.flatMap((each) => {
-      try {
-        const file = new YamlFile(each)
-        this.files.push(file)
-        return file.documents.flatMap((document) => this.add(file, document))
-      } catch (error) {
-        if (error instanceof HoldfastError) return error.message
-        throw error
-      }
+      const found = orRefusal(() => this.read(new YamlFile(each)))
+      return found instanceof HoldfastError ? found.message : found
     })
     if (problems.length > 0) throw invalid(problems)
   }
@@ -58,6 +53,11 @@ export class PolicyFiles {
         ([field, doubt]) => `${this.placeOf('rule', rule.id, field)}: warning: rule ${rule.id} ${doubt}`,
       ),
     )
+  }
+
+  private read(file: YamlFile): string[] {
+    this.files.push(file)
+    return file.documents.flatMap((document) => this.add(file, document))
   }
 
   private add(file: YamlFile, document: Document.Parsed): string[] {
@@ -93,9 +93,6 @@ export function filesAt(path: string): string[] {
     .map((name) => join(path, name))
     .filter((file) => !statSync(file, { throwIfNoEntry: false })?.isDirectory())
 }
-
-const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value)
 
 /** Takes the liberties that can only mean one thing: the case of keys, empty sections, one rule without a list. */
 function tidy(written: unknown): unknown {

@@ -39,10 +39,8 @@ export function* doubtsAbout(
 ): Generator<[field: string, doubt: string]> {
   if (rule.follow === 'name' && (rule.mask || rule.filter)) {
     const kind = rule.mask ? 'mask' : 'filter'
-    yield [
-      'follow',
-      `has follow: name, so a rename leaves this ${kind} behind and exposes the data. Remove follow.`,
-    ]
+    const doubt = `has follow: name, so a rename leaves this ${kind} behind and exposes the data. Remove follow.`
+    yield ['follow', doubt]
   }
   for (const field of ['to', 'except', 'columns'] as const) {
     for (const value of rule[field] ?? []) {
@@ -71,10 +69,8 @@ function hintFor(issue: z.core.$ZodIssue, path: readonly PropertyKey[]): string 
     return field === 'mask' ? 'For NULL, write nullify.' : 'Give it a value, or remove the line.'
   if (issue.code === 'invalid_value' && typeof input === 'string') {
     if (input.includes(',')) return `For several, write [${input}].`
-    return didYouMean(
-      input,
-      field === 'allow' || field === 'deny' ? [...ACTIONS, 'all'] : issue.values.map(String),
-    )
+    const known = field === 'allow' || field === 'deny' ? [...ACTIONS, 'all'] : issue.values.map(String)
+    return didYouMean(input, known)
   }
   if (field === 'mask' && typeof input === 'string') return didYouMean(input, NAMED_MASKS)
   if (issue.code === 'invalid_type' && issue.expected === 'string' && input !== undefined) {

@@ -24,6 +24,7 @@ const SYNTAX_HINTS: Partial<Record<YAMLError['code'], string>> = {
   UNEXPECTED_TOKEN: 'If a value starts with a quote, put quotes round all of it.',
 }
 
+const QUOTE = 'Put it in quotes.'
 const STANDARD_TAGS = 'tag:yaml.org,2002:'
 
 export const parseYaml = (text: string, lineCounter?: LineCounter): Document.Parsed[] =>
@@ -43,11 +44,7 @@ export class YamlFile {
     }
     this.documents = parseYaml(this.content.text, this.lines)
     const [first] = this.documents.flatMap((document) => document.errors)
-    if (first) {
-      throw invalid([
-        this.locate(first.pos[0], [first.message, SYNTAX_HINTS[first.code] ?? []].flat().join('. ')),
-      ])
-    }
+    if (first) throw this.mistakeAt(first.pos[0], first.message, SYNTAX_HINTS[first.code])
     for (const document of this.documents) this.refuseTags(document)
   }
 
@@ -64,18 +61,13 @@ export class YamlFile {
       // The library's default of 100 would refuse a list of subjects that many rules share.
       return document?.toJS({ maxAliasCount: 100_000 }) ?? {}
     } catch (error) {
-      let problem = this.locate(document?.range[0] ?? 0, messageOf(error))
       visit(document ?? null, {
         Alias: (_key, alias) => {
-          if (document && alias.resolve(document)) return undefined
-          problem = this.locate(
-            alias.range?.[0] ?? 0,
-            'YAML reads a value that starts with * as an alias. Put it in quotes.',
-          )
-          return visit.BREAK
+          if (!document || alias.resolve(document)) return
+          throw this.mistakeAt(alias.range?.[0], 'YAML reads a value that starts with * as an alias', QUOTE)
         },
       })
-      throw invalid([problem])
+      throw this.mistakeAt(document?.range[0], messageOf(error))
     }
   }
 
@@ -91,6 +83,10 @@ export class YamlFile {
     return this.lineAt(offset)
   }
 
+  private mistakeAt(offset = 0, ...sentences: (string | undefined)[]): HoldfastError {
+    return invalid([this.locate(offset, sentences.filter(Boolean).join('. '))])
+  }
+
   locate(offset: number, message: string): string {
     return `${this.lineAt(offset)}: ${message}`
   }
@@ -100,10 +96,8 @@ export class YamlFile {
     visit(document, {
       Node: (_key, { tag, range }) => {
         if (!tag || tag.startsWith(STANDARD_TAGS)) return
-        const fix = 'Put it in quotes. In a filter, write NOT.'
-        throw invalid([
-          this.locate(range?.[0] ?? 0, `YAML reads a value that starts with ! as a tag. ${fix}`),
-        ])
+        const fix = `${QUOTE} In a filter, write NOT.`
+        throw this.mistakeAt(range?.[0], 'YAML reads a value that starts with ! as a tag', fix)
       },
     })
   }

@@ -5,6 +5,7 @@ import { EncryptJWT, errors, jwtDecrypt } from 'jose'
 import type { Context } from '../cluster/context.ts'
 import { badRequest } from '../errors.ts'
 import { sharedSecret } from '../store/open.ts'
+import type { Attempt } from './oidc.ts'
 
 /** A built-in client keeps its token, so that removing its secret ends the session too. */
 export type Identity =
@@ -12,12 +13,7 @@ export type Identity =
 
 interface Contents {
   holdfast_session: { readonly identity: Identity; readonly formToken: string }
-  holdfast_sign_in: {
-    readonly state: string
-    readonly nonce: string
-    readonly verifier: string
-    readonly next: string
-  }
+  holdfast_sign_in: Attempt & { readonly next: string }
 }
 
 // Browsers drop a cookie of over 4,096 bytes without a word.

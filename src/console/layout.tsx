@@ -77,7 +77,7 @@ export function Page({ request, title, subtitle, actions, body }: View & { reque
 type DocumentProps = PropsWithChildren<{ root: string; title: string }>
 
 /** For those who have not signed in. */
-export const BarePage = ({ root, title, children }: DocumentProps) => (
+export const BarePage = ({ root, title, body, children = body }: DocumentProps & Partial<View>) => (
   <Document root={root} title={title}>
     <main class="bare">
       <Brand root={root} />

@@ -4,7 +4,7 @@ import * as openid from 'openid-client'
 import { Issuer } from '../auth/issuer.ts'
 import { connect, describedRefusalIn, detailOf, refusalIn } from '../auth/provider.ts'
 import type { IssuerConfig, OidcConfig } from '../config/auth.ts'
-import { HoldfastError, unavailable } from '../errors.ts'
+import { HoldfastError, unauthenticated, unavailable } from '../errors.ts'
 
 // How `openid-client` says that an answer came, and failed its checks.
 const FAILED_CHECKS = [
@@ -87,4 +87,4 @@ export class OidcClient {
   }
 }
 
-export const refused = (why: string) => new HoldfastError('unauthenticated', `Sign-in failed: ${why}.`)
+export const refused = (why: string) => unauthenticated(`Sign-in failed: ${why}.`)

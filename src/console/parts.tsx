@@ -1,7 +1,9 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
 // The pieces that pages are built from. JSX escapes every value that it is given.
 import type { Child, PropsWithChildren } from 'hono/jsx'
+import { HoldfastError } from '../errors.ts'
 import { timeText } from '../wording.ts'
+import { QueryForm } from './forms.tsx'
 import type { Query, WithRequest } from './request.ts'
 
 export type Tone = 'good' | 'info' | 'warning' | 'error' | 'plain'
@@ -105,6 +107,20 @@ export function Pager({ request, next }: WithRequest<{ next: string | null }>) {
       {cursor && <Link {...link} query={query} text="First page" />}
       {next && <Link {...link} query={{ ...query, cursor: next }} rel="next" text="Next page" />}
     </nav>
+  )
+}
+
+type Searched<Found> = { verb: string; found: Found | HoldfastError; show(found: Found): Child }
+
+/** A form, and one page of what it found, or else the mistake in it. */
+export function Search<Found extends { next: string | null }>(props: WithRequest<Searched<Found>>) {
+  const { request, found, show } = props
+  const isMistake = found instanceof HoldfastError
+  return (
+    <div class="card">
+      <QueryForm {...props} />
+      {isMistake ? <Mistake error={found} /> : [show(found), <Pager request={request} next={found.next} />]}
+    </div>
   )
 }
 

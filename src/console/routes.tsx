@@ -97,10 +97,8 @@ export function consoleRoutes(context: Context, authenticator: Authenticator): H
     if (!session) {
       const { pathname, search } = new URL(exchange.req.url)
       const next = isPost ? root : pathname.replace(/^\/console/, () => root) + search
-      return exchange.redirect(
-        `${root}/sign-in${next === root ? '' : `?${new URLSearchParams({ next })}`}`,
-        303,
-      )
+      const query = next === root ? '' : `?${new URLSearchParams({ next })}`
+      return exchange.redirect(`${root}/sign-in${query}`, 303)
     }
     const form = isPost ? await readForm(exchange) : new URLSearchParams()
     if (isPost && !matchSecret([session.formToken], form.get('formToken') ?? '')) {
@@ -134,15 +132,10 @@ export function consoleRoutes(context: Context, authenticator: Authenticator): H
   for (const [path, handler] of Object.entries(ACTIONS)) app.post(path, signedIn(handler))
   return app.get('/*', signedIn(noSuchPage)).onError((thrown, exchange) => {
     // Only `csrf` throws one of these.
-    const crossSite = thrown instanceof HTTPException && forbidden('This form was sent from another site.')
-    const { title, body, status } = failure(crossSite || thrown, exchange)
-    return render(
-      exchange,
-      <BarePage root={root} title={title}>
-        {body}
-      </BarePage>,
-      status,
-    )
+    const error =
+      thrown instanceof HTTPException ? forbidden('This form was sent from another site.') : thrown
+    const view = failure(error, exchange)
+    return render(exchange, <BarePage root={root} {...view} />, view.status)
   })
 }
 

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto'
 import { type Context as Exchange, Hono } from 'hono'
 import type { Authenticator, Caller } from '../auth/authenticate.ts'
 import type { Context, InRequest } from '../cluster/context.ts'
-import { HoldfastError, notFound } from '../errors.ts'
+import { hasReason, notFound } from '../errors.ts'
 import { userPrincipal } from '../policy/policy.ts'
 import { type Identity, SealedCookies } from './cookies.ts'
 import { Button, fieldsOf } from './forms.tsx'
@@ -59,7 +59,7 @@ export class SignIn {
       return this.oidc && { actor: `user:${user}`, user, principal: userPrincipal(user, groups, 'catalog') }
     }
     return this.authenticator.authenticate(`Bearer ${identity.token}`).catch((error) => {
-      if (error instanceof HoldfastError && error.reason === 'unauthenticated') return undefined
+      if (hasReason(error, 'unauthenticated')) return undefined
       throw error
     })
   }
@@ -88,12 +88,8 @@ export class SignIn {
     this.cookies.delete(exchange, 'holdfast_sign_in')
     const callback = new URL(this.callbackUrl(exchange) + new URL(exchange.req.url).search)
     const { user, groups, seconds } = await this.oidc.redeem(callback, attempt)
-    return this.begin(
-      exchange,
-      { user, groups: this.groupsThatOpen(groups) },
-      Math.min(seconds, Math.floor(this.context.config.auth.tokenLifetime / 1000)),
-      attempt.next,
-    )
+    const lifetime = Math.min(seconds, Math.floor(this.context.config.auth.tokenLifetime / 1000))
+    return this.begin(exchange, { user, groups: this.groupsThatOpen(groups) }, lifetime, attempt.next)
   }
 
   /**

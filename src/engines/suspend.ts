@@ -1,6 +1,6 @@
 import type { Context } from '../cluster/context.ts'
 import type { EngineConfig } from '../config/engines.ts'
-import { notFound } from '../errors.ts'
+import { findNamed } from '../errors.ts'
 
 /** Renames do not wait for a suspended engine. In return it gets no tables, so its stale rules open nothing. */
 export async function setSuspended(
@@ -9,8 +9,7 @@ export async function setSuspended(
   name: string,
   isSuspended: boolean,
 ): Promise<EngineConfig> {
-  const engine = context.config.engines.find((candidate) => candidate.name === name)
-  if (!engine) throw notFound(`There is no engine named ${name}.`)
+  const engine = findNamed(context.config.engines, name, 'engine')
   await context.ledger.write({ actor, trigger: isSuspended ? 'suspend' : 'resume' }, (draft) => {
     if (draft.snapshot.suspended.has(name) !== isSuspended) draft.suspend(name, isSuspended)
   })

@@ -1,6 +1,6 @@
 // Waiting for replicas and engines to have a rule.
 
-import type { CatalogCall } from '../access/call.ts'
+import type { CatalogCall } from '../access/requester.ts'
 import type { Context } from '../cluster/context.ts'
 import { type Deadline, deadlineIn, pollUntil } from '../cluster/wait.ts'
 import { enginesOf, isRangerEngine, type RangerEngine } from '../config/engines.ts'

@@ -1,6 +1,6 @@
 // The one driver of holds: lock, prepare, confirm, forward, and then finalize or undo.
 import { randomUUID } from 'node:crypto'
-import type { CatalogCall } from '../access/call.ts'
+import type { CatalogCall } from '../access/requester.ts'
 import type { Context } from '../cluster/context.ts'
 import { lockAll, type Unlock } from '../cluster/locks.ts'
 import { type Deadline, deadlineIn } from '../cluster/wait.ts'

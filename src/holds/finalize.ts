@@ -2,7 +2,7 @@
 
 import type { Context } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
-import { HoldfastError, messageOf } from '../errors.ts'
+import { messageOf, outcomeUnknown } from '../errors.ts'
 import { type Answer, isRejection, isSuccess, NO_CONTENT } from '../iceberg/answer.ts'
 import { describeIntent, type Hold, type Intent } from '../policy/hold.ts'
 import type { Edit, Procedure } from './procedure.ts'
@@ -40,8 +40,7 @@ export async function finalize<Of extends Intent>(
     await markInDoubt(context, hold).catch((err) =>
       context.log.warn({ err, hold: hold.id }, 'could not mark a hold'),
     )
-    throw new HoldfastError(
-      'outcome_unknown',
+    throw outcomeUnknown(
       `The outcome of ${describeIntent(hold.intent)} is not known yet (${messageOf(cause).replace(/\.$/, '')}). Holdfast keeps looking, as hold ${hold.id}.`,
       { cause },
     )

@@ -62,13 +62,11 @@ function readFacts(kind: TableKind, metadata: Members): TableFacts {
   // A view has no time travel, and its field ids are only positions.
   const seen = kind === 'view' ? [] : schemas.flatMap((schema) => schema.fields)
   const writePaths = writePathsIn(readMember(metadata, 'properties'))
+  const takesRelative = version >= FIRST_WITH_RELATIVE_PATHS
   return {
     uuid: uuid.toLowerCase(),
     location,
-    otherLocations:
-      version >= FIRST_WITH_RELATIVE_PATHS
-        ? writePaths.map((path) => resolvePath(location, path))
-        : writePaths,
+    otherLocations: takesRelative ? writePaths.map((path) => resolvePath(location, path)) : writePaths,
     columns: current.fields,
     formerColumns: formerColumns(current.fields, seen),
   }

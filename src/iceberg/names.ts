@@ -83,3 +83,10 @@ const quote = (text: string): string => JSON.stringify(text.length > 80 ? `${tex
 export function unsupportedName(level: string, why: string): HoldfastError {
   return new HoldfastError('unsupported_name', `The name ${quote(level)} is refused: it ${why}.`)
 }
+
+const percentEncoded = (character: string) => `%${character.charCodeAt(0).toString(16).toUpperCase()}`
+
+export const encodeSegment = (text: string): string =>
+  /^[\w-]*$/.test(text) ? text : encodeURIComponent(text).replace(/[!'()*]/g, percentEncoded)
+
+export const encodeSeparator = (text: string): string => encodeSegment(text).replaceAll('.', '%2E')

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto'
 import type { z } from 'zod'
 import { badRequest, HoldfastError, messageOf } from '../errors.ts'
 import { LIMITS } from '../limits.ts'
-import { describeIssues } from '../validation.ts'
+import { describeIssues, isRecord } from '../validation.ts'
 import { checkStructure, type Key } from './json-scan.ts'
 
 /** Reads a stream to its end, and stops as soon as it is known to pass the limit. */
@@ -59,7 +59,7 @@ function parseWithPlaceholders(json: Buffer, escapedKeys: readonly Key[]): unkno
       `${json.toString('utf8', escapedKeys[index - 1]?.end ?? 0, start)}"${prefix}${index}"`,
   )
   return JSON.parse(pieces.join('') + json.toString('utf8', escapedKeys.at(-1)?.end), (_, value) =>
-    typeof value === 'object' && value !== null && !Array.isArray(value)
+    isRecord(value)
       ? Object.fromEntries(Object.entries(value).map(([key, member]) => [real.get(key) ?? key, member]))
       : value,
   )

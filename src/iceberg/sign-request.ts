@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto'
 import { isIP } from 'node:net'
 import { z } from 'zod'
-import { badRequest, HoldfastError } from '../errors.ts'
+import { badRequest, HoldfastError, orRefusal } from '../errors.ts'
 import { parseBody } from './request-body.ts'
 
 const LONGEST_URI = 8192
@@ -45,13 +45,10 @@ const LIST_PARAMETER =
 /** If `refuse` returns, a request that cannot be understood comes back with no reading. */
 export function parseSignRequest(body: Buffer, refuse: (why: HoldfastError) => void): SignRequest {
   const members = parseBody(requestSchema, body)
-  try {
-    return interpret(members)
-  } catch (error) {
-    if (!(error instanceof HoldfastError)) throw error
-    refuse(error)
-    return { members, isWrite: true, readings: [] }
-  }
+  const request = orRefusal(() => interpret(members))
+  if (!(request instanceof HoldfastError)) return request
+  refuse(request)
+  return { members, isWrite: true, readings: [] }
 }
 
 function interpret(members: SignRequest['members']): SignRequest {

@@ -1,5 +1,6 @@
 // The locations that a create or a commit asks for, as they must be checked against other tables'.
-import type { CatalogCall } from '../access/call.ts'
+
+import type { CatalogCall } from '../access/requester.ts'
 import { type Commit, locationsSetBy, propertiesAfter, writePathsSetBy } from '../iceberg/commit.ts'
 import { readMember } from '../iceberg/json-scan.ts'
 import { metadataOf } from '../iceberg/load-result.ts'

@@ -1,4 +1,4 @@
-import type { CatalogCall } from '../access/call.ts'
+import type { CatalogCall } from '../access/requester.ts'
 import { type Context, findUpstream } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
 import type { Cause } from '../policy/change.ts'

@@ -2,7 +2,7 @@
 // the next table of that name among its files. Only a create makes a catalog say where, so this goes by convention.
 
 import { randomBytes } from 'node:crypto'
-import type { CatalogCall } from '../access/call.ts'
+import type { CatalogCall } from '../access/requester.ts'
 import { fold, leafOf, parentOf } from '../policy/names.ts'
 import { locationsOf, normalize } from '../policy/table/locations.ts'
 import { fetchNamespace } from '../upstream/fetch.ts'

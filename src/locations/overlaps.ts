@@ -1,5 +1,4 @@
-import type { CatalogCall } from '../access/call.ts'
-import type { Requester } from '../access/requester.ts'
+import type { CatalogCall, Requester } from '../access/requester.ts'
 import { type Context, findUpstream } from '../cluster/context.ts'
 import type { Snapshot } from '../cluster/snapshot.ts'
 import { HoldfastError } from '../errors.ts'

@@ -2,8 +2,7 @@
 
 import { and, desc, eq, gt, inArray, lt, or, sql } from 'drizzle-orm'
 import { authorizeCommit, firstRefusal } from '../access/authorize.ts'
-import type { CatalogCall } from '../access/call.ts'
-import type { Requester } from '../access/requester.ts'
+import type { CatalogCall, Requester } from '../access/requester.ts'
 import type { Context } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
 import { formatName, keyOf, type Name, sameName } from '../policy/names.ts'
@@ -36,14 +35,8 @@ export async function claimStaged(
   const places = locations.map(keyOfPlace)
   if (places.length === 0) return
   const { actor } = requester.caller
-  const claim = {
-    nameKey: keyOf(name),
-    name,
-    actor,
-    columns: allColumnNames(facts),
-    signer,
-    until: fromNow(CLAIM_MS),
-  }
+  const columns = allColumnNames(facts)
+  const claim = { nameKey: keyOf(name), name, actor, columns, signer, until: fromNow(CLAIM_MS) }
   // Made before rivals are read, so that of two at once neither goes unseen.
   const rows = await db
     .insert(staged)

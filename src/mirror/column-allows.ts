@@ -4,14 +4,14 @@ import { formatName, keyOf, tableTarget } from '../policy/names.ts'
 import { matchesGlob } from '../policy/scope/glob.ts'
 import { covers, literalName, parseColumn } from '../policy/scope/scope.ts'
 import { ScopeIndex } from '../policy/scope/scope-index.ts'
+import { appliesToAnyone, EVERYONE, type Subjects } from '../policy/subjects.ts'
 import type { Table } from '../policy/table/tables.ts'
 import type { RuleScope } from './coverage.ts'
-import { type Audience, appliesToAnyone } from './effects.ts'
 import { scopeOf } from './overlap.ts'
-import { EVERYONE, union } from './subjects.ts'
+import { union } from './subjects.ts'
 import type { PolicyDraft, ScopedGrant } from './translate-policy.ts'
 
-type Denies = ScopeIndex<Audience & RuleScope>
+type Denies = ScopeIndex<Subjects & RuleScope>
 
 /** Without `tables`, as for an export that is imported with no server, the allows stay as written and are listed. */
 export function narrowColumnAllows(all: readonly PolicyDraft[], tables: readonly Table[] | undefined): void {

@@ -1,23 +1,20 @@
 // What a policy's items do to whom, apart from where.
 import type { Action } from '../policy/rule-spec.ts'
+import { appliesToAnyone, EVERYONE, type Subjects } from '../policy/subjects.ts'
 import type { PolicyContext, Purpose } from './context.ts'
 import { type MaskOrFilter, translateFilter, translateMask } from './expressions.ts'
 import type { RangerItem, RangerPolicy } from './ranger-policy.ts'
-import { EVERYONE, subjectsOf, targetsOf, union } from './subjects.ts'
+import { subjectsOf, targetsOf, union } from './subjects.ts'
 
-export interface Audience {
-  readonly to: readonly string[]
-  readonly except: readonly string[]
-}
-export type Grant = Audience & { readonly allow: readonly Action[] }
-export type Restriction = Audience & (MaskOrFilter | { readonly deny: readonly Action[] })
+export type Grant = Subjects & { readonly allow: readonly Action[] }
+export type Restriction = Subjects & (MaskOrFilter | { readonly deny: readonly Action[] })
 
 interface Effects {
   readonly grants: readonly Grant[]
   readonly restrictions: readonly Restriction[]
 }
 
-type ActionAudience = Audience & { readonly action: Action }
+type ActionAudience = Subjects & { readonly action: Action }
 
 export function effectsOf(context: PolicyContext, policy: RangerPolicy): Effects {
   const isConditional = policy.conditions.length + policy.validitySchedules.length > 0
@@ -40,9 +37,6 @@ export function effectsOf(context: PolicyContext, policy: RangerPolicy): Effects
 
 const has = (item: RangerItem, access: string) =>
   item.accesses.some(({ type, isAllowed }) => isAllowed && [access, 'all'].includes(type.toLowerCase()))
-
-export const appliesToAnyone = ({ to, except }: Audience): boolean =>
-  !except.includes(EVERYONE) && to.some((subject) => !except.includes(subject))
 
 function accessEffects(context: PolicyContext, policy: RangerPolicy, isConditional: boolean): Effects {
   const among = (read: typeof subjectsOf, items: readonly RangerItem[], access: string, purpose: Purpose) =>
@@ -84,11 +78,11 @@ function accessEffects(context: PolicyContext, policy: RangerPolicy, isCondition
   }
 }
 
-const audienceKey = ({ to, except }: Audience) => JSON.stringify([to, except])
+const audienceKey = ({ to, except }: Subjects) => JSON.stringify([to, except])
 
 /** One entry for all the actions that have the same audience. */
-export function grouped(audiences: readonly ActionAudience[]): (Audience & { actions: Action[] })[] {
-  const groups = new Map<string, Audience & { actions: Action[] }>()
+export function grouped(audiences: readonly ActionAudience[]): (Subjects & { actions: Action[] })[] {
+  const groups = new Map<string, Subjects & { actions: Action[] }>()
   for (const { action, to, except } of audiences.filter(appliesToAnyone)) {
     const key = audienceKey({ to, except })
     const group = groups.get(key) ?? { to, except, actions: [] }

@@ -1,8 +1,8 @@
 // Ranger's masks and filters are SQL in the engine's own dialect. None of that text is passed on: it becomes
 // one of Holdfast's masks or a parsed filter, or something stricter.
-import { HoldfastError } from '../errors.ts'
+import { HoldfastError, orRefusal } from '../errors.ts'
 import { parseFilter } from '../policy/filter/parse.ts'
-import { conditionsOf, type Filter, printFilter } from '../policy/filter/tree.ts'
+import { comparedWith, conditionsOf, type Filter, printFilter } from '../policy/filter/tree.ts'
 import { fold } from '../policy/names.ts'
 import type { MaskSpec } from '../policy/rule-spec.ts'
 import type { PolicyContext } from './context.ts'
@@ -66,22 +66,16 @@ export function translateFilter(
 }
 
 function parsed(context: PolicyContext, source: string): Filter | undefined {
-  try {
-    return REWRITTEN.test(source) ? undefined : parseFilter(inStandardSql(context, source))
-  } catch (error) {
-    if (error instanceof HoldfastError) return undefined
-    throw error
-  }
+  const filter = REWRITTEN.test(source)
+    ? undefined
+    : orRefusal(() => parseFilter(inStandardSql(context, source)))
+  return filter instanceof HoldfastError ? undefined : filter
 }
 
 const usesCurrentUser = (filter: Filter): boolean =>
-  conditionsOf(filter)
-    .flatMap((condition) => {
-      if ('value' in condition) return [condition.value]
-      if ('values' in condition) return condition.values
-      return 'low' in condition ? [condition.low, condition.high] : []
-    })
-    .some(({ type }) => type === 'current_user')
+  conditionsOf(filter).some((condition) =>
+    comparedWith(condition).some(({ type }) => type === 'current_user'),
+  )
 
 /** Hive and StarRocks quote names with backticks, and take double quotes for text. */
 function inStandardSql({ service }: PolicyContext, source: string): string {

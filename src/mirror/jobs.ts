@@ -1,7 +1,7 @@
 import { and, eq, isNull, or, sql } from 'drizzle-orm'
-import type { Context } from '../cluster/context.ts'
-import type { Job } from '../cluster/job.ts'
+import type { Context, Job } from '../cluster/context.ts'
 import type { MirrorConfig } from '../config/mirrors.ts'
+import { updateIf } from '../store/bulk.ts'
 import { mirrorPolicies, mirrors } from '../store/schema/mirrors.ts'
 import { retireUnconfigured, TICK_MS } from './retire.ts'
 import { named, newestTableOf, retranslate, syncMirror, touch } from './sync.ts'
@@ -23,12 +23,8 @@ function reader(mirror: MirrorConfig): Job {
       isFirst = false
       const isAsSeen =
         attemptedAt === null ? isNull(mirrors.attemptedAt) : eq(mirrors.attemptedAt, attemptedAt)
-      const won = await context.db
-        .update(mirrors)
-        .set({ attemptedAt: now })
-        .where(and(named(mirror.name), isAsSeen))
-        .returning({ name: mirrors.name })
-      if (won.length > 0) await syncMirror(context, mirror, 'holdfast')
+      if (await updateIf(context.db, mirrors, and(named(mirror.name), isAsSeen), { attemptedAt: now }))
+        await syncMirror(context, mirror, 'holdfast')
     },
   }
 }

@@ -22,11 +22,8 @@ export type Migration = z.output<typeof migrationSchema>
 export function migrate(mirror: MirrorSettings, set: RangerSet, known: Known): Migration {
   const roles = keptRoles(mirror, set.roles)
   const flattened = set.roles.filter(({ name }) => !roles.has(name))
-  const translations = translate(
-    mirror,
-    { ...set, roles: flattened },
-    { ...known, roles: [...known.roles, ...roles.keys()] },
-  )
+  const ownRoles = [...known.roles, ...roles.keys()]
+  const translations = translate(mirror, { ...set, roles: flattened }, { ...known, roles: ownRoles })
   const isAboutPaths = serviceFor(set.policies, mirror.type).type === 'hdfs'
   const migration: Migration = { roles: Object.fromEntries(roles), rules: [], changed: [], skipped: [] }
   for (const { policy, state, rules, notes } of translations.filter(({ policy }) => !policy.isZone)) {
@@ -36,13 +33,9 @@ export function migrate(mirror: MirrorSettings, set: RangerSet, known: Known): M
       migration.rules.push(tidy(rule, rules.length > 1 ? `${stem}.${index + 1}` : stem))
     const caveats =
       isAboutPaths && rules.length > 0 ? ['Its paths become the tables that are under them now.'] : []
+    const why = state === 'enabled' ? 'it does nothing to a table of these catalogs' : `it is ${state}`
     if (notes.length + caveats.length > 0) migration.changed.push({ id, name, notes: [...notes, ...caveats] })
-    else if (rules.length === 0)
-      migration.skipped.push({
-        id,
-        name,
-        why: state === 'enabled' ? 'it does nothing to a table of these catalogs' : `it is ${state}`,
-      })
+    else if (rules.length === 0) migration.skipped.push({ id, name, why })
   }
   return migration
 }

@@ -1,6 +1,6 @@
 // Compares the scopes of translated rules, which may be patterns.
 import { tableTarget } from '../policy/names.ts'
-import { type Glob, globKey, includesGlob, isLiteralGlob } from '../policy/scope/glob.ts'
+import { type Glob, globKey, includesGlob, mayMatchAlike } from '../policy/scope/glob.ts'
 import { parseColumn, parseScope, type Scope } from '../policy/scope/scope.ts'
 import type { RuleScope } from './coverage.ts'
 
@@ -15,11 +15,11 @@ export const sampleTargetOf = ({ type, levels }: Scope) =>
 export function mayOverlap(a: Scope, b: Scope): boolean {
   const [shorter, longer] = a.levels.length <= b.levels.length ? [a, b] : [b, a]
   if (shorter.type === 'table' && shorter.levels.length !== longer.levels.length) return false
-  return shorter.levels.every((level, index) => mayMeet(level, longer.levels[index] as Glob))
+  return shorter.levels.every((level, index) => mayMatchAlike(level, longer.levels[index] as Glob))
 }
 
 export const mayShareColumn = (a: RuleScope, b: RuleScope): boolean =>
-  columnsOf(a).some((one) => columnsOf(b).some((other) => mayMeet(one, other)))
+  columnsOf(a).some((one) => columnsOf(b).some((other) => mayMatchAlike(one, other)))
 
 export const hasColumnsOf = (outer: RuleScope, inner: RuleScope): boolean =>
   !outer.columns ||
@@ -27,6 +27,3 @@ export const hasColumnsOf = (outer: RuleScope, inner: RuleScope): boolean =>
     columnsOf(inner).every((one) => columnsOf(outer).some((other) => includesGlob(other, one))))
 
 const columnsOf = ({ columns = ['*'] }: RuleScope) => columns.map(parseColumn)
-
-const mayMeet = (a: Glob, b: Glob): boolean =>
-  includesGlob(a, b) || includesGlob(b, a) || !(isLiteralGlob(a) || isLiteralGlob(b))

@@ -1,11 +1,7 @@
 // The parts of Ranger's JSON that carry meaning. The rest, such as times and audit settings, is dropped, so
 // that it never makes a policy look changed.
 import { z } from 'zod'
-
-// Postgres cannot store either of these.
-export const text = z
-  .string()
-  .refine((value) => !/[\0\p{Cs}]/u.test(value), 'must not contain NUL or a lone surrogate')
+import { text } from '../policy/rule-spec.ts'
 
 /** Ranger writes an empty value as null, or leaves it out, depending on its version. */
 const orElse = <Schema extends z.ZodType>(schema: Schema, fallback: z.output<Schema>) =>

@@ -2,13 +2,13 @@
 import { readFile } from 'node:fs/promises'
 import { z } from 'zod'
 import { messageOf } from '../errors.ts'
+import { text } from '../policy/rule-spec.ts'
 import { check, parseJson, policiesSchema, rolesSchema, unreadable } from './parse.ts'
 import {
   isOnTags,
   list,
   type RangerPolicy,
   type RangerSet,
-  text,
   zoneEntry,
   zoneResourcesSchema,
 } from './ranger-policy.ts'
@@ -19,10 +19,7 @@ const zoneSchema = z.object({
   policies: list(z.looseObject({})),
   policyDeltas: noDeltas,
 })
-const cacheSchema = z.object({
-  policyDeltas: noDeltas,
-  securityZones: z.record(text, zoneSchema).nullish(),
-})
+const cacheSchema = z.object({ policyDeltas: noDeltas, securityZones: z.record(text, zoneSchema).nullish() })
 
 export async function readExport(
   file: string,

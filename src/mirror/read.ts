@@ -4,13 +4,13 @@ import { z } from 'zod'
 import type { MirrorConfig } from '../config/mirrors.ts'
 import { messageOf } from '../errors.ts'
 import { outboundFetch } from '../outbound.ts'
+import { text } from '../policy/rule-spec.ts'
 import { check, parseJson, policiesSchema, rolesSchema, unreadable } from './parse.ts'
 import {
   itemsOf,
   list,
   type RangerPolicy,
   type RangerSet,
-  text,
   zoneEntry,
   zoneResourcesSchema,
 } from './ranger-policy.ts'

@@ -6,6 +6,7 @@ import { conflict, notFound } from '../errors.ts'
 import { noticed } from '../policy/change.ts'
 import { isRestriction } from '../policy/rule.ts'
 import { editPolicy } from '../rules/edit.ts'
+import { updateIf } from '../store/bulk.ts'
 import { readHead } from '../store/read.ts'
 import { mirrors } from '../store/schema/mirrors.ts'
 import { named, replacePolicies } from './sync.ts'
@@ -15,14 +16,10 @@ import { replaceMirrored } from './write.ts'
 export const TICK_MS = 1000
 
 /** No running replica has it. Waiting for that makes a rolling change of the configuration safe. */
-export const isAbandoned = ({ config }: Context, now: number) =>
-  and(
-    notInArray(
-      mirrors.name,
-      config.mirrors.map(({ name }) => name),
-    ),
-    lt(mirrors.seenAt, now - config.replicas.lease - 2 * TICK_MS),
-  )
+export function isAbandoned({ config }: Context, now: number) {
+  const own = config.mirrors.map(({ name }) => name)
+  return and(notInArray(mirrors.name, own), lt(mirrors.seenAt, now - config.replicas.lease - 2 * TICK_MS))
+}
 
 export async function retireUnconfigured(context: Context): Promise<void> {
   const { db, log } = context
@@ -32,12 +29,7 @@ export async function retireUnconfigured(context: Context): Promise<void> {
   const isDue = and(abandoned, isNotNull(mirrors.digest))
   for (const { name } of await db.select({ name: mirrors.name }).from(mirrors).where(isDue)) {
     await editPolicy(context, noticed('mirror'), async (draft, tx) => {
-      const won = await tx
-        .update(mirrors)
-        .set({ digest: null })
-        .where(and(named(name), isDue))
-        .returning({ name: mirrors.name })
-      if (won.length === 0) return
+      if (!(await updateIf(tx, mirrors, and(named(name), isDue), { digest: null }))) return
       const { rules, guards } = draft.snapshot.policy
       replaceMirrored(context, draft, name, {
         rules: [...rules.values()]

@@ -41,12 +41,8 @@ const TABLE_KEYS = new Set(Object.values(SERVICES).flatMap(({ keys }) => keys))
 
 /** The configured type, or the one whose levels the policies use. A wrong one would silently skip them all. */
 export function serviceFor(policies: readonly RangerPolicy[], configured: ServiceType | undefined): Service {
-  const used = new Set(
-    policies
-      .flatMap(resourcesOf)
-      .flatMap(Object.keys)
-      .filter((key) => TABLE_KEYS.has(key)),
-  )
+  const keys = policies.flatMap(resourcesOf).flatMap(Object.keys)
+  const used = new Set(keys.filter((key) => TABLE_KEYS.has(key)))
   const candidates = configured ? [configured] : (['trino', 'hive', 'starrocks', 'hdfs'] as const)
   const type = candidates.find((each) => [...used].every((key) => SERVICES[each].keys.includes(key)))
   if (type) return { type, ...SERVICES[type] }

@@ -1,8 +1,7 @@
 import { subjectSchema } from '../policy/rule-spec.ts'
+import { EVERYONE } from '../policy/subjects.ts'
 import type { PolicyContext, Purpose } from './context.ts'
 import type { RangerItem, RangerRole } from './ranger-policy.ts'
-
-export const EVERYONE = 'everyone'
 
 export function union(...lists: (readonly string[])[]): string[] {
   const all = new Set(lists.flat())

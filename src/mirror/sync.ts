@@ -1,7 +1,7 @@
 // Reads a mirror and stores what changed, in one transaction. Any failure leaves the last good set in force.
 import { createHash } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
-import { and, eq, inArray, isNull, lte, or } from 'drizzle-orm'
+import { and, eq, isNull, lte, or } from 'drizzle-orm'
 import type { Context } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
 import type { Snapshot } from '../cluster/snapshot.ts'
@@ -11,7 +11,7 @@ import type { Cause } from '../policy/change.ts'
 import { describeGuard } from '../policy/plan/guard-move.ts'
 import { bindNamed } from '../rules/bind-named.ts'
 import { editPolicy } from '../rules/edit.ts'
-import { inBatches, upsertAll } from '../store/bulk.ts'
+import { deleteAll, updateIf, upsertAll } from '../store/bulk.ts'
 import { readHead } from '../store/read.ts'
 import { mirrorPolicies, mirrors } from '../store/schema/mirrors.ts'
 import type { Database } from '../store/store.ts'
@@ -57,24 +57,19 @@ export async function syncMirror(
 ): Promise<Differences> {
   const { seenAt: startedAt } = await touch(context, mirror.name)
   const update = (fields: Partial<typeof mirrors.$inferInsert>) =>
-    context.db
-      .update(mirrors)
-      .set({ attemptedAt: startedAt, ...fields })
-      .where(isNoNewer(mirror, startedAt))
+    updateIf(context.db, mirrors, isNoNewer(mirror, startedAt), { attemptedAt: startedAt, ...fields })
   try {
     const { policies, roles } = await readRanger(mirror, context.closing)
     // In the stored set's order, so that both translate alike.
     const set = { policies: policies.toSorted(byId), roles }
     await context.ledger.catchUp()
     // Most reads find nothing new, and then cost no translation and no lock.
-    const unchanged = await context.db
-      .update(mirrors)
-      .set({ syncedAt: startedAt })
-      .where(
-        and(isNoNewer(mirror, startedAt), eq(mirrors.digest, digestOf(mirror, set, context.ledger.snapshot))),
-      )
-      .returning({ name: mirrors.name })
-    const differences = unchanged.length > 0 ? none() : await store(context, mirror, set, startedAt, actor)
+    const isSame = and(
+      isNoNewer(mirror, startedAt),
+      eq(mirrors.digest, digestOf(mirror, set, context.ledger.snapshot)),
+    )
+    const isUnchanged = await updateIf(context.db, mirrors, isSame, { syncedAt: startedAt })
+    const differences = isUnchanged ? none() : await store(context, mirror, set, startedAt, actor)
     await update({ error: null })
     return differences
   } catch (thrown) {
@@ -109,20 +104,20 @@ async function store(context: Context, mirror: MirrorConfig, set: RangerSet, rea
   const specs = mirror.enforce ? translations.flatMap(({ rules }) => rules) : []
   const rules = specs.map((rule) => ({ ...rule, origin: 'ranger' as const, source: mirror.name }))
   const guards = translations.flatMap(({ guards }) => guards)
-  await bindNamed(
-    context,
-    specs.filter(({ id }) => !context.ledger.snapshot.policy.rules.has(id)),
-  )
+  const fresh = specs.filter(({ id }) => !context.ledger.snapshot.policy.rules.has(id))
+  await bindNamed(context, fresh)
 
   const cause: Cause = { actor, trigger: 'mirror' }
   return editPolicy(context, cause, async (draft, tx) => {
     // Of two syncs at once, the one that began reading later is right, whichever finishes first.
-    const won = await tx
-      .update(mirrors)
-      .set({ syncedAt: readAt, digest, roles: set.roles })
-      .where(isNoNewer(mirror, readAt))
-      .returning({ name: mirrors.name })
-    if (won.length === 0) return none()
+    if (
+      !(await updateIf(tx, mirrors, isNoNewer(mirror, readAt), {
+        syncedAt: readAt,
+        digest,
+        roles: set.roles,
+      }))
+    )
+      return none()
     replaceMirrored(context, draft, mirror.name, { rules, guards })
     return replacePolicies(draft, tx, mirror.name, translations)
   })
@@ -135,13 +130,10 @@ async function translateBinding(context: Context, mirror: MirrorConfig, set: Ran
     translations: translate(mirror, set, knownTo(context.ledger.snapshot)),
   })
   const first = translated()
-  const unknown = mirror.enforce ? first.translations.flatMap(({ unknownTables }) => unknownTables) : []
-  if (unknown.length === 0) return first
+  const unknown = first.translations.flatMap(({ unknownTables }) => unknownTables).map((table) => ({ table }))
+  if (!mirror.enforce || unknown.length === 0) return first
   const before = newestTableOf(context.ledger.snapshot)
-  await bindNamed(
-    context,
-    unknown.map((table) => ({ id: table, table, to: [], follow: 'table' })),
-  )
+  await bindNamed(context, unknown)
   return newestTableOf(context.ledger.snapshot) === before ? first : translated()
 }
 
@@ -186,8 +178,6 @@ export async function replacePolicies(
   })
   for (const row of stored.values()) record('deleted', row)
   await upsertAll(tx, mirrorPolicies, [mirrorPolicies.mirror, mirrorPolicies.id], rows)
-  await inBatches(differences.deleted, (ids) =>
-    tx.delete(mirrorPolicies).where(and(inMirror, inArray(mirrorPolicies.id, ids))),
-  )
+  await deleteAll(tx, mirrorPolicies.id, differences.deleted, inMirror)
   return differences
 }

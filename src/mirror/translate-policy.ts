@@ -32,10 +32,8 @@ export function translatePolicy(shared: MirrorContext, policy: RangerPolicy): Po
   const context: PolicyContext = { ...shared, note: (sentence) => notes.add(sentence) }
   // Notes on a policy about other catalogs, or about functions or queries, would only be noise.
   const pending: string[] = []
-  const { grants, restrictions } = effectsOf(
-    { ...shared, note: (sentence) => pending.push(sentence) },
-    policy,
-  )
+  const note = (sentence: string) => pending.push(sentence)
+  const { grants, restrictions } = effectsOf({ ...shared, note }, policy)
   const restricts = restrictions.length > 0
   const isMoreThanDescribe = grants.some(({ allow }) => allow.join() !== 'describe')
   const kind = restricts ? (KINDS[policy.policyType] ?? 'deny') : 'allow'
@@ -90,11 +88,8 @@ function scopeGrant(
     if (action === 'select')
       return lacksColumns(context, resources) && 'It names no column, so its select gives nothing.'
     if (where.columns) return action === 'describe' || 'It names columns, so it gives nothing but select.'
-    return (
-      action === 'create' &&
-      context.service.type === 'starrocks' &&
-      'StarRocks grants create on a database, which is not carried.'
-    )
+    const isOnDatabase = action === 'create' && context.service.type === 'starrocks'
+    return isOnDatabase && 'StarRocks grants create on a database, which is not carried.'
   }
   const allow = grant.allow.filter((action) => {
     const why = whyNot(action)

@@ -1,7 +1,7 @@
 // Turns one service's policies into rules and guards. Pure. No rule gives what Ranger would not, and each
 // policy that comes out stricter says how.
 import { createHash } from 'node:crypto'
-import type { Area, Guard } from '../policy/guard.ts'
+import type { Guard } from '../policy/guard.ts'
 import { catalogOf, sameName } from '../policy/names.ts'
 import { type Action, type RuleSpec, ruleSchema } from '../policy/rule-spec.ts'
 import { covers, isLiteral } from '../policy/scope/scope.ts'
@@ -101,14 +101,9 @@ function rulesOf({ via }: MirrorSettings, prefix: string, { policy, grants, rest
 function guardsOf(mirror: MirrorSettings, id: string, { policy, guard, borders }: PolicyDraft): Guard[] {
   const skips = mirror.exclude.tables.map(({ text }) => text)
   const own = { id, mirror: mirror.name, policyId: policy.id, name: policy.name, skips, ...guard }
-  const atBorder = (areas: Area[], index: number) => ({
-    ...own,
-    id: `${id}:border:${index}`,
-    grants: true,
-    areas,
-    mentions: [],
-  })
-  return [own, ...borders.map(atBorder)].filter(({ areas }) => areas.length > 0)
+  const atBorder = { ...own, grants: true, mentions: [] }
+  const atBorders = borders.map((areas, index) => ({ ...atBorder, id: `${id}:border:${index}`, areas }))
+  return [own, ...atBorders].filter(({ areas }) => areas.length > 0)
 }
 
 /** Only a cache and Ranger Admin say what is in a zone. Any table could be in one that an export names. */
@@ -188,11 +183,8 @@ function denyExclusions(all: readonly PolicyDraft[]): void {
           (grant) => action === 'describe' || (grant.allow.includes(action) && hasColumnsOf(grant, where)),
         )
       const actions: readonly Action[] = where.columns ? ['select'] : ['describe', ...allow]
-      const denials = actions.map((action) => ({
-        action,
-        to,
-        except: union(except, ...spared(action).map((grant) => grant.to)),
-      }))
+      const exceptFor = (action: Action) => union(except, ...spared(action).map((grant) => grant.to))
+      const denials = actions.map((action) => ({ action, to, except: exceptFor(action) }))
       for (const { actions: deny, ...audience } of grouped(denials))
         restrictions.push({ deny, ...audience, ...where })
     }

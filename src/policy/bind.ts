@@ -2,7 +2,13 @@
 
 import { type Decision, mayReadColumn } from './decide.ts'
 import { canonicalLiteral, type WrittenLiteral } from './filter/literals.ts'
-import type { Condition, Filter, FilterTree, FilterValue } from './filter/tree.ts'
+import {
+  type Condition,
+  comparedWith,
+  type Filter,
+  type FilterTree,
+  type FilterValue,
+} from './filter/tree.ts'
 import { otherNamesOf } from './resolve.ts'
 import { coversColumn, type Mask, maskKey } from './rule.ts'
 import type { MaskSpec } from './rule-spec.ts'
@@ -29,7 +35,7 @@ export type BoundMask =
   | { readonly type: 'substring'; readonly start: number; readonly length: number }
   | { readonly type: 'concat'; readonly parts: readonly (string | Column)[]; readonly separator?: string }
 
-const NULLIFY: BoundMask = { type: 'nullify' }
+export const NULLIFY: BoundMask = { type: 'nullify' }
 const TEMPORAL = ['date', 'timestamp', 'timestamptz', 'timestamp_ns', 'timestamptz_ns']
 const TYPES_BY_MASK = {
   hash: ['string', 'int', 'long', 'binary'],
@@ -46,13 +52,8 @@ export const bindFilter = (filter: Filter, table: ColumnHistory): BoundFilter | 
 export const bindMask = (mask: MaskSpec, column: Column, columns: readonly Column[]): BoundMask | BindError =>
   catchBindError(() => maskOf(mask, column, columns))
 
-/** What a condition compares its column with, in the order written. */
-export function valuesOf(condition: BoundCondition): readonly BoundValue[] {
-  if ('value' in condition) return [condition.value]
-  if ('values' in condition) return condition.values
-  if ('low' in condition) return [condition.low, condition.high]
-  return 'pattern' in condition ? [condition.pattern] : []
-}
+export const valuesOf = (condition: BoundCondition): readonly BoundValue[] =>
+  'pattern' in condition ? [condition.pattern] : comparedWith(condition)
 
 /** The columns whose raw values a mask reads, apart from the one it is on. */
 export function inputsOf(mask: BoundMask, own: Column): Column[] {
@@ -176,7 +177,7 @@ function wrongType(column: Column, use: string): BindError {
   return new BindError(`column ${column.name} has type ${typeName(column.type)}, which does not take ${use}`)
 }
 
-function catchBindError<Bound>(bind: () => Bound): Bound | BindError {
+export function catchBindError<Bound>(bind: () => Bound): Bound | BindError {
   try {
     return bind()
   } catch (error) {

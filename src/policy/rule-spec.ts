@@ -1,6 +1,6 @@
 // The public shape of rules and roles, the same in policy files and in the API.
 import { z } from 'zod'
-import { HoldfastError } from '../errors.ts'
+import { HoldfastError, orRefusal } from '../errors.ts'
 import { LIMITS } from '../limits.ts'
 import { parseFilter } from './filter/parse.ts'
 import { parseScope } from './scope/scope.ts'
@@ -18,7 +18,7 @@ function keyword<const Words extends readonly [string, ...string[]]>(words: Word
 }
 
 // Postgres cannot store either of these.
-const text = z
+export const text = z
   .string()
   .refine((value) => !/[\0\p{Cs}]/u.test(value), 'must not contain NUL or a lone surrogate')
 const label = text
@@ -157,18 +157,10 @@ function* mistakesIn(rule: RuleFields): Generator<[field: string | undefined, me
   if (rule.mask && !rule.columns) yield ['columns', 'a mask must name its columns']
   if (rule.columns && !rule.mask && !(rule.allow ?? rule.deny)?.every((action) => action === 'select'))
     yield ['columns', 'columns go with a mask, or with an allow or deny of select alone']
-  const parsers = {
-    table: (value: string) => parseScope('table', value),
-    namespace: (value: string) => parseScope('namespace', value),
-    filter: parseFilter,
-  }
   for (const field of ['table', 'namespace', 'filter'] as const) {
     const value = rule[field]
-    try {
-      if (value !== undefined) parsers[field](value)
-    } catch (error) {
-      if (!(error instanceof HoldfastError)) throw error
-      yield [field, error.message]
-    }
+    if (value === undefined) continue
+    const parsed = orRefusal(() => (field === 'filter' ? parseFilter(value) : parseScope(field, value)))
+    if (parsed instanceof HoldfastError) yield [field, parsed.message]
   }
 }

@@ -1,12 +1,13 @@
 import type { IncomingHttpHeaders } from 'node:http'
-import type { CatalogCall } from '../access/call.ts'
+import type { CatalogCall } from '../access/requester.ts'
 import type { Answer } from '../iceberg/answer.ts'
-import { checkLevel, type Identifier } from '../iceberg/names.ts'
+import { checkLevel, type Identifier, UNIT_SEPARATOR } from '../iceberg/names.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import type { Name } from '../policy/names.ts'
 import type { TableKind } from '../policy/table/tables.ts'
 import { checkSpelling } from '../tables/spelling.ts'
 import type { Identity } from '../upstream/connection.ts'
+import type { Dialect } from '../upstream/dialect.ts'
 import type { UpstreamRequest } from '../upstream/upstream.ts'
 import type { Signers } from './signer-cache.ts'
 
@@ -86,3 +87,12 @@ export const requestOf = (call: Call, changes: Partial<UpstreamRequest> = {}): U
 
 export const relay = (call: Call, changes?: Partial<UpstreamRequest>): Promise<Answer<Buffer>> =>
   call.upstream.relay(requestOf(call, changes))
+
+/**
+ * Holdfast advertises no separator, but a running job may have the upstream's, which the upstream honours too.
+ * An engine that has checked its user against a name gets no such reading of it, unless it sees the same levels.
+ */
+export function splitNamespace(decoded: string, { separator }: Dialect, isCheckedByName = false): string[] {
+  const isHonoured = !decoded.includes(UNIT_SEPARATOR) && (!isCheckedByName || separator === '.')
+  return decoded.split(isHonoured ? separator : UNIT_SEPARATOR)
+}

@@ -18,11 +18,8 @@ const transactionSchema = z.object({
 export async function commitTable(call: Call): Promise<Answer> {
   const named = tableOf(call)
   const commit = parseBody(commitSchema, call.body)
-  const given = {
-    named,
-    commit,
-    body: commit.identifier ? forPath(call.body, commit.identifier, named) : call.body,
-  }
+  const body = commit.identifier ? forPath(call.body, commit.identifier, named) : call.body
+  const given = { named, commit, body }
   const request = requestOf(call)
   const answer = await (isCreate(commit)
     ? commitCreate(call, given, request)

@@ -60,19 +60,13 @@ export function icebergListener({ upstreams }: Context, authenticator: Authentic
 function shed({ metrics }: Context, { config }: Upstream): Answer {
   metrics.shed.inc({ limit: 'upstreamRequests' })
   const message = `Too many requests are waiting for the catalog behind ${config.name}. Try again.`
-  return {
-    ...jsonAnswer(unavailable(message).toBody(), 503),
-    headers: { 'retry-after': '1' },
-  }
+  return { ...jsonAnswer(unavailable(message).toBody(), 503), headers: { 'retry-after': '1' } }
 }
 
 function answerFor({ log }: Context, message: IncomingMessage, path: string, thrown: unknown): Answer {
   const error = asHoldfastError(thrown)
-  if (error.status >= 500)
-    log[error.reason === 'internal' ? 'error' : 'warn'](
-      { err: error, method: message.method, path },
-      'request failed',
-    )
+  const level = error.reason === 'internal' ? 'error' : 'warn'
+  if (error.status >= 500) log[level]({ err: error, method: message.method, path }, 'request failed')
 
   // Spark replaces the message of a 409 with "already exists", which hides the way out.
   const wants422 =

@@ -5,9 +5,8 @@ import { describableIn } from '../policy/listing.ts'
 import { namespaceTarget, sameSpelling, tableTarget } from '../policy/names.ts'
 import { checkSpelling } from '../tables/spelling.ts'
 import { namespacesPageSchema, tablesPageSchema } from '../upstream/list.ts'
-import { type Call, namespaceOf, relay } from './call.ts'
+import { type Call, namespaceOf, relay, splitNamespace } from './call.ts'
 import { pageQuery, sealPageToken } from './page-tokens.ts'
-import { splitNamespace } from './path.ts'
 
 // Below this, deciding each name costs less than going through the namespace's rules.
 const LONG_PAGE = 100

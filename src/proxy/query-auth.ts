@@ -30,10 +30,8 @@ export function authorizeQuery(call: Call): Promise<Answer> {
       (column) => !mayReadColumn(decision, column),
     )
     if (denied.length > 0) {
-      requester.refuse(
-        'forbidden',
-        `${requester.caller.actor} may not select ${denied.join(', ')} of ${formatName(table.name)}. Select only the other columns.`,
-      )
+      const message = `${requester.caller.actor} may not select ${denied.join(', ')} of ${formatName(table.name)}. Select only the other columns.`
+      requester.refuse('forbidden', message)
     }
     const isRestricted = !requester.hasRawAccess(table.name, table)
     const restrictions = isRestricted ? bindDecision(decision) : NONE

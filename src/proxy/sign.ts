@@ -111,10 +111,8 @@ function requireWithin(call: Call, claimant: Claimant, request: SignRequest, giv
   const [overlap] = own ? overlapsOf(call.context, claimant, paths.map(uriOf)) : []
   if (own && !overlap) return
   const address = JSON.stringify(members.uri.slice(0, 500))
-  call.requester.refuse(
-    'forbidden',
-    `${members.method} ${address} is not signed: it reaches beyond the files of ${formatName(claimant.name)}.`,
-  )
+  const message = `${members.method} ${address} is not signed: it reaches beyond the files of ${formatName(claimant.name)}.`
+  call.requester.refuse('forbidden', message)
 }
 
 function requireBinding(

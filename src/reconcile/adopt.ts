@@ -3,22 +3,21 @@
 
 import type { Context } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
-import type { Snapshot } from '../cluster/snapshot.ts'
 import { HoldfastError, rethrowBug } from '../errors.ts'
 import type { Cause } from '../policy/change.ts'
 import { catalogOf, formatName, isWithin, type Name, sameName } from '../policy/names.ts'
 import { opensDestination, planCarry, type Refusal } from '../policy/plan/move.ts'
 import { resolve } from '../policy/resolve.ts'
 import { type Allow, isCarried } from '../policy/rule.ts'
-import { inherentReason, reasonToQuarantine, withSameUuid } from '../policy/table/lineage.ts'
+import { inherentReason, predecessorsOf, reasonToQuarantine } from '../policy/table/lineage.ts'
 import { otherLocationsAfter } from '../policy/table/locations.ts'
 import { isGone, type Table } from '../policy/table/tables.ts'
 import { checkMove } from '../renames/check.ts'
 import { hasLeftItsName, observeTable, requireUntouched } from '../tables/bind.ts'
 import { carryRules, entomb, quarantine } from '../tables/carry.ts'
 import { adoptColumns } from '../tables/follow-columns.ts'
-import { recordLeftPolicies } from '../tables/left-policies.ts'
 import { joinLabels, requireAt, retryWhileHeld, revived, tableById } from '../tables/records.ts'
+import { recordLeftPolicies } from '../tables/rule-changes.ts'
 import { requireCooledDown } from '../tables/vacancy.ts'
 
 /** Table `id` is now what the catalog has at `name`. With `force`, that may be a table with another uuid. */
@@ -53,10 +52,6 @@ export function adoptTable(
     return moveRecord(context, cause, source, found)
   })
 }
-
-/** The records that `found` may have been, and that nothing has taken over from. */
-export const predecessorsOf = (snapshot: Snapshot, found: Table): Table[] =>
-  withSameUuid(snapshot, found).filter(({ id }) => found.predecessors.includes(id))
 
 /** An admin may name the newcomer instead of the table that it used to be. */
 function sourceOf({ ledger }: Context, named: Table, found: Table): Table {

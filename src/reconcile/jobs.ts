@@ -1,5 +1,4 @@
-import type { Context } from '../cluster/context.ts'
-import type { Job } from '../cluster/job.ts'
+import type { Context, Job } from '../cluster/context.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 import { retireRemovedCatalogs } from './removed-catalogs.ts'
 import { reconcileIfDue } from './runs.ts'

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit'
-import { rethrowBug } from '../errors.ts'
+import { HoldfastError, orRefusal } from '../errors.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { formatName, type Name } from '../policy/names.ts'
 import { listNamespaces, listTables } from '../upstream/list.ts'
@@ -20,15 +20,8 @@ export async function listCatalog(upstream: Upstream, walk: Walk): Promise<Named
   // By name, since a page can repeat an entry when the list changes while it is read.
   const tables = new Map<string, NamedTable>()
 
-  const isServed = (namespace: Name) => {
-    try {
-      upstream.checkNamespace(namespace.slice(1), dialect)
-      return true
-    } catch (error) {
-      rethrowBug(error)
-      return false
-    }
-  }
+  const isServed = (namespace: Name) =>
+    !(orRefusal(() => upstream.checkNamespace(namespace.slice(1), dialect)) instanceof HoldfastError)
   const descend = async (namespace: Name): Promise<void> => {
     const children = await limit(async () => {
       walk.signal.throwIfAborted()

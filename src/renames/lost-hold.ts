@@ -2,7 +2,7 @@
 import { and, eq, gte, sql } from 'drizzle-orm'
 import type { Context } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
-import { HoldfastError } from '../errors.ts'
+import { outcomeUnknown } from '../errors.ts'
 import { causeOf } from '../holds/finalize.ts'
 import type { Hold, MoveIntent } from '../policy/hold.ts'
 import { formatName, sameName, sameSpelling } from '../policy/names.ts'
@@ -24,8 +24,7 @@ export async function requireRulesMoved(
     await context.ledger.write(causeOf(hold), (draft) => remember(draft, hold.intent, table))
     await context.replica.publish()
   }
-  throw new HoldfastError(
-    'outcome_unknown',
+  throw outcomeUnknown(
     `${formatName(from)} was renamed, but its hold had been released or lost in a restore, so its allows did not move. An admin must adopt ${formatName(to)}.`,
   )
 }

@@ -1,7 +1,6 @@
 // The hold on a commit that changes the schema of a table with rules on its columns.
 
-import type { CatalogCall } from '../access/call.ts'
-import type { Requester } from '../access/requester.ts'
+import type { CatalogCall, Requester } from '../access/requester.ts'
 import { upstreamOf } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
 import { conflict } from '../errors.ts'

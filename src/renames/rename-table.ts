@@ -1,8 +1,7 @@
 // The hold on the rename of a table or view.
 
 import { authorizeRename } from '../access/authorize.ts'
-import type { CatalogCall } from '../access/call.ts'
-import type { Requester } from '../access/requester.ts'
+import type { CatalogCall, Requester } from '../access/requester.ts'
 import { upstreamOf } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
 import { Busy } from '../holds/busy.ts'
@@ -27,7 +26,7 @@ import type { Table, TableKind } from '../policy/table/tables.ts'
 import { retireReplaced } from '../tables/bind.ts'
 import { carryTo, recordCopies } from '../tables/carry.ts'
 import { freshTable } from '../tables/current.ts'
-import { recordLeftPolicies } from '../tables/left-policies.ts'
+import { recordLeftPolicies } from '../tables/rule-changes.ts'
 import { formerOccupants, refuseCaseCollision, requireCooledDown } from '../tables/vacancy.ts'
 import { fetchFacts, findTableOrView } from '../upstream/fetch.ts'
 import type { UpstreamRequest } from '../upstream/upstream.ts'
@@ -120,10 +119,8 @@ async function planRename(call: CatalogCall, move: Move, table: Table): Promise<
     const refusal = plan.refusal ?? refuseWidening(requester, move, plan)
     if (refusal) requester.refuseWith(new Refused(describeMove(move), refusal))
     requireCooledDown(context, draft, (name) => opensDestination(plan) && sameName(name, to))
-    return {
-      intent: { op: 'move', ...move, tableId: table.id, uuid: table.uuid, replaces },
-      copies: plan.copies,
-    }
+    const intent: MoveIntent = { op: 'move', ...move, tableId: table.id, uuid: table.uuid, replaces }
+    return { intent, copies: plan.copies }
   }
 }
 

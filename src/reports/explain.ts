@@ -128,11 +128,8 @@ function restrictionsOf(select: Decision | undefined, table: Table | undefined, 
     const givesNull = table
       ? maskOn(select, name)?.type === 'nullify'
       : rules.some(({ mask }) => maskKey(mask) !== maskKey(first.mask))
-    return {
-      column: name,
-      mask: givesNull ? 'nullify' : maskText(first.mask),
-      rules: rules.map(({ id }) => id),
-    }
+    const mask = givesNull ? 'nullify' : maskText(first.mask)
+    return { column: name, mask, rules: rules.map(({ id }) => id) }
   })
   const isPartial = !table && only === undefined && select.allows.every(({ columns }) => columns)
   return { filters, masks, hiddenColumns, ...(isPartial && { onlyColumns: written(select.allows) }) }

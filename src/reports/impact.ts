@@ -3,7 +3,7 @@
 import { z } from 'zod'
 import type { Context } from '../cluster/context.ts'
 import type { Config } from '../config/config.ts'
-import { HoldfastError } from '../errors.ts'
+import { orRefusal } from '../errors.ts'
 import { decide, decideRawAccess } from '../policy/decide.ts'
 import { formatName, keyOf, type Name, tableTarget } from '../policy/names.ts'
 import type { PlannedEntry } from '../policy/plan/apply.ts'
@@ -53,15 +53,12 @@ export function impactOf({ config, replica }: Context, entries: readonly Planned
   for (const { entry, why } of obstaclesTo(policy, entries))
     problems.push({ kind: entry.kind, id: entry.id, message: `${entry.kind} ${entry.id}: ${why}.` })
   for (const rule of written) {
-    try {
-      const before = policy.rules.get(rule.id)
-      if (before && hasSameEffect(before, rule)) continue
-      checkRule(config, snapshot, rule)
-      checkMaskInputs({ policy: after, tables }, rule)
-    } catch (error) {
-      if (!(error instanceof HoldfastError)) throw error
-      problems.push({ kind: 'rule', id: rule.id, message: error.message })
-    }
+    const before = policy.rules.get(rule.id)
+    if (before && hasSameEffect(before, rule)) continue
+    const error =
+      orRefusal(() => checkRule(config, snapshot, rule)) ??
+      orRefusal(() => checkMaskInputs({ policy: after, tables }, rule))
+    if (error) problems.push({ kind: 'rule', id: rule.id, message: error.message })
   }
 
   const ours = new Map(entries.filter(({ kind }) => kind === 'rule').map((entry) => [entry.id, entry]))

@@ -12,21 +12,14 @@ import { catalogOf, formatName, type Name, sameName, tableTarget } from '../poli
 import { guardMove } from '../policy/plan/guard-move.ts'
 import { type MovePlan, type Refusal, refusalMessage } from '../policy/plan/move.ts'
 import { resolve } from '../policy/resolve.ts'
-import { type Rule, rowOf, type StoredRule } from '../policy/rule.ts'
+import { type Rule, rowOf } from '../policy/rule.ts'
 import { storedRuleSchema } from '../policy/rule-spec.ts'
 import { checkMove } from '../renames/check.ts'
+import { rowsSchema } from '../validation.ts'
 import { counted, listed, namedRules } from '../wording.ts'
 import { engineStatus } from './engines.ts'
+import { RENAME_EFFECTS } from './rule-text.ts'
 import { principalOf, type Someone } from './subjects.ts'
-
-/** What a rename does to rules, by member of the answer. */
-export const RENAME_EFFECTS = {
-  copies: 'Copied to the new name',
-  moves: 'Moved to the new name',
-  left: 'Left behind, so its subjects may lose access',
-  gained: 'Already on the new name, and gives more access',
-  imposed: 'Already on the new name, and restricts more',
-} as const
 
 const rules = (effect: keyof typeof RENAME_EFFECTS) =>
   z.array(storedRuleSchema).describe(RENAME_EFFECTS[effect])
@@ -35,9 +28,7 @@ export const renameCheckSchema = z.object({
   allowed: z.boolean(),
   sentence: z.string(),
   reason: z.string().optional(),
-  rows: z.array(
-    z.object({ id: z.string(), kind: z.string(), scope: z.string(), missing: z.string().optional() }),
-  ),
+  rows: rowsSchema,
   copies: rules('copies'),
   moves: rules('moves'),
   left: rules('left'),
@@ -47,8 +38,7 @@ export const renameCheckSchema = z.object({
   policyVersion: z.int(),
 })
 
-export type RenameCheck = Omit<z.output<typeof renameCheckSchema>, keyof typeof RENAME_EFFECTS> &
-  Record<keyof typeof RENAME_EFFECTS, StoredRule[]>
+type RenameCheck = z.output<typeof renameCheckSchema>
 
 export interface Rename {
   readonly from: Name
@@ -100,27 +90,20 @@ function refuseTaken({ replica }: Context, { from, to }: Rename): Refusal | unde
 
 function refuseQuarantined({ replica }: Context, from: Name): Refusal | undefined {
   if (replica.current().tables.at(from)?.state !== 'quarantined') return undefined
-  return {
-    reason: 'quarantined',
-    rows: [],
-    explanation: 'it is quarantined. An admin must adopt or release it.',
-  }
+  const explanation = 'it is quarantined. An admin must adopt or release it.'
+  return { reason: 'quarantined', rows: [], explanation }
 }
 
-function refuseCaller(
-  { config, replica }: Context,
-  { from, to, by }: Rename,
-  plan: MovePlan,
-): Refusal | undefined {
+function refuseCaller(context: Context, { from, to, by }: Rename, plan: MovePlan): Refusal | undefined {
   if (!by) return undefined
-  const principal = principalOf(config, by, 'catalog')
+  const principal = principalOf(context.config, by, 'catalog')
   const who: Decider = {
-    decide: (action, target) => decide(resolve(replica.current(), target), principal, action),
+    decide: (action, target) => decide(resolve(context.replica.current(), target), principal, action),
   }
   const refused = firstRefusal(authorizeRename(who, from, to, plan.refusal ? [] : plan.gained))
   if (!refused) return undefined
   const { lacks, action, target, rules } = refused
-  const rows = rules.map((rule) => rowOf(rule))
+  const rows = rules.map(rowOf)
   if (lacks === 'raw_access_to_widen') {
     const explanation = `${namedRules(rules)} would give more access to it, and ${by.subject} may not read all of it unrestricted.`
     return { reason: 'restricted_table', rows, explanation }

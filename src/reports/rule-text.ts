@@ -36,4 +36,22 @@ export function limitsText({ filters, masks, hiddenColumns, onlyColumns }: Restr
 export const wayInText = ({ rawAccess, via }: Pick<Explanation, 'rawAccess' | 'via'>): string =>
   rawAccess ? 'raw files' : via === 'engine' ? 'through an engine' : 'no way in'
 
+/** What a rename does to rules, by member of the answer. */
+export const RENAME_EFFECTS = {
+  copies: 'Copied to the new name',
+  moves: 'Moved to the new name',
+  left: 'Left behind, so its subjects may lose access',
+  gained: 'Already on the new name, and gives more access',
+  imposed: 'Already on the new name, and restricts more',
+} as const
+
+type RenameEffect = keyof typeof RENAME_EFFECTS
+
+/** The effects that a rename would have, each with its rules in words. */
+export function renameEffects(check: { allowed: boolean } & Record<RenameEffect, RuleSpec[]>) {
+  return (Object.keys(RENAME_EFFECTS) as RenameEffect[])
+    .filter((effect) => check.allowed && check[effect].length > 0)
+    .map((effect) => ({ heading: RENAME_EFFECTS[effect], rules: check[effect].map(ruleText) }))
+}
+
 export const RULE_KINDS = ['allow', 'deny', 'mask', 'filter'] as const

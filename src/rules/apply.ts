@@ -143,12 +143,8 @@ function planEntries(policy: Policy, applied: Applied, { document, source }: App
     now: (id: string) => Pick<Entry<Value>, 'live' | 'isOurs'>,
   ) =>
     [...new Set([...written.keys(), ...last.keys()])].map((id) => {
-      const entry = {
-        id,
-        written: written.get(id),
-        applied: last.get(id)?.entry as Value | undefined,
-        ...now(id),
-      }
+      const before = last.get(id)?.entry as Value | undefined
+      const entry = { id, written: written.get(id), applied: before, ...now(id) }
       return { ...entry, step: stepFor(entry) }
     })
   // A restriction that its owner has withdrawn is still wanted by these files, so it is new to them, with its roles.
@@ -174,10 +170,8 @@ function planEntries(policy: Policy, applied: Applied, { document, source }: App
     if (stored?.origin !== 'copy')
       return { live, isOurs: stored?.origin === 'file' && stored.source === source }
     // A source may edit a copy once it has applied it as it is. Leaving a copy out never deletes it.
-    return {
-      live,
-      isOurs: written !== undefined && (applied.rule.has(id) || isDeepStrictEqual(written, live)),
-    }
+    const isOurs = written !== undefined && (applied.rule.has(id) || isDeepStrictEqual(written, live))
+    return { live, isOurs }
   })
   return [
     ...roles.map((entry) => ({ kind: 'role' as const, ...entry })),

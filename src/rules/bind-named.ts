@@ -1,7 +1,6 @@
 import pLimit from 'p-limit'
 import { type Context, findUpstream, upstreamOf } from '../cluster/context.ts'
 import { formatName, keyOf, type Name, parentOf } from '../policy/names.ts'
-import type { RuleSpec } from '../policy/rule-spec.ts'
 import { literalName, parseScope } from '../policy/scope/scope.ts'
 import { observeTable } from '../tables/bind.ts'
 import { listTables } from '../upstream/list.ts'
@@ -14,7 +13,7 @@ const STALL_MS = 5000
  * Binds the tables that rules are about to name, so that each rule belongs to the table its author sees.
  * It never fails and never stalls for long: a deny must be writable while the catalog is down.
  */
-export async function bindNamed(context: Context, rules: readonly RuleSpec[]): Promise<void> {
+export async function bindNamed(context: Context, rules: readonly { table?: string }[]): Promise<void> {
   const names = new Map<string, Name>()
   for (const { table } of rules) {
     const literal = table === undefined ? undefined : literalName(parseScope('table', table))

@@ -106,9 +106,7 @@ export function changeRule(context: Context, draft: Draft, id: string, stored: S
   const before = draft.snapshot.policy.rules.get(id)
   if (isDeepStrictEqual(before?.stored ?? null, stored)) return
   if (before?.stored.origin === 'ranger') {
-    throw conflict(`Rule ${id} mirrors a Ranger policy. Change it in Ranger.`, {
-      rows: [rowOf(before)],
-    })
+    throw conflict(`Rule ${id} mirrors a Ranger policy. Change it in Ranger.`, { rows: [rowOf(before)] })
   }
   const after = stored ? parseRule(stored) : undefined
   requireUnheld(context, draft, before, after)
@@ -146,18 +144,14 @@ export function requireUnheld(context: Context, draft: Draft, before?: Rule, aft
   )
 }
 
-export function changeRole(draft: Draft, name: string, members: readonly string[] | null): void {
-  if (isDeepStrictEqual(draft.snapshot.policy.roles.get(name) ?? null, members)) return
-  draft.putRole(name, members)
-  draft.record(
-    members
-      ? {
-          kind: 'role:update',
-          sentence: `Set role ${name} to ${members.join(', ') || 'nobody'}.`,
-          details: { role: name, members },
-        }
-      : { kind: 'role:delete', sentence: `Deleted role ${name}.`, details: { role: name } },
-  )
+export function changeRole(draft: Draft, role: string, members: readonly string[] | null): void {
+  if (isDeepStrictEqual(draft.snapshot.policy.roles.get(role) ?? null, members)) return
+  draft.putRole(role, members)
+  const sentence = members
+    ? `Set role ${role} to ${members.join(', ') || 'nobody'}.`
+    : `Deleted role ${role}.`
+  if (members) draft.record({ kind: 'role:update', sentence, details: { role, members } })
+  else draft.record({ kind: 'role:delete', sentence, details: { role } })
 }
 
 /** A hold planned its copies from the rules on its names, so those must stand still until it closes. */

@@ -1,7 +1,7 @@
 // Filters and masks as engines' SQL. What a dialect cannot say exactly becomes FALSE or NULL.
 // The output never has a brace or `[[`, so it is also safe inside a Ranger policy.
 
-import { BindError, type BoundFilter, type BoundMask } from '../policy/bind.ts'
+import { BindError, type BoundFilter, type BoundMask, catchBindError } from '../policy/bind.ts'
 import { conditionsOf } from '../policy/filter/tree.ts'
 import type { Column } from '../policy/table/columns.ts'
 import { renderCondition } from './conditions.ts'
@@ -18,33 +18,24 @@ export type SqlDialect = keyof typeof DIALECTS
 export function filterSql(dialect: SqlDialect, filter: BoundFilter): string {
   if ('operands' in filter)
     return `(${filter.operands.map((operand) => filterSql(dialect, operand)).join(` ${filter.op.toUpperCase()} `)})`
-  const sql = attempt(() => renderCondition(DIALECTS[dialect], filter))
+  const sql = catchBindError(() => renderCondition(DIALECTS[dialect], filter))
   return sql instanceof BindError ? 'FALSE' : sql
 }
 
 export function maskSql(dialect: SqlDialect, mask: BoundMask, column: Column): string {
-  const sql = attempt(() => renderMask(DIALECTS[dialect], mask, column))
+  const sql = catchBindError(() => renderMask(DIALECTS[dialect], mask, column))
   return sql instanceof BindError ? DIALECTS[dialect].nullOf(column) : sql
 }
 
 /** Why `filterSql` is stricter than the filter, if it is. */
 export function whyFilterIsStricter(dialect: SqlDialect, filter: BoundFilter): string | undefined {
   return conditionsOf(filter)
-    .map((condition) => attempt(() => renderCondition(DIALECTS[dialect], condition)))
+    .map((condition) => catchBindError(() => renderCondition(DIALECTS[dialect], condition)))
     .find((sql) => sql instanceof BindError)?.why
 }
 
 /** Why `maskSql` is NULL instead of the mask, if it is. */
 export function whyMaskIsStricter(dialect: SqlDialect, mask: BoundMask, column: Column): string | undefined {
-  const sql = attempt(() => renderMask(DIALECTS[dialect], mask, column))
+  const sql = catchBindError(() => renderMask(DIALECTS[dialect], mask, column))
   return sql instanceof BindError ? sql.why : undefined
-}
-
-function attempt(render: () => string): string | BindError {
-  try {
-    return render()
-  } catch (error) {
-    if (error instanceof BindError) return error
-    throw error
-  }
 }

@@ -1,37 +1,26 @@
-import { baseType, type Column } from '../policy/table/columns.ts'
-import { canQuote, type Dialect, isPlainText, quoteIdentifier, unsupportedType, utf8Hex } from './dialect.ts'
+import { identifier, nullOf, typeNamer } from './backticks.ts'
+import { type Dialect, isPlainText, unsupportedType, utf8Hex } from './dialect.ts'
 
-const TYPES: Record<string, string> = {
-  boolean: 'BOOLEAN',
-  int: 'INT',
-  long: 'BIGINT',
-  float: 'FLOAT',
-  double: 'DOUBLE',
-  string: 'STRING',
+const typeOf = typeNamer({
   uuid: 'STRING',
   binary: 'BINARY',
   fixed: 'BINARY',
-  date: 'DATE',
   timestamp: 'TIMESTAMP_NTZ',
   timestamptz: 'TIMESTAMP',
-}
+})
 
 export const spark: Dialect = {
-  identifier: (name) => quoteIdentifier(name, '`'),
+  identifier,
   text,
   literal(value, column) {
     const type = typeOf(column)
     if (!type) throw unsupportedType('Spark', column, 'literal')
     // Iceberg orders UUIDs unlike its files' bounds and skips matching rows, so this is kept from being pushed down.
     if (column.type === 'uuid')
-      return `substr(concat_ws('', ${text(value)}, ${spark.identifier(column.name)}), 1, ${value.length})`
+      return `substr(concat_ws('', ${text(value)}, ${identifier(column.name)}), 1, ${value.length})`
     return type === 'STRING' ? text(value) : `CAST('${value}' AS ${type})`
   },
-  nullOf(column) {
-    const type = typeOf(column)
-    if (type) return `CAST(NULL AS ${type})`
-    return canQuote(column.name) ? `IF(FALSE, ${spark.identifier(column.name)}, NULL)` : 'NULL'
-  },
+  nullOf: (column) => nullOf(typeOf(column), column),
   currentUser: () => 'current_user()',
   likeEscape: '',
   isNaN: (value) => `isnan(${value})`,
@@ -60,11 +49,6 @@ export const spark: Dialect = {
 /** Hex, because a session can turn backslash escapes off. */
 function text(value: string): string {
   return isPlainText(value) ? `'${value}'` : `CAST(X'${utf8Hex(value)}' AS STRING)`
-}
-
-function typeOf({ type }: Column): string | undefined {
-  if (baseType(type) === 'decimal') return `DECIMAL(${String(type).match(/\d+/g)?.join(', ')})`
-  return TYPES[baseType(type)]
 }
 
 function swapBytes(hex: string, bytes: number): string {

@@ -1,23 +1,14 @@
 // Written from StarRocks' manual and not run in it, so whatever is in doubt is left unsaid.
 
 import { BindError } from '../policy/bind.ts'
-import { baseType, type Column } from '../policy/table/columns.ts'
-import { canQuote, type Dialect, isPlainText, quoteIdentifier, unsupportedType, utf8Hex } from './dialect.ts'
+import { identifier, nullOf, typeNamer } from './backticks.ts'
+import { type Dialect, isPlainText, unsupportedType, utf8Hex } from './dialect.ts'
 
 // A zoned timestamp is missing on purpose: StarRocks shows it in the session's zone, which the user picks.
-const TYPES: Record<string, string> = {
-  boolean: 'BOOLEAN',
-  int: 'INT',
-  long: 'BIGINT',
-  float: 'FLOAT',
-  double: 'DOUBLE',
-  string: 'STRING',
-  date: 'DATE',
-  timestamp: 'DATETIME',
-}
+const typeOf = typeNamer({ timestamp: 'DATETIME' })
 
 export const starrocks: Dialect = {
-  identifier: (name) => quoteIdentifier(name, '`'),
+  identifier,
   text,
   literal(value, column) {
     const type = typeOf(column)
@@ -25,11 +16,7 @@ export const starrocks: Dialect = {
     if (type === 'STRING') return text(value)
     return type === 'BOOLEAN' ? value.toUpperCase() : `CAST('${value.replace('T', ' ')}' AS ${type})`
   },
-  nullOf(column) {
-    const type = typeOf(column)
-    if (type) return `CAST(NULL AS ${type})`
-    return canQuote(column.name) ? `IF(FALSE, ${starrocks.identifier(column.name)}, NULL)` : 'NULL'
-  },
+  nullOf: (column) => nullOf(typeOf(column), column),
   currentUser() {
     throw new BindError("StarRocks' current_user is an account with a host, not the user's name")
   },
@@ -48,9 +35,4 @@ export const starrocks: Dialect = {
 
 function text(value: string): string {
   return isPlainText(value) ? `'${value}'` : `unhex('${utf8Hex(value)}')`
-}
-
-function typeOf({ type }: Column): string | undefined {
-  if (baseType(type) === 'decimal') return `DECIMAL(${String(type).match(/\d+/g)?.join(', ')})`
-  return TYPES[baseType(type)]
 }

@@ -1,5 +1,5 @@
 import { and, getTableColumns, inArray, type SQL, sql } from 'drizzle-orm'
-import type { PgColumn, PgInsertValue, PgTable } from 'drizzle-orm/pg-core'
+import type { PgColumn, PgInsertValue, PgTable, PgUpdateSetSource } from 'drizzle-orm/pg-core'
 import type { Database } from './store.ts'
 
 // Keeps a statement under Postgres's limit on parameters, and the event loop free between statements.
@@ -16,6 +16,17 @@ export async function inBatches<Row>(rows: readonly Row[], run: (batch: Row[]) =
 /** Deletes the rows that have one of these values in `key`. */
 export function deleteAll(db: Database, key: PgColumn, values: readonly string[], among?: SQL) {
   return inBatches(values, (batch) => db.delete(key.table).where(and(among, inArray(key, batch))))
+}
+
+/** Updates the rows that still meet a condition. False if none does, as when another replica was first. */
+export async function updateIf<Table extends PgTable>(
+  db: Database,
+  table: Table,
+  where: SQL | undefined,
+  set: PgUpdateSetSource<Table>,
+) {
+  const rows = await db.update(table).set(set).where(where).returning({ one: sql`1` })
+  return rows.length > 0
 }
 
 export function insertAll<Into extends PgTable>(

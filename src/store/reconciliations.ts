@@ -1,6 +1,7 @@
 // The lease that lets one replica at a time reconcile a catalog, and what each run reports.
 import { randomUUID } from 'node:crypto'
 import { and, eq, getTableColumns, notBetween, sql } from 'drizzle-orm'
+import { updateIf } from './bulk.ts'
 import { type ReconciliationResult, reconciliations } from './schema/identity.ts'
 import { type Database, fromNow } from './store.ts'
 
@@ -36,19 +37,13 @@ export async function beginRun(db: Database, catalog: string, leaseMs: number, r
 }
 
 /** False if the lease ran out and another run has begun. */
-export async function renewRun(db: Database, run: string, leaseMs: number, { listed, checked }: Progress) {
-  const rows = await db
-    .update(reconciliations)
-    .set({ leaseUntil: fromNow(leaseMs), listed, checked })
-    .where(eq(reconciliations.run, run))
-    .returning({ run: reconciliations.run })
-  return rows.length > 0
+export function renewRun(db: Database, run: string, leaseMs: number, { listed, checked }: Progress) {
+  const renewed = { leaseUntil: fromNow(leaseMs), listed, checked }
+  return updateIf(db, reconciliations, eq(reconciliations.run, run), renewed)
 }
 
 /** A run that was interrupted has no result, and leaves the last one standing. */
 export async function endRun(db: Database, run: string, result: ReconciliationResult | undefined) {
-  await db
-    .update(reconciliations)
-    .set({ leaseUntil: NOW, ...(result && { result, finishedAt: NOW }) })
-    .where(eq(reconciliations.run, run))
+  const ended = { leaseUntil: NOW, ...(result && { result, finishedAt: NOW }) }
+  await db.update(reconciliations).set(ended).where(eq(reconciliations.run, run))
 }

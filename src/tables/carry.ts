@@ -18,6 +18,7 @@ import { reasonOfEscape, withSameUuid } from '../policy/table/lineage.ts'
 import { describeReason, type QuarantineReason } from '../policy/table/quarantine.ts'
 import type { Table, Tombstone } from '../policy/table/tables.ts'
 import { isGone } from '../policy/table/tables.ts'
+import { copyKind, gainsText, grantKind, leftKind, ruleRecorder } from './rule-changes.ts'
 
 type Summary<Kind> = { readonly kind: Kind; readonly sentence: string }
 
@@ -37,38 +38,27 @@ export function carryRules(
   change: Summary<MoveKind>,
 ): void {
   const from = table.name
-  const about = { table: from, renamedTo: to }
+  const record = ruleRecorder(draft, from, to)
   for (const rule of [...plan.outdated, ...plan.merged]) draft.deleteRule(rule.id)
   recordCopies(draft, from, to, plan.copies)
 
   for (const rule of plan.moves) {
     draft.putRule(parseRule(rescoped(rule.stored, to)))
-    draft.record({
-      kind: `${grantKind(rule)}:move`,
-      sentence: `Moved rule ${describeRule(rule)} to ${formatName(to)}.`,
-      ...about,
-      ...detailsOf(rule),
-    })
+    record(`${grantKind(rule)}:move`, rule, `Moved rule ${describeRule(rule)} to ${formatName(to)}.`)
   }
   for (const rule of plan.left) {
-    draft.record({
-      kind: rule.stored.origin === 'ranger' ? 'ranger_policy:left' : 'perm_grant:left',
-      sentence: `Rule ${describeRule(rule)} does not cover ${formatName(to)}, so ${rule.to.join(', ')} may have lost access.`,
-      ...about,
-      ...detailsOf(rule),
-    })
+    const sentence = `Rule ${describeRule(rule)} does not cover ${formatName(to)}, so ${rule.to.join(', ')} may have lost access.`
+    record(leftKind(rule), rule, sentence)
   }
 
   if (!sameName(from, to)) draft.vacate(from)
   const ids = (rules: readonly Rule[]) => rules.map(({ id }) => id)
-  const effects = [
-    ...plan.gained.map((rule) => ` ${rule.to.join(', ')} gained access through rule ${rule.id}.`),
-    ...plan.imposed.map((rule) => ` Rule ${rule.id} now restricts ${rule.to.join(', ')}.`),
-  ]
+  const imposed = plan.imposed.map((rule) => ` Rule ${rule.id} now restricts ${rule.to.join(', ')}.`)
   draft.record({
     kind: change.kind,
-    sentence: change.sentence + effects.join(''),
-    ...about,
+    sentence: change.sentence + gainsText(plan.gained) + imposed.join(''),
+    table: from,
+    renamedTo: to,
     details: {
       tableId: table.id,
       gained: ids(plan.gained),
@@ -81,13 +71,8 @@ export function carryRules(
 
 export function recordCopies(draft: Draft, from: Name, to: Name, copies: readonly Rule[]): void {
   for (const copy of copies) {
-    draft.record({
-      kind: copy.kind === 'deny' ? 'perm_grant:copy' : 'perm_rule:copy',
-      sentence: `Copied rule ${lineageOf(copy)} from ${formatName(from)} as ${describeRule(copy)}.`,
-      table: from,
-      renamedTo: to,
-      ...detailsOf(copy),
-    })
+    const sentence = `Copied rule ${lineageOf(copy)} from ${formatName(from)} as ${describeRule(copy)}.`
+    ruleRecorder(draft, from, to)(copyKind(copy), copy, sentence)
   }
 }
 
@@ -106,13 +91,8 @@ export function retire(
   draft.record({ ...change, table: name, details: { tableId: table?.id } })
   for (const rule of own.filter(isAllow)) {
     draft.deleteRule(rule.id)
-    draft.record({
-      kind: `${grantKind(rule)}:delete`,
-      sentence: `Deleted rule ${describeRule(rule)} with its table.`,
-      table: name,
-      ruleId: rule.id,
-      details: { rule: rule.stored, tableId: table?.id },
-    })
+    const sentence = `Deleted rule ${describeRule(rule)} with its table.`
+    ruleRecorder(draft, name)(`${grantKind(rule)}:delete`, rule, sentence, { tableId: table?.id })
   }
   if (table) guardSecondNames(draft, table)
   return table && entomb(draft, table, { ending, rules: own.map(({ stored }) => stored), successor: null })
@@ -130,11 +110,8 @@ export function markMissing(
   sentence = `${formatName(table.name)} is no longer in the catalog.`,
 ): void {
   const latest = draft.table(table.id) ?? table
-  draft.putTable({
-    ...latest,
-    state: latest.state === 'active' ? 'missing' : latest.state,
-    missingSince: draft.now,
-  })
+  const state = latest.state === 'active' ? 'missing' : latest.state
+  draft.putTable({ ...latest, state, missingSince: draft.now })
   guardSecondNames(draft, table)
   draft.record({ kind: 'table:missing', sentence, table: table.name, details: { tableId: table.id } })
 }
@@ -151,15 +128,7 @@ function guardSecondNames(draft: Draft, first: Table): void {
 }
 
 export function quarantine(draft: Draft, table: Omit<Table, 'revision'>, reason: QuarantineReason): Table {
-  draft.record({
-    kind: 'table:quarantine',
-    sentence: `Quarantined ${formatName(table.name)}: ${describeReason(reason)}.`,
-    table: table.name,
-    details: { tableId: table.id },
-  })
+  const sentence = `Quarantined ${formatName(table.name)}: ${describeReason(reason)}.`
+  draft.record({ kind: 'table:quarantine', sentence, table: table.name, details: { tableId: table.id } })
   return draft.putTable({ ...table, state: 'quarantined', reason })
 }
-
-export const grantKind = (rule: Rule) =>
-  rule.kind === 'allow' && rule.via === 'catalog' ? 'catalog_grant' : 'perm_grant'
-const detailsOf = (rule: Rule) => ({ ruleId: rule.id, details: { rule: rule.stored } })

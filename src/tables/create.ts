@@ -1,7 +1,7 @@
-import type { CatalogCall } from '../access/call.ts'
+import type { CatalogCall } from '../access/requester.ts'
 import { type Context, upstreamOf } from '../cluster/context.ts'
 import { deadlineIn } from '../cluster/wait.ts'
-import { HoldfastError, hasReason, messageOf, unavailable } from '../errors.ts'
+import { type HoldfastError, hasReason, messageOf, outcomeUnknown, unavailable } from '../errors.ts'
 import { runHold } from '../holds/driver.ts'
 import type { HeldChange } from '../holds/procedure.ts'
 import { type Answer, isRejection, isSuccess } from '../iceberg/answer.ts'
@@ -133,5 +133,5 @@ async function outcomeOf(
 
 function uncheckedStaging({ name }: NamedTable, cause: unknown): HoldfastError {
   const message = `The catalog may have created ${formatName(name)} instead of staging it. Load it before trying again. ${messageOf(cause)}`
-  return new HoldfastError('outcome_unknown', message, { cause })
+  return outcomeUnknown(message, { cause })
 }

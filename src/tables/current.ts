@@ -1,6 +1,6 @@
 // The table that a request is about: waiting out a hold, and checking again once the upstream has answered.
 
-import type { CatalogCall } from '../access/call.ts'
+import type { CatalogCall } from '../access/requester.ts'
 import { deadlineIn } from '../cluster/wait.ts'
 import { unavailable } from '../errors.ts'
 import { Busy, whenFree } from '../holds/busy.ts'
@@ -45,10 +45,8 @@ export async function freshTable(call: CatalogCall, named: NamedTable): Promise<
 
 /** The rules on the name are this table's rules only while it is still bound there. */
 export function requireUnmoved({ context }: CatalogCall, { name }: NamedTable, seen: Table): Table {
-  const table = context.replica
-    .current()
-    .tables.named(name)
-    .find(({ id }) => id === seen.id)
+  const { tables } = context.replica.current()
+  const table = tables.named(name).find(({ id }) => id === seen.id)
   if (!table) throw Busy.overtaken(name)
   return table
 }

@@ -6,7 +6,7 @@ import { type Allow, describeRule, isAllow, isCarried, parseRule } from '../poli
 import { isLiteralGlob, matchesGlob } from '../policy/scope/glob.ts'
 import { everyName, sameColumn } from '../policy/table/column-history.ts'
 import type { Table, TableFacts } from '../policy/table/tables.ts'
-import { grantKind } from './carry.ts'
+import { grantKind, ruleRecorder } from './rule-changes.ts'
 
 /** The table's own allows that list such a column, each with the columns that it may keep. */
 export function disinherited(
@@ -39,12 +39,8 @@ export function disinherit(draft: Draft, table: Table, facts: TableFacts): void 
     if (kept.length > 0) draft.putRule(parseRule({ ...rule.stored, columns: kept }))
     else draft.deleteRule(rule.id)
     const lost = rule.stored.columns?.filter((column) => !kept.includes(column)) ?? []
-    draft.record({
-      kind: `${grantKind(rule)}:delete`,
-      sentence: `Took ${lost.join(', ')} out of rule ${describeRule(rule)}: the column was dropped, and another has its name.`,
-      table: table.name,
-      ruleId: rule.id,
-      details: { rule: rule.stored, tableId: table.id, columns: lost },
-    })
+    const sentence = `Took ${lost.join(', ')} out of rule ${describeRule(rule)}: the column was dropped, and another has its name.`
+    const details = { tableId: table.id, columns: lost }
+    ruleRecorder(draft, table.name)(`${grantKind(rule)}:delete`, rule, sentence, details)
   }
 }

@@ -1,8 +1,7 @@
 // Recursive drops. However far one gets, the rules end up matching the tables that are left.
 
 import { authorizeDropOfAll } from '../access/authorize.ts'
-import type { CatalogCall } from '../access/call.ts'
-import { type Requester, targetOf } from '../access/requester.ts'
+import { type CatalogCall, type Requester, targetOf } from '../access/requester.ts'
 import { type Context, upstreamOf } from '../cluster/context.ts'
 import { conflict, HoldfastError } from '../errors.ts'
 import { runHold } from '../holds/driver.ts'
@@ -131,13 +130,10 @@ async function authorizeContents({ requester, upstream }: CatalogCall, name: Nam
     ...contents.tables,
     ...contents.namespaces.map((inner) => ({ kind: 'namespace', name: inner }) as const),
   ]
+  const message = `${requester.caller.actor} may not drop everything in ${formatName(name)}.`
   for (const resource of resources) {
     if (requester.decide('drop', targetOf(resource)).visible) requester.require('drop', resource)
-    else
-      requester.refuse(
-        'forbidden',
-        `${requester.caller.actor} may not drop everything in ${formatName(name)}.`,
-      )
+    else requester.refuse('forbidden', message)
   }
   return contents
 }

@@ -1,8 +1,7 @@
 // Where the catalog chose a new table's location, or two creates raced for one, an overlap shows only once the table
 // exists. It is then dropped again or, where that is not safe, quarantined.
 
-import type { CatalogCall } from '../access/call.ts'
-import type { Requester } from '../access/requester.ts'
+import type { CatalogCall, Requester } from '../access/requester.ts'
 import { type Context, upstreamOf } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
 import { HoldfastError } from '../errors.ts'

@@ -1,13 +1,14 @@
 // Columns that have their new names already, whether through a hold or behind the proxy.
 
 import type { Draft } from '../cluster/draft.ts'
-import { conflict, HoldfastError } from '../errors.ts'
+import { conflict } from '../errors.ts'
+import { Refused } from '../holds/procedure.ts'
 import { formatName } from '../policy/names.ts'
 import { planColumnMove } from '../policy/plan/column-move.ts'
 import { losesCaseCollision } from '../policy/resolve.ts'
 import { type ColumnHistory, everyName, sameColumn } from '../policy/table/column-history.ts'
 import { type Column, findColumn } from '../policy/table/columns.ts'
-import { reasonToQuarantine, withSameUuid } from '../policy/table/lineage.ts'
+import { predecessorsOf, reasonToQuarantine } from '../policy/table/lineage.ts'
 import { describeReason } from '../policy/table/quarantine.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { quarantine } from './carry.ts'
@@ -57,22 +58,13 @@ export function adoptColumns(draft: Draft, table: Table): Table {
     throw conflict(message)
   }
   const plan = planColumnMove(draft.snapshot.policy, name, ruledColumns, table)
-  if (plan.refusal) {
-    const { reason, explanation, rows } = plan.refusal
-    throw new HoldfastError(reason, `Cannot adopt the columns of ${formatName(name)}: ${explanation}`, {
-      rows,
-    })
-  }
-  const earlier = withSameUuid(draft.snapshot, table).filter(({ id }) => table.predecessors.includes(id))
-  const reason = reasonToQuarantine(draft.snapshot, table, earlier)
-  if (reason) throw conflict(`Cannot adopt the columns of ${formatName(name)}: ${describeReason(reason)}.`)
+  const what = `adopt the columns of ${formatName(name)}`
+  if (plan.refusal) throw new Refused(what, plan.refusal)
+  const reason = reasonToQuarantine(draft.snapshot, table, predecessorsOf(draft.snapshot, table))
+  if (reason) throw conflict(`Cannot ${what}: ${describeReason(reason)}.`)
   carryColumns(draft, name, plan)
-  draft.record({
-    kind: 'table:release',
-    sentence: `Released ${formatName(name)}, now that its rules have followed its columns.`,
-    table: name,
-    details: { tableId: table.id },
-  })
+  const sentence = `Released ${formatName(name)}, now that its rules have followed its columns.`
+  draft.record({ kind: 'table:release', sentence, table: name, details: { tableId: table.id } })
   return draft.putTable({ ...table, state: 'active', reason: null, ruledColumns: null })
 }
 

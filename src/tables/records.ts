@@ -73,9 +73,6 @@ export function joinLabels(from: Table, onto: Table): Labels {
 export function revived({ snapshot, revision }: Draft, rule: Rule): Rule {
   if (!snapshot.policy.rules.has(rule.id)) return rule
   const { source: _source, ...stored } = rule.stored
-  return parseRule({
-    ...stored,
-    origin: 'api',
-    id: `${[...rule.id].slice(0, 180).join('')}~${revision.toString(36)}`,
-  })
+  const id = `${[...rule.id].slice(0, 180).join('')}~${revision.toString(36)}`
+  return parseRule({ ...stored, origin: 'api', id })
 }

@@ -1,7 +1,6 @@
 // The rules asked must be those of the table that the catalog will serve, however a client spells its name.
 
-import type { CatalogCall } from '../access/call.ts'
-import { type Resource, targetOf } from '../access/requester.ts'
+import { type CatalogCall, type Resource, targetOf } from '../access/requester.ts'
 import { type Context, upstreamOf } from '../cluster/context.ts'
 import { isPlain, unsupportedName, whyTableReference } from '../iceberg/names.ts'
 import { collatesAlike } from '../policy/collation.ts'

@@ -1,7 +1,6 @@
 // Whether a name can be given to a table.
 
-import type { CatalogCall } from '../access/call.ts'
-import type { Resource } from '../access/requester.ts'
+import type { CatalogCall, Resource } from '../access/requester.ts'
 import { type Context, upstreamOf } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
 import { enginesOf } from '../config/engines.ts'

@@ -5,11 +5,11 @@ import type { CatalogConfig } from '../config/catalogs.ts'
 import { readTls } from '../config/tls.ts'
 import { HoldfastError } from '../errors.ts'
 import type { Answer } from '../iceberg/answer.ts'
+import { encodeSegment } from '../iceberg/names.ts'
 import { LIMITS } from '../limits.ts'
 import { type Metrics, secondsSince } from '../metrics.ts'
 import { outboundPool } from '../outbound.ts'
 import { type Credentials, credentialsFor, type OutgoingRequest } from './credentials.ts'
-import { encodeSegment } from './encode.ts'
 import { receive } from './receive.ts'
 
 /** `main` acts for a caller, `reader` for one who may not write, and `service` for Holdfast itself. */
@@ -129,13 +129,9 @@ export class Connection {
       const relayed: Record<string, string> = {}
       for (const name of RELAYED_HEADERS)
         if (response.headers[name]) relayed[name] = String(response.headers[name])
-      return {
-        status,
-        headers: relayed,
-        body: isCompressed
-          ? await inflate(received, { maxOutputLength: LIMITS.upstreamBodyBytes })
-          : received,
-      }
+      if (!isCompressed) return { status, headers: relayed, body: received }
+      const maxOutputLength = LIMITS.upstreamBodyBytes
+      return { status, headers: relayed, body: await inflate(received, { maxOutputLength }) }
     } catch (cause) {
       // Only the code is shown: the error's text has the upstream's address.
       throw this.failure(`did not answer (${(cause as NodeJS.ErrnoException).code ?? 'no response'})`, cause)

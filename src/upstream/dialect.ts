@@ -2,8 +2,7 @@
 import { z } from 'zod'
 import type { CatalogConfig } from '../config/catalogs.ts'
 import type { Answer } from '../iceberg/answer.ts'
-import { UNIT_SEPARATOR } from '../iceberg/names.ts'
-import { encodeSegment } from './encode.ts'
+import { encodeSegment, UNIT_SEPARATOR } from '../iceberg/names.ts'
 
 const properties = z.record(z.string(), z.unknown()).nullish()
 export const upstreamConfigSchema = z.object({

@@ -1,15 +1,21 @@
 import { LRUCache } from 'lru-cache'
 import type { z } from 'zod'
 import type { CatalogConfig } from '../config/catalogs.ts'
-import { HoldfastError } from '../errors.ts'
+import { HoldfastError, hasReason } from '../errors.ts'
 import { type Answer, errorAnswer, isSuccess } from '../iceberg/answer.ts'
 import { KnownMetadata } from '../iceberg/known-metadata.ts'
-import { checkLevel, checkNamespace, unsupportedName, whyTableReference } from '../iceberg/names.ts'
+import {
+  checkLevel,
+  checkNamespace,
+  encodeSegment,
+  encodeSeparator,
+  unsupportedName,
+  whyTableReference,
+} from '../iceberg/names.ts'
 import type { Name } from '../policy/names.ts'
 import { type Backoff, IN_REQUEST, retryAfterMs, withBackoff } from './backoff.ts'
 import type { Connection, Exchange, Trace } from './connection.ts'
 import { type Dialect, dialectOf, isThrottled, upstreamConfigSchema } from './dialect.ts'
-import { encodeSegment, encodeSeparator } from './encode.ts'
 
 export interface UpstreamRequest extends Exchange {
   /** If set, `segments` follow this namespace's path; otherwise they follow the prefix. */
@@ -80,7 +86,7 @@ export class Upstream {
       return await this.send(request)
     } catch (error) {
       // The token endpoint was throttled, so nothing was sent. Thrown, that would leave a write in doubt.
-      if (error instanceof HoldfastError && error.reason === 'too_many_requests') return errorAnswer(error)
+      if (hasReason(error, 'too_many_requests')) return errorAnswer(error)
       throw error
     }
   }

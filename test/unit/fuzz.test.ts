@@ -13,7 +13,7 @@ import { printFilter } from '../../src/policy/filter/tree.ts'
 import { fold, formatName, tableTarget } from '../../src/policy/names.ts'
 import { globOf, matchesGlob } from '../../src/policy/scope/glob.ts'
 import { covers, parseScope, parseTableName } from '../../src/policy/scope/scope.ts'
-import { splitNamespace } from '../../src/proxy/path.ts'
+import { splitNamespace } from '../../src/proxy/call.ts'
 import { sourceFinder } from '../../src/server/source.ts'
 
 const OPTIONS = { numRuns: Number(process.env.FUZZ_RUNS ?? 2000), seed: Number(process.env.FUZZ_SEED ?? 1) }

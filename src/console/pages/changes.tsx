@@ -1,9 +1,8 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
 import type { AdminClient, Answer } from '../../admin/client.ts'
-import { HoldfastError } from '../../errors.ts'
 import { CHANGE_KINDS } from '../../policy/change.ts'
-import { fieldsOf, QueryForm } from '../forms.tsx'
-import { Badge, Grid, Mistake, NotChecked, PAGE_SIZE, Pager, Time, type Tone } from '../parts.tsx'
+import { fieldsOf } from '../forms.tsx'
+import { Badge, Grid, NotChecked, PAGE_SIZE, Search, Time, type Tone } from '../parts.tsx'
 import { type ConsoleRequest, orMistake } from '../request.ts'
 
 type ChangesPage = Answer<AdminClient['changes']['$get']>
@@ -13,22 +12,18 @@ export async function changesPage(request: ConsoleRequest) {
   const query = { kind, table, rule, actor, since, cursor, limit: PAGE_SIZE }
   const found = await orMistake(request.api.changes.$get({ query }))
   const { Input, Select } = fieldsOf(request.query)
-  const list = ({ items, notChecked, next }: ChangesPage) => [
-    <ChangeGrid changes={items} />,
-    <NotChecked kinds={notChecked} />,
-    <Pager request={request} next={next} />,
+  const list = (page: ChangesPage) => [
+    <ChangeGrid changes={page.items} />,
+    <NotChecked kinds={page.notChecked} />,
   ]
   const body = (
-    <div class="card">
-      <QueryForm request={request} verb="Filter">
-        <Input label="Table or namespace" name="table" placeholder="lake.sales" class="wide" />
-        <Select label="Kind" name="kind" labelled={{ '': 'Every kind' }} options={CHANGE_KINDS} />
-        <Input label="Rule" name="rule" />
-        <Input label="Actor" name="actor" placeholder="user:ada" />
-        <Input label="Since" name="since" type="date" />
-      </QueryForm>
-      {found instanceof HoldfastError ? <Mistake error={found} /> : list(found)}
-    </div>
+    <Search request={request} verb="Filter" found={found} show={list}>
+      <Input label="Table or namespace" name="table" placeholder="lake.sales" class="wide" />
+      <Select label="Kind" name="kind" labelled={{ '': 'Every kind' }} options={CHANGE_KINDS} />
+      <Input label="Rule" name="rule" />
+      <Input label="Actor" name="actor" placeholder="user:ada" />
+      <Input label="Since" name="since" type="date" />
+    </Search>
   )
   return {
     title: 'Changes',

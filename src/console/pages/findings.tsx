@@ -1,8 +1,8 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
 import type { AdminClient, Answer } from '../../admin/client.ts'
 import { FINDING_KINDS, type Finding } from '../../policy/finding.ts'
-import { fieldsOf, QueryForm } from '../forms.tsx'
-import { Badge, Code, Empty, Link, NotChecked, PAGE_SIZE, Pager, Samples } from '../parts.tsx'
+import { fieldsOf } from '../forms.tsx'
+import { Badge, Code, Empty, Link, NotChecked, PAGE_SIZE, Samples, Search } from '../parts.tsx'
 import type { ConsoleRequest, WithRequest } from '../request.ts'
 
 type FindingsPage = Answer<AdminClient['findings']['$get']>
@@ -12,13 +12,14 @@ export async function findingsPage(request: ConsoleRequest) {
   const found = await request.api.findings.$get({ query: { kind, cursor, limit: PAGE_SIZE } })
   const { Select } = fieldsOf(request.query)
   const body = (
-    <div class="card">
-      <QueryForm request={request} verb="Filter">
-        <Select label="Kind" name="kind" labelled={{ '': 'Every kind' }} options={FINDING_KINDS} />
-      </QueryForm>
-      <FindingList request={request} {...found} />
-      <Pager request={request} next={found.next} />
-    </div>
+    <Search
+      request={request}
+      verb="Filter"
+      found={found}
+      show={(page) => <FindingList request={request} {...page} />}
+    >
+      <Select label="Kind" name="kind" labelled={{ '': 'Every kind' }} options={FINDING_KINDS} />
+    </Search>
   )
   return { title: 'Findings', subtitle: 'What has gone stale or needs attention, most pressing first.', body }
 }

@@ -53,15 +53,11 @@ export function ruleIn(form: URLSearchParams, before?: StoredRule): Record<strin
     return values.length > 0 ? values : undefined
   }
   const kind = RULE_KINDS.find((each) => each === text('kind')) ?? 'allow'
+  const effect = text(kind) ?? ''
   const betweenSubjects = /,(?=\s|$|\w+:|everyone)/i
   const rule = {
     id: text('id'),
-    [kind]:
-      kind === 'mask'
-        ? maskIn(text('mask') ?? '')
-        : kind === 'filter'
-          ? (text('filter') ?? '')
-          : form.getAll('actions'),
+    [kind]: kind === 'mask' ? maskIn(effect) : kind === 'filter' ? effect : form.getAll('actions'),
     [text('scope') === 'namespace' ? 'namespace' : 'table']: text('name') ?? '',
     columns: kind === 'filter' ? undefined : list('columns', /,(?=(?:[^"]*"[^"]*")*[^"]*$)/),
     to: list('to', betweenSubjects),

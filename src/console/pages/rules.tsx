@@ -1,9 +1,8 @@
-/** @jsxRuntime automatic @jsxImportSource hono/jsx */
-import { HoldfastError } from '../../errors.ts'
+import type { Page } from '../../admin/paging.ts'
 import type { StoredRule } from '../../policy/rule.ts'
 import { audienceText, effectText, kindOf, RULE_KINDS } from '../../reports/rule-text.ts'
-import { fieldsOf, QueryForm } from '../forms.tsx'
-import { Badge, Code, Grid, Link, Mistake, PAGE_SIZE, Pager } from '../parts.tsx'
+import { fieldsOf } from '../forms.tsx'
+import { Badge, Code, Grid, Link, PAGE_SIZE, Search } from '../parts.tsx'
 import { type ConsoleRequest, orMistake, unchecked, type WithRequest } from '../request.ts'
 
 const TONES = { allow: 'good', deny: 'error', mask: 'warning', filter: 'info' } as const
@@ -20,22 +19,15 @@ export async function rulesPage(request: ConsoleRequest) {
     <Link request={request} class="button primary" to="/rules/-/new" query={{ table }} text="New rule" />
   )
   const { Input, Select } = fieldsOf(request.query)
+  const list = ({ items }: Page<StoredRule>) => (
+    <Grid rows={items.map((rule) => ruleRow(request, rule))} empty={empty} />
+  )
   const body = (
-    <div class="card">
-      <QueryForm request={request} verb="Search">
-        <Input label="Text" name="search" placeholder="An id, name, subject or description" class="wide" />
-        <Input label="Covers table" name="table" placeholder="lake.sales.orders" class="wide" />
-        <Select label="Kind" name="kind" labelled={{ '': 'Every kind' }} options={RULE_KINDS} />
-      </QueryForm>
-      {found instanceof HoldfastError ? (
-        <Mistake error={found} />
-      ) : (
-        [
-          <Grid rows={found.items.map((rule) => ruleRow(request, rule))} empty={empty} />,
-          <Pager request={request} next={found.next} />,
-        ]
-      )}
-    </div>
+    <Search request={request} verb="Search" found={found} show={list}>
+      <Input label="Text" name="search" placeholder="An id, name, subject or description" class="wide" />
+      <Input label="Covers table" name="table" placeholder="lake.sales.orders" class="wide" />
+      <Select label="Kind" name="kind" labelled={{ '': 'Every kind' }} options={RULE_KINDS} />
+    </Search>
   )
   return {
     title: 'Rules',

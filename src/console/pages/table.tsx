@@ -4,8 +4,7 @@ import type { AdminClient, Answer } from '../../admin/client.ts'
 import type { TableView } from '../../admin/table-view.ts'
 import { HoldfastError } from '../../errors.ts'
 import { RENAME_KINDS } from '../../reports/history.ts'
-import { RENAME_EFFECTS } from '../../reports/rename-check.ts'
-import { ruleText } from '../../reports/rule-text.ts'
+import { renameEffects, ruleText } from '../../reports/rule-text.ts'
 import { fieldsOf, QueryForm } from '../forms.tsx'
 import { Card, Code, Empty, Facts, Grid, Link, Mistake, Notice, PAGE_SIZE, Samples, Time } from '../parts.tsx'
 import { type ConsoleRequest, orMistake } from '../request.ts'
@@ -35,18 +34,11 @@ export async function tablePage(request: ConsoleRequest) {
     </dt>,
     <dd>{[type, ...tags].join(' · ')}</dd>,
   ])
+  const link = { request, class: 'button', query: { table: table.name } }
   const actions = (
     <div class="row">
-      {explains && (
-        <Link
-          request={request}
-          class="button"
-          to="/explain"
-          query={{ table: table.name }}
-          text="Who can read it"
-        />
-      )}
-      <Link request={request} class="button" to="/changes" query={{ table: table.name }} text="Changes" />
+      {explains && <Link {...link} to="/explain" text="Who can read it" />}
+      <Link {...link} to="/changes" text="Changes" />
     </div>
   )
   const body = (
@@ -90,12 +82,7 @@ async function rulesCard(request: ConsoleRequest, { name: table, state, grants }
       </Card>
     )
   }
-  const { items, next } = await request.api.rules.$get({
-    query: {
-      table,
-      limit: PAGE_SIZE,
-    },
-  })
+  const { items, next } = await request.api.rules.$get({ query: { table, limit: PAGE_SIZE } })
   const add = request.may('admin') && (
     <Link request={request} to="/rules/-/new" query={{ table }} text="Add a rule" />
   )
@@ -114,15 +101,12 @@ async function rulesCard(request: ConsoleRequest, { name: table, state, grants }
 async function namesCard(request: ConsoleRequest, { id, name }: TableView) {
   const query = { tableId: id, kind: RENAME_KINDS.join(), limit: PAGE_SIZE }
   const { items } = await request.api.changes.$get({ query })
-  const former = items.flatMap(({ table, renamedTo, at, actor }) =>
-    table && renamedTo && table !== renamedTo ? (
-      <Name name={table}>
-        Until <Time at={at} />, renamed by {actor}
-      </Name>
-    ) : (
-      []
-    ),
-  )
+  const renames = items.filter(({ table, renamedTo }) => table && renamedTo && table !== renamedTo)
+  const former = renames.map(({ table, at, actor }) => (
+    <Name name={table ?? ''}>
+      Until <Time at={at} />, renamed by {actor}
+    </Name>
+  ))
   return (
     <Card title="History of names">
       <ul class="items">
@@ -158,17 +142,12 @@ async function renameCard(request: ConsoleRequest, { name }: TableView) {
 
 function Preview({ check }: { check: Answer<AdminClient['renames']['check']['$post']> }) {
   const warnings = check.warnings.map((warning) => <Notice tone="warning" text={warning} />)
-  const effects = Object.entries(check.allowed ? RENAME_EFFECTS : {}).map(([effect, heading]) => {
-    const rules = check[effect as keyof typeof RENAME_EFFECTS].map(ruleText)
-    return (
-      rules.length > 0 && (
-        <div class="field">
-          <h3>{heading}</h3>
-          <Samples texts={rules} />
-        </div>
-      )
-    )
-  })
+  const effects = renameEffects(check).map(({ heading, rules }) => (
+    <div class="field">
+      <h3>{heading}</h3>
+      <Samples texts={rules} />
+    </div>
+  ))
   return (
     <div class="padded stack">
       <Notice tone={check.allowed ? 'good' : 'error'} text={check.sentence} />

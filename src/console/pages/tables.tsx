@@ -1,7 +1,7 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
 import { TABLE_STATES, type TableView } from '../../admin/table-view.ts'
-import { fieldsOf, QueryForm } from '../forms.tsx'
-import { Badge, Grid, Link, PAGE_SIZE, Pager } from '../parts.tsx'
+import { fieldsOf } from '../forms.tsx'
+import { Badge, Grid, Link, PAGE_SIZE, Search } from '../parts.tsx'
 import { type ConsoleRequest, unchecked } from '../request.ts'
 
 const TONES = { active: 'good', quarantined: 'error', missing: 'warning', deleted: 'plain' } as const
@@ -15,8 +15,8 @@ const NO_TABLES = {
 export async function tablesPage(request: ConsoleRequest) {
   const { search, state, cursor } = request.query
   const query = { search, state, cursor, limit: PAGE_SIZE }
-  const { items, next } = await request.api.tables.$get({ query: unchecked(query) })
-  const rows = items.map((table) => ({
+  const found = await request.api.tables.$get({ query: unchecked(query) })
+  const rows = found.items.map((table) => ({
     Name: [
       <Link request={request} to={`/tables/${table.id}`} text={table.name} />,
       <small>{table.note}</small>,
@@ -27,15 +27,12 @@ export async function tablesPage(request: ConsoleRequest) {
     Tags: table.tags.join(', '),
   }))
   const { Input, Select } = fieldsOf(request.query)
+  const empty = search || state ? NO_MATCH : NO_TABLES
   const body = (
-    <div class="card">
-      <QueryForm request={request} verb="Search">
-        <Input label="Name" name="search" placeholder="Any part of a name" class="wide" />
-        <Select label="State" name="state" labelled={{ '': 'All but deleted' }} options={STATES} />
-      </QueryForm>
-      <Grid rows={rows} empty={search || state ? NO_MATCH : NO_TABLES} />
-      <Pager request={request} next={next} />
-    </div>
+    <Search request={request} verb="Search" found={found} show={() => <Grid rows={rows} empty={empty} />}>
+      <Input label="Name" name="search" placeholder="Any part of a name" class="wide" />
+      <Select label="State" name="state" labelled={{ '': 'All but deleted' }} options={STATES} />
+    </Search>
   )
   return { title: 'Tables', subtitle: 'Every table and view that Holdfast has seen.', body }
 }

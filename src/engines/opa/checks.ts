@@ -50,10 +50,8 @@ const commit =
   (...actions: Action[]): Check =>
   (request, named) => {
     const name = request.tableAt(named)
-    return onlyIf(
-      !baseTableOf(name),
-      allOf(authorizeCommit(request, actions, name, columnsOf(request, name))),
-    )
+    const verdicts = authorizeCommit(request, actions, name, columnsOf(request, name))
+    return onlyIf(!baseTableOf(name), allOf(verdicts))
   }
 
 const read: Check = (request, named) => mayRead(request, request.tableAt(named), named.columns)
@@ -74,10 +72,8 @@ const showDefinition: Check = (request, named) => {
 const create: Check = (request, named) => {
   const existing = request.snapshot.tables.at(request.tableAt(named))
   if (!existing) return onTable('create')(request, named)
-  return (existing.kind === 'view' ? commit('create', 'alter') : commit('create', 'alter', 'write'))(
-    request,
-    named,
-  )
+  const replace = existing.kind === 'view' ? commit('create', 'alter') : commit('create', 'alter', 'write')
+  return replace(request, named)
 }
 
 const rename: Check = (request, named, destination) => {
@@ -147,13 +143,8 @@ const OPERATIONS: readonly (readonly [Check, ...string[]])[] = [
   [commit('write'), 'InsertIntoTable', 'DeleteFromTable', 'TruncateTable', 'UpdateTableColumns'],
   [commit('write'), 'RefreshMaterializedView'],
   [commit('alter'), 'AddColumn', 'AlterColumn', 'DropColumn', 'RenameColumn', 'SetColumnComment'],
-  [
-    commit('alter'),
-    'SetTableProperties',
-    'SetMaterializedViewProperties',
-    'SetTableComment',
-    'SetViewComment',
-  ],
+  [commit('alter'), 'SetTableProperties', 'SetMaterializedViewProperties'],
+  [commit('alter'), 'SetTableComment', 'SetViewComment'],
   [tableProcedure, 'ExecuteTableProcedure'],
   [procedure, 'ExecuteProcedure'],
   [tableFunction, 'ExecuteFunction', 'CreateViewWithExecuteFunction', 'FilterFunctions'],

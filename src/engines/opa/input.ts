@@ -46,11 +46,9 @@ export function trinoNameOf(given: Resource | undefined): TrinoName {
   const { catalog, catalogSessionProperty, schema, table, column, function: routine } = given ?? {}
   const relation = table ?? column
   const inSchema = relation ?? schema ?? routine
+  const catalogName = inSchema?.catalogName ?? catalog?.name ?? catalogSessionProperty?.catalogName
   return {
-    catalog: present(
-      inSchema?.catalogName ?? catalog?.name ?? catalogSessionProperty?.catalogName,
-      'catalog',
-    ),
+    catalog: present(catalogName, 'catalog'),
     schema: inSchema?.schemaName,
     table: relation?.tableName,
     columns: table?.columns ?? (column ? [column.columnName] : []),

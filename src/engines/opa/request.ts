@@ -65,13 +65,7 @@ export class OpaRequest implements Decider {
     const [user, engine] = [`user:${this.user}`, this.engine.name]
     logDecision(this.context, verdict, { actor: user, engine, columns, version: this.snapshot.version })
     if (allowed) return true
-    const ids = rules.map(({ id }) => id)
-    return !enforcement.upholds({
-      user,
-      engine,
-      operation,
-      [target.type]: formatName(target.name),
-      rules: ids,
-    })
+    const about = { user, engine, operation, [target.type]: formatName(target.name) }
+    return !enforcement.upholds({ ...about, rules: rules.map(({ id }) => id) })
   }
 }

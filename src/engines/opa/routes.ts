@@ -3,7 +3,7 @@ import { Hono } from 'hono'
 import { matchSecret } from '../../auth/secrets.ts'
 import type { Context, InRequest } from '../../cluster/context.ts'
 import type { OpaEngine } from '../../config/engines.ts'
-import { HoldfastError } from '../../errors.ts'
+import { unauthenticated } from '../../errors.ts'
 import { parseBody, readBody } from '../../iceberg/request-body.ts'
 import { tableTarget } from '../../policy/names.ts'
 import { isAllowed, isRewritten } from './authorize.ts'
@@ -49,7 +49,7 @@ export function opaFeed(): Hono<InRequest> {
 function authenticate({ config }: Context, name: string, secret: string): OpaEngine {
   const engine = config.engines.find((candidate) => candidate.name === name)
   if (engine?.kind === 'opa' && matchSecret(engine.secret, secret)) return engine
-  throw new HoldfastError('unauthenticated', "The path needs an opa engine's name and secret.")
+  throw unauthenticated("The path needs an opa engine's name and secret.")
 }
 
 /**
@@ -64,10 +64,8 @@ function needsNewestRecords(
   if (operation !== 'GetColumnMask' && operation !== 'GetRowFilters') return false
   const first = resource ?? filterResources?.[0]
   if (!first || !isRewritten(request, trinoNameOf(first))) return false
-  const { allows, denies, masks, filters } = request.decide(
-    'select',
-    tableTarget(request.tableAt(trinoNameOf(first))),
-  )
+  const target = tableTarget(request.tableAt(trinoNameOf(first)))
+  const { allows, denies, masks, filters } = request.decide('select', target)
   return filters.length > 0 || [...allows, ...denies, ...masks].some((rule) => rule.columns)
 }
 

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
-import type { BoundMask, ReadRestrictions } from '../../policy/bind.ts'
+import { NULLIFY, type ReadRestrictions } from '../../policy/bind.ts'
 import { typeName } from '../../policy/table/columns.ts'
 import type { TableFacts } from '../../policy/table/tables.ts'
 import { predicateText, transformText } from './paimon-json.ts'
@@ -36,8 +36,7 @@ export function queryRules({ table, restrictions, isRestricted, user }: Query): 
   const exactFilter = filters.map((each) => predicateText(each, user))
 
   // `select` need not list every column that is read, so a hidden one is masked as well as refused.
-  const nullify: BoundMask = { type: 'nullify' }
-  const masks = new Map([...restrictions.masks, ...hidden.map((column) => [column, nullify] as const)])
+  const masks = new Map([...restrictions.masks, ...hidden.map((column) => [column, NULLIFY] as const)])
   const texts = [...masks].map(([column, mask]) => ({
     name: column.name,
     portable: transformText(portableMask(mask, column), column),

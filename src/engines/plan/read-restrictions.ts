@@ -80,10 +80,8 @@ function guardedDroppedFields(select: Decision): number[] {
 
 function predicate(filter: BoundFilter, user: string | undefined): Predicate {
   if ('operands' in filter) {
-    return join(
-      filter.op,
-      filter.operands.map((operand) => predicate(operand, user)),
-    )
+    const operands = filter.operands.map((operand) => predicate(operand, user))
+    return join(filter.op, operands)
   }
   const values = valuesOf(filter).map((value) => (value === CURRENT_USER ? user : value))
   return values.every((value) => value !== undefined) && condition(filter, values)

@@ -6,7 +6,7 @@ import type { Poll } from '../../cluster/confirmations.ts'
 import type { Context } from '../../cluster/context.ts'
 import { deadlineIn, timeLeft } from '../../cluster/wait.ts'
 import { isRangerEngine, type RangerEngine } from '../../config/engines.ts'
-import { badRequest, HoldfastError } from '../../errors.ts'
+import { badRequest, unauthenticated } from '../../errors.ts'
 import { noticed } from '../../policy/change.ts'
 import { RangerDocuments, type VersionedDocument } from './documents.ts'
 
@@ -53,10 +53,7 @@ function authenticate(
   const engine = config.engines.filter(isRangerEngine).find((candidate) => candidate.name === name)
   const basic = parseBasic(authorization)
   if (engine && basic?.id === engine.name && matchSecret(engine.secret, basic.secret)) return engine
-  throw new HoldfastError(
-    'unauthenticated',
-    "The feed needs Basic authentication with a ranger engine's name and secret.",
-  )
+  throw unauthenticated("The feed needs Basic authentication with a ranger engine's name and secret.")
 }
 
 function readPoll(engine: RangerEngine, query: Record<string, string>): Poll {

@@ -4,12 +4,14 @@ import type { OpaEngine, RangerEngine } from '../../config/engines.ts'
 /** Contents by path, from the engine's home folder. */
 export type ConfigFiles = Record<string, string>
 
+/** `name` is the engine's, `warehouse` is Holdfast's. */
+export type Catalog = { readonly name: string; readonly warehouse: string }
+
 export interface EngineSetup {
   readonly engine: RangerEngine | OpaEngine
   /** Where the engine reaches Holdfast, without a slash at the end. */
   readonly url: string
-  /** `name` is the engine's, `warehouse` is Holdfast's. */
-  readonly catalogs: readonly { readonly name: string; readonly warehouse: string }[]
+  readonly catalogs: readonly Catalog[]
   /** The feed's secret. Without it, the files read `SECRET_VARIABLE`. */
   readonly secret: string | undefined
   /** What the engine gets its own token with. Without it, the files read `CREDENTIAL_VARIABLE`. */

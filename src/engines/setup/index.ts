@@ -1,6 +1,6 @@
 import { isHashedSecret } from '../../auth/secrets.ts'
 import type { Config } from '../../config/config.ts'
-import { badRequest, notFound } from '../../errors.ts'
+import { badRequest, findNamed } from '../../errors.ts'
 import type { ConfigFiles } from './files.ts'
 import { sparkFiles } from './spark.ts'
 import { starrocksFiles } from './starrocks.ts'
@@ -14,8 +14,7 @@ export function engineFiles(
   name: string,
   { url, withSecrets }: { url: string; withSecrets: boolean },
 ): ConfigFiles {
-  const engine = engines.find((candidate) => candidate.name === name)
-  if (!engine) throw notFound(`There is no engine named ${name}.`)
+  const engine = findNamed(engines, name, 'engine')
   if (engine.kind === 'plan') {
     throw badRequest(
       `${name} is a plan engine, which has no feed to configure: it needs only the catalog's URL and its user's token.`,

@@ -1,4 +1,11 @@
-import { type ConfigFiles, type EngineSetup, hadoopXml, properties, rangerPluginSettings } from './files.ts'
+import {
+  type Catalog,
+  type ConfigFiles,
+  type EngineSetup,
+  hadoopXml,
+  properties,
+  rangerPluginSettings,
+} from './files.ts'
 
 const EXTENSIONS = [
   'org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions',
@@ -36,10 +43,7 @@ export function sparkFiles(setup: EngineSetup): ConfigFiles {
   }
 }
 
-function catalogSettings(
-  { url, credential }: EngineSetup,
-  { name, warehouse }: EngineSetup['catalogs'][number],
-): Record<string, string> {
+function catalogSettings({ url, credential }: EngineSetup, { name, warehouse }: Catalog) {
   const options = {
     type: 'rest',
     uri: url,

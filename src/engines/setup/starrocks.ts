@@ -1,4 +1,4 @@
-import { type ConfigFiles, type EngineSetup, hadoopXml, rangerPluginSettings } from './files.ts'
+import { type Catalog, type ConfigFiles, type EngineSetup, hadoopXml, rangerPluginSettings } from './files.ts'
 
 export function starrocksFiles(setup: EngineSetup): ConfigFiles {
   return {
@@ -9,10 +9,7 @@ export function starrocksFiles(setup: EngineSetup): ConfigFiles {
   }
 }
 
-function createCatalog(
-  { url, credential }: EngineSetup,
-  { name, warehouse }: EngineSetup['catalogs'][number],
-) {
+function createCatalog({ url, credential }: EngineSetup, { name, warehouse }: Catalog) {
   const options = {
     type: 'iceberg',
     'iceberg.catalog.type': 'rest',

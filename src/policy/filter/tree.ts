@@ -22,24 +22,10 @@ export type FilterTree<Column, Value> =
 
 export type Filter = FilterTree<string, FilterValue>
 
-const OPPOSITE = {
-  and: 'or',
-  or: 'and',
-  '=': '<>',
-  '<>': '=',
-  '<': '>=',
-  '>=': '<',
-  '>': '<=',
-  '<=': '>',
-  in: 'not in',
-  'not in': 'in',
-  between: 'not between',
-  'not between': 'between',
-  like: 'not like',
-  'not like': 'like',
-  'is null': 'is not null',
-  'is not null': 'is null',
-} as const
+const COMPARISONS = { '=': '<>', '<': '>=', '>': '<=' }
+const WORDS = { and: 'or', in: 'not in', between: 'not between', like: 'not like', 'is null': 'is not null' }
+const PAIRS = Object.entries({ ...COMPARISONS, ...WORDS })
+const OPPOSITE = Object.fromEntries([...PAIRS, ...PAIRS.map((pair) => pair.toReversed())])
 
 export function negate(filter: Filter): Filter {
   const operands = 'operands' in filter ? { operands: filter.operands.map(negate) } : {}
@@ -48,6 +34,13 @@ export function negate(filter: Filter): Filter {
 
 export function conditionsOf<Column, Value>(filter: FilterTree<Column, Value>): Condition<Column, Value>[] {
   return 'operands' in filter ? filter.operands.flatMap(conditionsOf) : [filter]
+}
+
+/** What a condition compares its column with, in the order written. A pattern is no value. */
+export function comparedWith<Value>(condition: Condition<unknown, Value>): readonly Value[] {
+  if ('value' in condition) return [condition.value]
+  if ('values' in condition) return condition.values
+  return 'low' in condition ? [condition.low, condition.high] : []
 }
 
 export const KEYWORDS = new Set('and or not in between like is null true false current_user'.split(' '))

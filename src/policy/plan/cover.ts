@@ -2,6 +2,7 @@ import type { Policy } from '../policy.ts'
 import { coversAction, type Rule, verbOf } from '../rule.ts'
 import type { Action } from '../rule-spec.ts'
 import { type Glob, globOf, includesGlob } from '../scope/glob.ts'
+import { isEngine } from '../subjects.ts'
 
 const EVERY_COLUMN = globOf(['', ''])
 
@@ -52,6 +53,5 @@ function hasColumn(rule: Rule, column: Glob | undefined): boolean {
 
 function hasSubject(policy: Policy, rule: Rule, subject: string): boolean {
   if (rule.to.includes(subject)) return true
-  const isEngine = (member: string) => member.startsWith('engine:')
   return rule.to.includes('everyone') && !policy.membersOf([subject]).some(isEngine)
 }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import type { OffendingRow, Reason } from '../../errors.ts'
-import { formatName, keyOf, type Name, sameName } from '../names.ts'
+import { formatName, keyOf, type Name } from '../names.ts'
 import type { Policy } from '../policy.ts'
 import { resolve } from '../resolve.ts'
 import {
@@ -22,7 +22,7 @@ import {
   rowOf,
   specOf,
 } from '../rule.ts'
-import { endsOf, type Glob, includesGlob, isLiteralGlob } from '../scope/glob.ts'
+import { mayMatchAlike } from '../scope/glob.ts'
 import { uncoveredPart } from './cover.ts'
 
 export interface Refusal {
@@ -58,23 +58,11 @@ export interface MovePlan {
   readonly imposed: readonly Restriction[]
 }
 
-const NOTHING: MovePlan = {
-  refusal: undefined,
-  copies: [],
-  outdated: [],
-  moves: [],
-  merged: [],
-  left: [],
-  gained: [],
-  imposed: [],
-}
-
 /**
  * What renaming `from` to `to` does to the rules that cover it. With `isReplacing`, the allows that name `to` are
  * those of a table that has left it, and go with that table.
  */
 export function planMove(policy: Policy, from: Name, to: Name, isReplacing = false): MovePlan {
-  if (sameName(from, to)) return NOTHING
   const plan = planCarry(policy, resolve({ policy }, from).all, to)
   return isReplacing ? { ...plan, merged: [], gained: plan.gained.filter((rule) => !isCarried(rule)) } : plan
 }
@@ -184,14 +172,7 @@ export function refuseMaskConflicts(copies: readonly Rule[], resident: readonly 
 
 function conflicts(a: Rule, b: Rule): boolean {
   if (a.kind !== 'mask' || b.kind !== 'mask' || maskKey(a.mask) === maskKey(b.mask)) return false
-  return (a.columns ?? []).some((one) => b.columns?.some((other) => mayOverlap(one, other)))
-}
-
-function mayOverlap(a: Glob, b: Glob): boolean {
-  if (isLiteralGlob(a) || isLiteralGlob(b)) return includesGlob(a, b) || includesGlob(b, a)
-  const [[startA, endA], [startB, endB]] = [endsOf(a), endsOf(b)]
-  const mayStartAlike = startA.startsWith(startB) || startB.startsWith(startA)
-  return mayStartAlike && (endA.endsWith(endB) || endB.endsWith(endA))
+  return (a.columns ?? []).some((one) => b.columns?.some((other) => mayMatchAlike(one, other)))
 }
 
 export function refusalMessage(from: Name, to: Name, refusal: Refusal): string {

@@ -38,3 +38,11 @@ export const globKey = (glob: Glob): string => glob.folded.join('\x1e')
 
 /** Whether `outer` matches every name that `inner` does. */
 export const includesGlob = (outer: Glob, inner: Glob): boolean => matchesFolded(outer, globKey(inner))
+
+/** It may say yes of two patterns that share no name, and never says no of two that do. */
+export function mayMatchAlike(a: Glob, b: Glob): boolean {
+  if (isLiteralGlob(a) || isLiteralGlob(b)) return includesGlob(a, b) || includesGlob(b, a)
+  const [[startA, endA], [startB, endB]] = [endsOf(a), endsOf(b)]
+  const mayStartAlike = startA.startsWith(startB) || startB.startsWith(startA)
+  return mayStartAlike && (endA.endsWith(endB) || endB.endsWith(endA))
+}

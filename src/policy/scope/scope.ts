@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache'
-import { HoldfastError } from '../../errors.ts'
+import { badRequest, HoldfastError } from '../../errors.ts'
 import { LIMITS } from '../../limits.ts'
 import type { Name, Target } from '../names.ts'
 import { type Glob, globOf, isLiteralGlob, matchesGlob } from './glob.ts'
@@ -31,6 +31,12 @@ export function parseTableName(text: string): Name {
   const name = literalName(parseScope('table', text))
   if (!name) throw invalid(text, 'one table is needed here; put a level that contains * in double quotes')
   return name
+}
+
+export function parseNamespaceName(text: string): Name {
+  const { levels } = parseScope('namespace', text)
+  if (levels.every(isLiteralGlob)) return levels.flatMap(({ pieces }) => pieces)
+  throw badRequest('One namespace is needed here. Put a level that contains * in double quotes.')
 }
 
 /** Columns are top-level, so a dot in one is ordinary text. */
@@ -90,9 +96,5 @@ function parseLevels(text: string): Glob[] {
   return levels.slice()
 }
 
-function invalid(text: string, why: string): HoldfastError {
-  return new HoldfastError(
-    'invalid_rule',
-    `${JSON.stringify(text.slice(0, 300))} is not a valid name: ${why}`,
-  )
-}
+const invalid = (text: string, why: string) =>
+  new HoldfastError('invalid_rule', `${JSON.stringify(text.slice(0, 300))} is not a valid name: ${why}`)

@@ -1,5 +1,6 @@
 // A commit has no rename action. What it does to columns shows only by comparing names by field id.
 
+import { isRecord } from '../../validation.ts'
 import { fold } from '../names.ts'
 import type { Column } from './columns.ts'
 
@@ -99,11 +100,10 @@ const TYPE_MEMBERS = ['type', 'fields', 'element', 'key', 'value']
 
 function fieldIds(node: Column | unknown): number[] {
   if (Array.isArray(node)) return node.flatMap(fieldIds)
-  if (typeof node !== 'object' || node === null) return []
-  const members = node as Record<string, unknown>
+  if (!isRecord(node)) return []
   return [
-    ...ID_MEMBERS.map((key) => members[key]).filter((id) => typeof id === 'number'),
-    ...TYPE_MEMBERS.flatMap((key) => fieldIds(members[key])),
+    ...ID_MEMBERS.map((key) => node[key]).filter((id) => typeof id === 'number'),
+    ...TYPE_MEMBERS.flatMap((key) => fieldIds(node[key])),
   ]
 }
 

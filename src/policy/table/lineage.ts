@@ -28,6 +28,10 @@ export function withSameUuid(
     .filter((other) => other.id !== table.id && !other.tombstone?.successor)
 }
 
+/** The records that the table may have been, and that nothing has taken over from. */
+export const predecessorsOf = (known: Required<Known>, table: Table): Table[] =>
+  withSameUuid(known, table).filter(({ id }) => table.predecessors.includes(id))
+
 /** Whether adopting the record would bring anything with it, its id included. */
 export function isWorthAdopting({ tombstone, owner, tags, columnTags }: Table): boolean {
   if (tombstone?.ending !== 'dropped') return true

@@ -2,7 +2,7 @@
 
 import { catalogOf, formatName, keyOf, type Name } from '../names.ts'
 import type { Known } from '../resolve.ts'
-import { isWorthAdopting, withSameUuid } from './lineage.ts'
+import { isWorthAdopting, predecessorsOf, withSameUuid } from './lineage.ts'
 import { describeReason } from './quarantine.ts'
 import type { Table } from './tables.ts'
 import { isGone } from './tables.ts'
@@ -67,8 +67,9 @@ export function matcher(known: Required<Known>): (table: Table) => Match[] {
 
 /** One that is still at its own name was copied, not renamed, and cannot be adopted. */
 function originsOf(known: Required<Known>, table: Table): Match[] {
-  const origins = withSameUuid(known, table).filter((other) => table.predecessors.includes(other.id))
-  const matches = origins.filter(isGone).map((origin) => adoption(origin, table, origin))
+  const matches = predecessorsOf(known, table)
+    .filter(isGone)
+    .map((origin) => adoption(origin, table, origin))
   return table.ruledColumns && matches.length === 0 ? [adoption(table, table, table)] : matches
 }
 

@@ -55,13 +55,8 @@ export const featureChecks = (upstream: Upstream, { namespaces, namespaces: [fir
 
   async 'nested namespaces'() {
     if (!first) return NO_NAMESPACE
-    const query = { parent: leafOf(first) }
-    const answer = await upstream.send({
-      method: 'GET',
-      segments: ['namespaces'],
-      query,
-      identity: 'service',
-    })
+    const request = { segments: ['namespaces'], query: { parent: leafOf(first) } }
+    const answer = await upstream.send({ ...request, method: 'GET', identity: 'service' })
     if (isSuccess(answer)) return ok('The catalog takes a parent in its list of namespaces.')
     if (answer.status === 403 || !(answer.status === 404 || isUnsupported(answer)))
       throw upstream.unexpected(answer, `the namespaces in ${formatName(first)}`)

@@ -1,8 +1,8 @@
 // Rules that no longer match the columns of their tables.
 
-import { conditionsOf } from '../../policy/filter/tree.ts'
 import type { FindingDetail } from '../../policy/finding.ts'
 import { fold, formatName } from '../../policy/names.ts'
+import { columnsReadBy } from '../../policy/plan/rename-in-rule.ts'
 import { coversColumn, isRestriction, type Mask, maskKey, type Rule, verbOf } from '../../policy/rule.ts'
 import { isLiteralGlob } from '../../policy/scope/glob.ts'
 import { isLiteral } from '../../policy/scope/scope.ts'
@@ -47,7 +47,7 @@ export function rulesMadeStricter({ guarded }: Survey): FindingDetail[] {
 }
 
 function columnsNamedBy(rule: Rule): string[] {
-  if (rule.kind === 'filter') return conditionsOf(rule.filter).map(({ column }) => column)
+  if (rule.kind === 'filter') return columnsReadBy(rule)
   return (rule.columns ?? []).filter(isLiteralGlob).flatMap(({ pieces }) => pieces)
 }
 

@@ -1,9 +1,9 @@
 import type { FindingDetail } from '../../policy/finding.ts'
 import { formatName, keyOf } from '../../policy/names.ts'
 import type { Rule } from '../../policy/rule.ts'
-import { namedRules } from '../../wording.ts'
+import { dayOf, namedRules } from '../../wording.ts'
 import { ruleTexts } from '../rule-text.ts'
-import { dayOf, type Survey } from './survey.ts'
+import type { Survey } from './survey.ts'
 
 const isCatalogGrant = (rule: Rule): boolean => rule.kind === 'allow' && rule.via === 'catalog'
 

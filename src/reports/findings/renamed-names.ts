@@ -8,9 +8,9 @@ import { resolve } from '../../policy/resolve.ts'
 import { parseRule, type StoredRule } from '../../policy/rule.ts'
 import { parseTableName } from '../../policy/scope/scope.ts'
 import { changes, changesOfKind } from '../../store/schema/changes.ts'
-import { counted, listed, namedRules } from '../../wording.ts'
+import { counted, dayOf, listed, namedRules } from '../../wording.ts'
 import { ruleText, ruleTexts } from '../rule-text.ts'
-import { dayOf, isLive, type Survey } from './survey.ts'
+import { isLive, type Survey } from './survey.ts'
 
 export function reusedNames({ snapshot, departures }: Survey): FindingDetail[] {
   return [...departures.values()].flatMap(({ from, to, at, tableId, kept }) => {

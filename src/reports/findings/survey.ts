@@ -41,8 +41,6 @@ export async function survey(context: Context): Promise<Survey> {
 export const isLive = (table: Table | undefined): table is Table =>
   table?.state === 'active' || table?.state === 'quarantined'
 
-export const dayOf = (time: Date): string => time.toISOString().slice(0, 10)
-
 async function readDepartures({ db, replica }: Context): Promise<Map<string, Departure>> {
   const { id, at, table, renamedTo, ruleId, kind } = changes
   const { isOfKind, details } = changesOfKind(...RENAME_KINDS)
@@ -62,9 +60,8 @@ async function readDepartures({ db, replica }: Context): Promise<Map<string, Dep
 
   const lastWritten = new Map<string | null, number | null>()
   const writes = inArray(kind, ['policy:create', 'policy:update', 'perm_grant:copy', 'perm_rule:copy'])
-  for (const ids of batchesOf(
-    departures.flatMap(({ restrictions }) => restrictions.map((rule) => rule.id)),
-  )) {
+  const ruleIds = departures.flatMap(({ restrictions }) => restrictions.map((rule) => rule.id))
+  for (const ids of batchesOf(ruleIds)) {
     const query = db.select({ ruleId, last: max(id) }).from(changes)
     const rows = await query.where(and(writes, inArray(ruleId, ids))).groupBy(ruleId)
     for (const row of rows) lastWritten.set(row.ruleId, row.last)

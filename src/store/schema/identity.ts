@@ -1,21 +1,24 @@
 import { index, integer, jsonb, pgTable, primaryKey, text, uuid } from 'drizzle-orm/pg-core'
+import { z } from 'zod'
 import type { Name } from '../../policy/names.ts'
 import { instant } from './policy.ts'
 
 export const OUTCOMES = ['done', 'failed', 'fail_safe'] as const
 
-export interface ReconciliationResult {
-  readonly outcome: (typeof OUTCOMES)[number]
-  readonly sentence: string
-  readonly listed: number
-  readonly imported: number
-  readonly replaced: number
-  readonly quarantined: number
-  readonly missing: number
-  readonly deleted: number
+export const reconciliationSchema = z.object({
+  outcome: z.enum(OUTCOMES),
+  sentence: z.string(),
+  listed: z.int(),
+  imported: z.int(),
+  replaced: z.int(),
+  quarantined: z.int(),
+  missing: z.int(),
+  deleted: z.int(),
   /** Names that could not be read or were being changed, of which nothing was concluded. */
-  readonly skipped: number
-}
+  skipped: z.int(),
+})
+
+export type ReconciliationResult = z.output<typeof reconciliationSchema>
 
 /** For each catalog: the run that is under way, if its lease has not ended, and the last that finished. */
 export const reconciliations = pgTable('reconciliations', {

@@ -3,13 +3,13 @@
 import { LIMITS } from '../../../limits.ts'
 import type { Allow } from '../../../policy/rule.ts'
 import { type Glob, isLiteralGlob } from '../../../policy/scope/glob.ts'
+import { EVERYONE } from '../../../policy/subjects.ts'
 import { hasText, WILDCARDS, whyScopeInexpressible } from '../../../sql/names.ts'
 import { type Grant, grantsOf } from './commits.ts'
 import { accessTypesOf, DESCRIBE } from './dialect.ts'
 import type { Feed, RuleEntry } from './feed.ts'
 import { PRIORITY } from './model.ts'
 import { eachInSlices } from './slices.ts'
-import { EVERYONE } from './subjects.ts'
 import {
   ANY_LEVEL,
   ANY_NAME,
@@ -83,10 +83,8 @@ function addAllow(feed: Feed, entry: Grant): number[] {
   const needsNoMetadataGuard =
     !dialect.metadataMark || isLiteralGlob(table) || (isPrefixGlob(table) && !rule.columns)
   if (needsNoMetadataGuard && (dialect.skipsLongNames || hasExactSchemas(rule.scope))) {
-    allowTables(
-      { ...whole, tables: [...whole.tables, ...(isLiteralGlob(table) ? metadata : [])] },
-      PRIORITY.allow,
-    )
+    const tables = [...whole.tables, ...(isLiteralGlob(table) ? metadata : [])]
+    allowTables({ ...whole, tables }, PRIORITY.allow)
     return depths
   }
 
@@ -117,17 +115,15 @@ function columnsOf(feed: Feed, rule: Allow, columns: readonly Glob[]): string[] 
 function addGuards(feed: Feed, depth: number): void {
   const deny = (step: (typeof STEPS)[number], levels: number, tables: string[]) => {
     const schemas = schemaValuesOf(feed.dialect, Array(levels).fill(ANY_LEVEL))
-    feed.addAccess(
-      { catalogs: Object.keys(feed.engine.catalogs), schemas, tables, columns: ['*'] },
-      {
-        name: `patterns at depth ${depth}: ${step}`,
-        effect: 'deny',
-        priority: priorityOf(depth, step),
-        to: [EVERYONE],
-        except: [],
-        accesses: accessTypesOf(feed.dialect),
-      },
-    )
+    const selector = { catalogs: Object.keys(feed.engine.catalogs), schemas, tables, columns: ['*'] }
+    feed.addAccess(selector, {
+      name: `patterns at depth ${depth}: ${step}`,
+      effect: 'deny',
+      priority: priorityOf(depth, step),
+      to: [EVERYONE],
+      except: [],
+      accesses: accessTypesOf(feed.dialect),
+    })
   }
   deny('not deeper', depth + 1, ['*'])
   if (feed.dialect.metadataMark) deny('not metadata', depth, metadataOf(feed.dialect, [ANY_NAME]))

@@ -1,10 +1,11 @@
 // The policies that come from the engine's configuration, not from rules.
 import { UNIT_SEPARATOR } from '../../../iceberg/names.ts'
 import { membersOf } from '../../../policy/policy.ts'
+import { EVERYONE } from '../../../policy/subjects.ts'
 import { accessTypesOf, DESCRIBE } from './dialect.ts'
 import type { Feed } from './feed.ts'
 import { PRIORITY } from './model.ts'
-import { EVERYONE, nameable } from './subjects.ts'
+import { nameable } from './subjects.ts'
 import { ANY_NAME } from './values.ts'
 
 const FOR_ALL = { to: [EVERYONE], except: [] }
@@ -57,12 +58,8 @@ export function addBaseline(feed: Feed): void {
 
 function addObserved(feed: Feed): void {
   const { observed: catalogs, dialect } = feed
-  const open = {
-    name: 'observed catalogs',
-    effect: 'allow',
-    priority: PRIORITY.baseline,
-    ...FOR_ALL,
-  } as const
+  const name = 'observed catalogs'
+  const open = { name, effect: 'allow', priority: PRIORITY.baseline, ...FOR_ALL } as const
   const accesses = [DESCRIBE, ...Object.values(dialect.accesses).flat()]
   feed.addAccess({ catalogs, schemas: [ANY_NAME], ...EVERY_COLUMN }, { ...open, accesses })
   feed.addAccess({ catalogs }, { ...open, accesses: dialect.createOnCatalog ?? [] })

@@ -5,10 +5,11 @@ import { type Allow, coversAction } from '../../../policy/rule.ts'
 import type { Action } from '../../../policy/rule-spec.ts'
 import { globKey } from '../../../policy/scope/glob.ts'
 import { ScopeIndex } from '../../../policy/scope/scope-index.ts'
+import { appliesToAnyone, EVERYONE } from '../../../policy/subjects.ts'
 import type { Feed, RuleEntry } from './feed.ts'
 import { byText } from './known-tables.ts'
 import { eachInSlices } from './slices.ts'
-import { appliesToNobody, EVERYONE, unionOf } from './subjects.ts'
+import { unionOf } from './subjects.ts'
 
 export interface Grant extends RuleEntry<Allow> {
   readonly actions: readonly Action[]
@@ -57,5 +58,5 @@ function narrowToReaders(
       'write and alter need select too, so it allows them only to subjects that an allow of select names on all of its scope',
     )
   const rest = { ...entry, actions: actions.filter((action) => !isCommit(action)) }
-  return [rest, ...shared.filter((grant) => !appliesToNobody(grant))]
+  return [rest, ...shared.filter((grant) => appliesToAnyone(grant))]
 }

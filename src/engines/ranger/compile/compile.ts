@@ -1,6 +1,7 @@
 import type { RangerEngine } from '../../../config/engines.ts'
 import type { Policy } from '../../../policy/policy.ts'
 import type { Restriction } from '../../../policy/rule.ts'
+import { EVERYONE } from '../../../policy/subjects.ts'
 import type { Tables } from '../../../policy/table/tables.ts'
 import { addAllows } from './allows.ts'
 import { addBaseline } from './baseline.ts'
@@ -10,7 +11,6 @@ import { addFallbackFilter, addKnownFilters } from './filters.ts'
 import { byText, eachKnownTable, isAllowEntry, isRestrictionEntry } from './known-tables.ts'
 import { addFallbackMask, addKnownMasks } from './masks.ts'
 import { eachInSlices } from './slices.ts'
-import { EVERYONE } from './subjects.ts'
 import { selectorOf } from './values.ts'
 
 export interface FeedState {

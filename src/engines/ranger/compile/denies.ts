@@ -2,13 +2,14 @@ import { hidesData } from '../../../policy/decide.ts'
 import { formatName } from '../../../policy/names.ts'
 import { coversAction, coversColumn, type Deny, type Restriction } from '../../../policy/rule.ts'
 import { isLiteral } from '../../../policy/scope/scope.ts'
+import { appliesToAnyone, EVERYONE } from '../../../policy/subjects.ts'
 import { hasText, WILDCARDS } from '../../../sql/names.ts'
 import { accessTypesOf } from './dialect.ts'
 import type { Feed, RuleEntry } from './feed.ts'
 import { columnNamesOf, type KnownTable } from './known-tables.ts'
 import { PRIORITY } from './model.ts'
 import { foldsPlainly } from './names.ts'
-import { appliesToNobody, EVERYONE, unionOf } from './subjects.ts'
+import { unionOf } from './subjects.ts'
 import { ANY_NAME, columnValuesOf, metadataOf, narrow, type Selector, selectorOf } from './values.ts'
 
 const ALL_COLUMNS = ['*']
@@ -107,7 +108,7 @@ function limitAllows(feed: Feed, table: KnownTable, name: string): void {
       { rule, to: [EVERYONE], except: unionOf(readers.map(({ to }) => to)) },
       { rule, to: unionOf(partial), except: unionOf(certain.map(({ to }) => to)) },
     ])
-      if (!appliesToNobody(denied)) denyColumn(feed, denied, table, name)
+      if (appliesToAnyone(denied)) denyColumn(feed, denied, table, name)
     if (partial.length > 1)
       feed.note(
         rule,

@@ -52,6 +52,19 @@ export interface RangerDialect extends Naming {
   baseline(settings: EngineSettings): BaselinePolicy[]
 }
 
+export const allowTo =
+  (to: readonly string[]) =>
+  (name: string, accesses: readonly string[], resources: Resources): BaselinePolicy => ({
+    name,
+    resources,
+    accesses,
+    to,
+  })
+
+export const allowAll = allowTo(['everyone'])
+
+export const only = (...values: string[]) => ({ values })
+
 /** Resources that match everything at each of these levels. */
 export function anyOf(...levels: string[]): Resources {
   return Object.fromEntries(levels.map((level) => [level, { values: ['*'] }]))

@@ -1,11 +1,11 @@
 import type { RangerEngine } from '../../../config/engines.ts'
+import { EVERYONE, isUser } from '../../../policy/subjects.ts'
 import { compileFeed, type FeedState } from './compile.ts'
 import type { CatalogMode } from './feed.ts'
 import { mergePolicies } from './merge.ts'
 import type { Item, RangerPolicy } from './model.ts'
 import { serviceDef } from './service-def.ts'
 import { eachInSlices } from './slices.ts'
-import { EVERYONE, isUser } from './subjects.ts'
 
 const PIECE_LENGTH = 64 * 1024
 
@@ -29,11 +29,8 @@ export async function rangerDocument(
   const policyVersion = state.version
   const { feed, ofRules, ofTables } = await compileFeed(engine, state, catalogs)
   // There must be no `policyDeltas`: beside an empty list of them, a plugin keeps its old policies.
-  const head = {
-    serviceName: engine.name,
-    policyVersion,
-    serviceDef: serviceDef(engine.dialect, feed.dialect),
-  }
+  const definition = serviceDef(engine.dialect, feed.dialect)
+  const head = { serviceName: engine.name, policyVersion, serviceDef: definition }
   const pieces: Buffer[] = []
   let text = `${JSON.stringify(head).slice(0, -1)},"policies":[`
   let id = 0

@@ -1,15 +1,17 @@
 import { isEnforced } from '../../../access/enforcement.ts'
 import type { CatalogConfig } from '../../../config/catalogs.ts'
 import type { RangerEngine } from '../../../config/engines.ts'
+import { messageOf } from '../../../errors.ts'
 import { fold, type Name } from '../../../policy/names.ts'
 import { membersOf, type Roles } from '../../../policy/policy.ts'
 import type { Rule } from '../../../policy/rule.ts'
 import { matchesGlob } from '../../../policy/scope/glob.ts'
+import { appliesToAnyone, type Subjects } from '../../../policy/subjects.ts'
 import { DIALECTS } from '../dialects/index.ts'
 import type { RangerDialect } from './dialect.ts'
 import type { Effect } from './first-match.ts'
 import type { RangerPolicy, Resources } from './model.ts'
-import { appliesToNobody, isReserved, nameable, type Subjects } from './subjects.ts'
+import { isReserved, nameable } from './subjects.ts'
 import { validatorFor } from './validate.ts'
 import type { Selector } from './values.ts'
 
@@ -29,8 +31,10 @@ export interface Access extends Subjects {
   readonly accesses: readonly string[]
 }
 
+type Items = Pick<RangerPolicy, 'items' | 'lower'>
+
 /** The items of a mask or filter. */
-export interface Rewrite extends Pick<RangerPolicy, 'items' | 'lower'> {
+export interface Rewrite extends Items {
   /** Otherwise some readers get the effect of a rule that might apply to them, but does not. */
   readonly isExact: boolean
 }
@@ -87,7 +91,7 @@ export class Feed {
     if (reserved)
       this.note(rule, `Ranger gives ${reserved} a meaning of its own, so it cannot be singled out`)
     const entry = { rule, catalogs, to: nameable(to, !isAllow), except: nameable(except, isAllow) }
-    if (appliesToNobody(entry)) return undefined
+    if (!appliesToAnyone(entry)) return undefined
     if (this.dialect.catalog || catalogs.length === this.enforced.length) return entry
     const outcome = isAllow ? 'it allows nothing' : 'it applies in every catalog'
     this.note(rule, `the plugin cannot tell catalogs apart, so ${outcome}`)
@@ -105,7 +109,7 @@ export class Feed {
       compile()
     } catch (error) {
       this.policies.length = before
-      failClosed(error instanceof Error ? error.message : String(error))
+      failClosed(messageOf(error))
     }
   }
 
@@ -118,23 +122,12 @@ export class Feed {
     if (accesses.length === 0) return
     const resources = this.resourcesOf(selector)
     const items = [{ subjects: to, accesses }]
-    this.add({
-      name,
-      type: effect,
-      priority,
-      resources,
-      items,
-      except: except.length > 0 ? except : undefined,
-    })
+    const exceptions = except.length > 0 ? except : undefined
+    this.add({ name, type: effect, priority, resources, items, except: exceptions })
   }
 
   /** A mask if the selector has columns, otherwise a filter. */
-  addRewrite(
-    name: string,
-    selector: Selector,
-    priority: number,
-    { items, lower }: Omit<Rewrite, 'isExact'>,
-  ): void {
+  addRewrite(name: string, selector: Selector, priority: number, { items, lower }: Items): void {
     const type = selector.columns ? 'mask' : 'filter'
     this.add({ name, type, priority, resources: this.resourcesOf(selector), items, lower })
   }
@@ -146,10 +139,8 @@ export class Feed {
 
   /** Works out a rewrite once, since a pattern can give thousands of tables the same effects. */
   memoize(kind: string, effects: readonly Effect[], compute: () => Rewrite): Rewrite {
-    const key = JSON.stringify([
-      kind,
-      effects.map(({ to, except, sql }) => [this.idOf(to), this.idOf(except), sql]),
-    ])
+    const parts = effects.map(({ to, except, sql }) => [this.idOf(to), this.idOf(except), sql])
+    const key = JSON.stringify([kind, parts])
     const rewrite = this.rewrites.get(key) ?? compute()
     this.rewrites.set(key, rewrite)
     return rewrite

@@ -4,13 +4,14 @@ import { BindError, type BoundFilter, bindFilter } from '../../../policy/bind.ts
 import { conditionsOf } from '../../../policy/filter/tree.ts'
 import { formatName } from '../../../policy/names.ts'
 import type { RowFilter } from '../../../policy/rule.ts'
+import { EVERYONE, type Subjects } from '../../../policy/subjects.ts'
 import { NO_COLUMNS } from '../../../policy/table/column-history.ts'
 import { filterSql, whyFilterIsStricter } from '../../../sql/index.ts'
 import type { Feed, Rewrite, RuleEntry } from './feed.ts'
 import { type Effect, firstMatch } from './first-match.ts'
 import type { KnownTable } from './known-tables.ts'
 import { type Item, PRIORITY } from './model.ts'
-import { EVERYONE, overlapOf, type Subjects } from './subjects.ts'
+import { overlapOf } from './subjects.ts'
 import { selectorOf } from './values.ts'
 
 /** For one table. Eight lists of subjects fit in full; of more, the combinations of fewest lists do. */

@@ -1,7 +1,8 @@
 // Ranger gives a reader the first item that names them or one of their groups. Holdfast combines every rule
 // that applies to them, and does not know who is in which group.
+
+import { EVERYONE, isUser, type Subjects } from '../../../policy/subjects.ts'
 import type { Item } from './model.ts'
-import { EVERYONE, isUser, type Subjects } from './subjects.ts'
 
 export interface Effect extends Subjects {
   readonly sql: string
@@ -44,9 +45,8 @@ export function firstMatch(
     const decided = outcomes.filter(({ isDecided }) => isDecided)
     isExact &&= decided.length > 0
     const subjectsBySql = new Map<string, string[]>()
-    for (const { subject, sql } of decided.length > 0
-      ? decided
-      : outcomes.filter(({ subject }) => !isUser(subject))) {
+    const next = decided.length > 0 ? decided : outcomes.filter(({ subject }) => !isUser(subject))
+    for (const { subject, sql } of next) {
       if (!subjectsBySql.get(sql)?.push(subject)) subjectsBySql.set(sql, [subject])
       pending.delete(subject)
     }

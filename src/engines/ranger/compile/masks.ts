@@ -1,4 +1,4 @@
-import { BindError, type BoundMask, bindMask, inputsOf } from '../../../policy/bind.ts'
+import { BindError, type BoundMask, bindMask, inputsOf, NULLIFY } from '../../../policy/bind.ts'
 import { fold, formatName } from '../../../policy/names.ts'
 import { coversColumn, type Mask, maskKey } from '../../../policy/rule.ts'
 import { baseType, type Column } from '../../../policy/table/columns.ts'
@@ -12,18 +12,14 @@ import { overlapOf } from './subjects.ts'
 import { columnValuesOf, narrow, type Selector, selectorOf } from './values.ts'
 
 const UNTYPED_NULL = 'NULL'
-const NULLIFY: BoundMask = { type: 'nullify' }
 /** A column of one of these types may have had a narrower one, which an old snapshot still reads. */
 const PROMOTED = ['long', 'double', 'decimal', 'timestamp', 'timestamp_ns']
 
 /** Until a column is known it is NULL. Exempt readers get that too: their item would hide every other mask. */
 export function addFallbackMask(feed: Feed, entry: RuleEntry<Mask>): void {
   const { scope, columns = [] } = entry.rule
-  nullify(
-    feed,
-    entry,
-    narrow(selectorOf(feed.dialect, entry.catalogs, scope), { columns: columnValuesOf(columns) }),
-  )
+  const selector = selectorOf(feed.dialect, entry.catalogs, scope)
+  nullify(feed, entry, narrow(selector, { columns: columnValuesOf(columns) }))
 }
 
 function nullify(feed: Feed, { rule, to }: RuleEntry<Mask>, selector: Selector): void {
@@ -33,30 +29,19 @@ function nullify(feed: Feed, { rule, to }: RuleEntry<Mask>, selector: Selector):
 export function addKnownMasks(feed: Feed, table: KnownTable): void {
   const masks = table.restrictions.filter((entry): entry is RuleEntry<Mask> => entry.rule.kind === 'mask')
   if (masks.length === 0) return
-  const names = columnNamesOf(table)
-  for (const name of names) {
+  for (const name of columnNamesOf(table)) {
     const applying = masks.filter(({ rule }) => table.rules.restricts(rule, name))
-    if (applying.length === 0) continue
-    const isAmbiguous =
-      feed.mixesCatalogs ||
-      WILDCARDS.test(name) ||
-      names.filter((other) => fold(other) === fold(name)).length > 1
-    addColumn(feed, table, name, applying, isAmbiguous)
+    if (applying.length > 0) addColumn(feed, table, name, applying)
   }
 }
 
-function addColumn(
-  feed: Feed,
-  table: KnownTable,
-  name: string,
-  masks: RuleEntry<Mask>[],
-  isAmbiguous: boolean,
-): void {
+function addColumn(feed: Feed, table: KnownTable, name: string, masks: RuleEntry<Mask>[]): void {
   const selector = narrow(table.selector, { columns: [name] })
   const noteAll = (why: string) => {
     for (const { rule } of masks) feed.note(rule, `column ${name} of ${formatName(table.name)} ${why}`)
   }
-  if (isAmbiguous) {
+  const spellings = columnNamesOf(table).filter((other) => fold(other) === fold(name))
+  if (feed.mixesCatalogs || WILDCARDS.test(name) || spellings.length > 1) {
     noteAll('cannot be told from others, so it is NULL even for exempt readers')
     for (const entry of masks) nullify(feed, entry, selector)
     return

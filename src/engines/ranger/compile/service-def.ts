@@ -2,12 +2,8 @@ import { createHash } from 'node:crypto'
 import { accessTypesOf, type RangerDialect } from './dialect.ts'
 
 /** The resources from the top down to a column. */
-export const levelsOf = ({ catalog, schema }: RangerDialect): string[] => [
-  ...(catalog ? [catalog] : []),
-  schema,
-  'table',
-  'column',
-]
+export const levelsOf = ({ catalog, schema }: RangerDialect): string[] =>
+  [catalog ?? [], schema, 'table', 'column'].flat()
 
 /** Every resource, with its parent or ''. */
 export function parentsOf(dialect: RangerDialect): Map<string, string> {

@@ -1,10 +1,4 @@
-export const EVERYONE = 'everyone'
-
-/** Whom a rule applies to, as sorted `user:`, `group:` and `everyone` subjects. */
-export interface Subjects {
-  readonly to: readonly string[]
-  readonly except: readonly string[]
-}
+import { appliesToAnyone, EVERYONE, isEngine, isUser, type Subjects } from '../../../policy/subjects.ts'
 
 /** Ranger reads these as everybody, or as a resource's owner, and has no way to escape them. */
 const RESERVED = new Set(['group:public', 'user:{USER}', 'user:{OWNER}'])
@@ -14,13 +8,8 @@ export const isReserved = (subject: string): boolean => RESERVED.has(subject)
 /** Members that Ranger can name. One that it cannot name is left out, or `widen`s the list to everyone. */
 export function nameable(members: readonly string[], widen: boolean): string[] {
   if (members.includes(EVERYONE) || (widen && members.some(isReserved))) return [EVERYONE]
-  return members.filter((member) => !member.startsWith('engine:') && !isReserved(member)).sort()
+  return members.filter((member) => !isEngine(member) && !isReserved(member)).sort()
 }
-
-export const appliesToNobody = ({ to, except }: Subjects): boolean =>
-  except.includes(EVERYONE) || to.every((subject) => except.includes(subject))
-
-export const isUser = (subject: string): boolean => subject.startsWith('user:')
 
 /** At least those to whom both apply, or undefined if nobody can be. Who is in which group is not known. */
 export function overlapOf(a: Subjects, b: Subjects): Subjects | undefined {
@@ -29,7 +18,7 @@ export function overlapOf(a: Subjects, b: Subjects): Subjects | undefined {
   const to = wide.every(isUser)
     ? narrow.filter((subject) => !isUser(subject) || wide.includes(subject))
     : narrow
-  return [to, wide].some((each) => appliesToNobody({ to: each, except })) ? undefined : { to, except }
+  return [to, wide].some((each) => !appliesToAnyone({ to: each, except })) ? undefined : { to, except }
 }
 
 export const unionOf = (lists: readonly (readonly string[])[]): string[] => [...new Set(lists.flat())].sort()

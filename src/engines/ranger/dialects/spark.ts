@@ -1,8 +1,9 @@
 // Kyuubi's authorization extension for Spark, which uses Hive's resources.
 import { NAMING } from '../../../sql/names.ts'
-import { anyOf, DESCRIBE, type RangerDialect } from '../compile/dialect.ts'
+import { allowAll, allowTo, anyOf, DESCRIBE, only, type RangerDialect } from '../compile/dialect.ts'
 
-const EVERYONE = ['everyone']
+// Expiring snapshots and purging read `….metadata.json#all_manifests`, which the plugin splits at its dots.
+const MANIFESTS = { database: only('metadata'), table: only('json#all_manifests'), ...anyOf('column') }
 
 export const spark: RangerDialect = {
   ...NAMING.spark,
@@ -26,24 +27,9 @@ export const spark: RangerDialect = {
     value === '?*' || /^(?!\d+$)\w+$/.test(value) ? [value] : [value, `\`${value}\``],
   columnsAskedFor: (name) => name.split(',').filter(Boolean),
   baseline: ({ admins }) => [
-    { name: 'admins', resources: anyOf('url'), accesses: ['read', 'write', 'tempudfadmin'], to: admins },
+    allowTo(admins)('admins', ['read', 'write', 'tempudfadmin'], anyOf('url')),
     // A JDBC session starts with `USE default`.
-    {
-      name: 'start sessions',
-      resources: { database: { values: ['default'] } },
-      accesses: [DESCRIBE],
-      to: EVERYONE,
-    },
-    // Expiring snapshots and purging read `….metadata.json#all_manifests`, which the plugin splits at its dots.
-    {
-      name: 'clean up files',
-      resources: {
-        database: { values: ['metadata'] },
-        table: { values: ['json#all_manifests'] },
-        ...anyOf('column'),
-      },
-      accesses: ['select'],
-      to: EVERYONE,
-    },
+    allowAll('start sessions', [DESCRIBE], { database: only('default') }),
+    allowAll('clean up files', ['select'], MANIFESTS),
   ],
 }

@@ -2,14 +2,15 @@
 import { NAMING } from '../../../sql/names.ts'
 import {
   accessTypesOf,
+  allowAll,
+  allowTo,
   anyOf,
   type BaselinePolicy,
   type EngineSettings,
+  only,
   type RangerDialect,
 } from '../compile/dialect.ts'
-import type { Resources } from '../compile/model.ts'
 
-const EVERYONE = ['everyone']
 const COLUMNS = anyOf('table', 'column')
 const INTERNAL = 'default_catalog'
 const IN_DATABASE = ['view', 'materialized_view', 'function']
@@ -47,25 +48,19 @@ export const starrocks: RangerDialect = {
 }
 
 function forEveryone({ catalogs }: EngineSettings): BaselinePolicy[] {
-  const catalog = { values: [...catalogs, INTERNAL] }
-  const listings = { catalog, database: { values: ['information_schema'] }, ...COLUMNS }
+  const catalog = only(...catalogs, INTERNAL)
   return [
-    { name: 'use catalogs', resources: { catalog }, accesses: ['usage'], to: EVERYONE },
-    { name: 'use warehouses', resources: anyOf('warehouse'), accesses: ['usage'], to: EVERYONE },
-    { name: 'list tables', resources: listings, accesses: ['select'], to: EVERYONE },
+    allowAll('use catalogs', ['usage'], { catalog }),
+    allowAll('use warehouses', ['usage'], anyOf('warehouse')),
+    allowAll('list tables', ['select'], { catalog, database: only('information_schema'), ...COLUMNS }),
   ]
 }
 
 function forAdmins({ admins, impersonators }: EngineSettings): BaselinePolicy[] {
   const accesses = [...SYSTEM_ACCESSES, 'alter', 'drop']
   return [
-    ...[...GLOBAL, 'catalog'].map((level) => ({
-      name: 'admins',
-      resources: anyOf(level),
-      accesses,
-      to: admins,
-    })),
-    { name: 'impersonators', resources: anyOf('user'), accesses: ['impersonate'], to: impersonators },
+    ...[...GLOBAL, 'catalog'].map((level) => allowTo(admins)('admins', accesses, anyOf(level))),
+    allowTo(impersonators)('impersonators', ['impersonate'], anyOf('user')),
   ]
 }
 
@@ -73,17 +68,11 @@ function forOtherCatalogs({ catalogs, allowsOtherCatalogs }: EngineSettings): Ba
   if (!allowsOtherCatalogs) return []
   const catalog = { values: catalogs, isExcludes: true }
   // With `*` for the database, the policy would also match a request to drop the catalog itself.
-  const database = { values: ['?*'] }
-  const allow = (resources: Resources, accesses: string[]) => ({
-    name: 'other catalogs',
-    resources,
-    accesses,
-    to: EVERYONE,
-  })
+  const database = only('?*')
   return [
-    allow({ catalog }, ['usage', 'create database']),
+    allowAll('other catalogs', ['usage', 'create database'], { catalog }),
     ...[COLUMNS, ...IN_DATABASE.map((level) => anyOf(level))].map((below) =>
-      allow({ catalog, database, ...below }, accessTypesOf(starrocks)),
+      allowAll('other catalogs', accessTypesOf(starrocks), { catalog, database, ...below }),
     ),
   ]
 }

@@ -2,16 +2,18 @@
 import { NAMING } from '../../../sql/names.ts'
 import {
   accessTypesOf,
+  allowAll,
+  allowTo,
   anyOf,
   type BaselinePolicy,
   type EngineSettings,
+  only,
   type RangerDialect,
 } from '../compile/dialect.ts'
 import type { Resources } from '../compile/model.ts'
 
-const EVERYONE = ['everyone']
-const SYSTEM = { catalog: { values: ['system'] } }
-const RUNTIME = { ...SYSTEM, schema: { values: ['runtime'] } }
+const SYSTEM = { catalog: only('system') }
+const RUNTIME = { ...SYSTEM, schema: only('runtime') }
 const COLUMNS = anyOf('table', 'column')
 
 export const trino: RangerDialect = {
@@ -44,45 +46,31 @@ export const trino: RangerDialect = {
 }
 
 function forEveryone({ catalogs }: EngineSettings): BaselinePolicy[] {
-  const allow = (name: string, access: string, resources: Resources) => ({
-    name,
-    resources,
-    accesses: [access],
-    to: EVERYONE,
-  })
-  const ours = { catalog: { values: catalogs } }
-  const listings = { values: ['information_schema', 'jdbc', 'metadata'] }
+  const ours = { catalog: only(...catalogs) }
+  const listings = only('information_schema', 'jdbc', 'metadata')
+  const unregister = { ...ours, schema: only('system'), procedure: only('unregister_table') }
   return [
-    allow('run queries', 'execute', anyOf('queryid')),
-    allow('be oneself', 'impersonate', { trinouser: { values: ['{USER}'] } }),
-    allow('set session properties', 'alter', anyOf('systemproperty')),
-    allow('set catalog session properties', 'alter', { ...ours, ...anyOf('sessionproperty') }),
+    allowAll('run queries', ['execute'], anyOf('queryid')),
+    allowAll('be oneself', ['impersonate'], { trinouser: only('{USER}') }),
+    allowAll('set session properties', ['alter'], anyOf('systemproperty')),
+    allowAll('set catalog session properties', ['alter'], { ...ours, ...anyOf('sessionproperty') }),
     // Trino filters the rows of these by what the user may see.
-    allow('list tables', 'select', { ...ours, schema: { values: ['information_schema'] }, ...COLUMNS }),
-    allow('list catalogs', 'select', { ...SYSTEM, schema: listings, ...COLUMNS }),
-    allow('list own queries', 'select', { ...RUNTIME, table: { values: ['queries'] }, ...anyOf('column') }),
+    allowAll('list tables', ['select'], { ...ours, schema: only('information_schema'), ...COLUMNS }),
+    allowAll('list catalogs', ['select'], { ...SYSTEM, schema: listings, ...COLUMNS }),
+    allowAll('list own queries', ['select'], { ...RUNTIME, table: only('queries'), ...anyOf('column') }),
     // These two ask again, about the query's owner and about dropping the table.
-    allow('kill own queries', 'execute', { ...RUNTIME, procedure: { values: ['kill_query'] } }),
-    allow('unregister tables', 'execute', {
-      ...ours,
-      schema: { values: ['system'] },
-      procedure: { values: ['unregister_table'] },
-    }),
+    allowAll('kill own queries', ['execute'], { ...RUNTIME, procedure: only('kill_query') }),
+    allowAll('unregister tables', ['execute'], unregister),
   ]
 }
 
 function forAdmins({ admins, impersonators }: EngineSettings): BaselinePolicy[] {
-  const allow = (accesses: string[], resources: Resources) => ({
-    name: 'admins',
-    resources,
-    accesses,
-    to: admins,
-  })
+  const allow = allowTo(admins)
   return [
-    allow(['read_sysinfo', 'write_sysinfo'], anyOf('sysinfo')),
-    allow(['select', 'show'], { ...SYSTEM, ...anyOf('schema'), ...COLUMNS }),
-    allow(['execute'], { ...SYSTEM, ...anyOf('schema', 'procedure') }),
-    { name: 'impersonators', resources: anyOf('trinouser'), accesses: ['impersonate'], to: impersonators },
+    allow('admins', ['read_sysinfo', 'write_sysinfo'], anyOf('sysinfo')),
+    allow('admins', ['select', 'show'], { ...SYSTEM, ...anyOf('schema'), ...COLUMNS }),
+    allow('admins', ['execute'], { ...SYSTEM, ...anyOf('schema', 'procedure') }),
+    allowTo(impersonators)('impersonators', ['impersonate'], anyOf('trinouser')),
   ]
 }
 
@@ -90,17 +78,12 @@ function forOtherCatalogs({ catalogs, allowsOtherCatalogs }: EngineSettings): Ba
   if (!allowsOtherCatalogs) return []
   const catalog = { values: [...catalogs, 'system'], isExcludes: true }
   // With `*` for the schema, the policy would also match requests to create and drop the catalog itself.
-  const schema = { values: ['?*'] }
+  const schema = only('?*')
   const leaves: Resources[] = [
     { schema, ...COLUMNS },
     { schema, ...anyOf('procedure') },
     { schema, ...anyOf('schemafunction') },
     { sessionproperty: schema },
   ]
-  return leaves.map((below) => ({
-    name: 'other catalogs',
-    resources: { catalog, ...below },
-    accesses: accessTypesOf(trino),
-    to: EVERYONE,
-  }))
+  return leaves.map((below) => allowAll('other catalogs', accessTypesOf(trino), { catalog, ...below }))
 }
