@@ -1,5 +1,5 @@
 // Filters and masks in the JSON that Paimon's readers parse, with more names for what Paimon lacks.
-// Only what `portable.ts` lets through may reach a stock reader.
+// Only what `paimon-portable.ts` lets through may reach a stock reader.
 import { stringify } from 'lossless-json'
 import { type BoundFilter, type BoundMask, CURRENT_USER, valuesOf } from '../../policy/bind.ts'
 import { baseType, type Column } from '../../policy/table/columns.ts'
