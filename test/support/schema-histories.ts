@@ -7,19 +7,24 @@ const newName = fc.oneof(
   { weight: 25, arbitrary: fc.constantFrom('a', 'b', 'ab', 'c', 'd') },
   { weight: 1, arbitrary: fc.constant('') },
 )
-const change = fc.tuple(fc.constantFrom('rename', 'rename', 'add', 'add', 'drop'), fc.nat(9), newName)
+const kinds = fc.constantFrom('rename', 'rename', 'add', 'add', 'drop')
+// Two renames in a row are needed for a column to have had an empty name, and seldom come by chance.
+const isByWayOfEmpty = fc.nat(19).map((draw) => draw === 7)
+const change = fc.tuple(kinds, fc.nat(9), newName, isByWayOfEmpty)
 const field = (id, name) => ({ id, name, type: 'string', required: false })
 
 /** A table's schemas, oldest first. */
 export const schemaHistory = fc.array(change, { maxLength: 7, size: 'max' }).map((changes) => {
   const schemas = [[field(1, 'a'), field(2, 'b'), field(3, 'ab')]]
-  for (const [step, [kind, position, name]] of changes.entries()) {
+  for (const [step, [kind, position, name, detours]] of changes.entries()) {
     const fields = schemas.at(-1)
     const chosen = fields[position % fields.length]
+    const renamed = (to) => fields.map((each) => (each === chosen ? field(each.id, to) : each))
+    if (detours && fields.every((each) => each.name !== '')) schemas.push(renamed(''), fields)
     if (kind === 'drop') schemas.push(fields.filter((each) => each !== chosen || fields.length === 1))
     else if (fields.some((each) => each.name === name)) continue
     else if (kind === 'add') schemas.push([...fields, field(4 + step, name)])
-    else schemas.push(fields.map((each) => (each === chosen ? field(each.id, name) : each)))
+    else schemas.push(renamed(name))
   }
   return schemas
 })
