@@ -26,11 +26,11 @@ export async function readExport(
   options: { service?: string; rolesFile?: string },
 ): Promise<RangerSet> {
   const json = await readJson(file)
-  const { totalCount, roles: ownRoles, tagPolicies, serviceDef, policyDeltas } = Object(json)
+  const { totalCount, roles: ownRoles, tagPolicies } = Object(json)
   const zones = Object.entries(check(cacheSchema, { ...Object(json) }, file).securityZones ?? {})
   const inZones = zones.flatMap(([zoneName, { policies }]) => policies.map((each) => ({ ...each, zoneName })))
-  // A cache leaves out an empty list. So does a download of changes, where it does not mean that there are none.
-  const unzoned = serviceDef && !policyDeltas ? (Object(json).policies ?? []) : json
+  // A cache leaves out an empty list. So does a download of changes, but that has no policies in zones either.
+  const unzoned = inZones.length > 0 ? (Object(json).policies ?? []) : json
   const listed = [unzoned, inZones].flatMap((each) => check(policiesSchema, each, file))
   if (totalCount > listed.length) throw unreadable(`${file} holds ${listed.length} of ${totalCount} policies`)
   // An export does not say which tag service goes with which service, so all of them count.

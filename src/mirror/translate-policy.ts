@@ -18,8 +18,8 @@ export interface PolicyDraft {
   grants: ScopedGrant[]
   exclusions: ScopedGrant[]
   restrictions: ScopedRestriction[]
-  /** For each border of a security zone that it guards, the tables outside. */
-  readonly borders: Area[][]
+  /** The security zones whose borders it guards. */
+  readonly borders: Pick<Guard, 'zone' | 'areas'>[]
   readonly notes: Set<string>
   readonly unknownTables: string[]
   readonly guard: Pick<Guard, 'kind' | 'grants' | 'areas' | 'mentions'>

@@ -101,8 +101,12 @@ function rulesOf({ via }: MirrorSettings, prefix: string, { policy, grants, rest
 function guardsOf(mirror: MirrorSettings, id: string, { policy, guard, borders }: PolicyDraft): Guard[] {
   const skips = mirror.exclude.tables.map(({ text }) => text)
   const own = { id, mirror: mirror.name, policyId: policy.id, name: policy.name, skips, ...guard }
-  const atBorder = { ...own, grants: true, mentions: [] }
-  const atBorders = borders.map((areas, index) => ({ ...atBorder, id: `${id}:border:${index}`, areas }))
+  const atBorders = borders.map((zone, index) => ({
+    ...own,
+    ...zone,
+    id: `${id}:border:${index}`,
+    mentions: [],
+  }))
   return [own, ...atBorders].filter(({ areas }) => areas.length > 0)
 }
 
@@ -112,9 +116,9 @@ function withholdUnderUnknownZones(
   policies: readonly RangerPolicy[],
   all: readonly PolicyDraft[],
 ): void {
-  const name = policies.find(
-    (each) => each.zoneName && !zones.has(each.zoneName) && !isOnTags(each),
-  )?.zoneName
+  // Where the zones are listed, a tag's policy in another one is about some other service.
+  const counted = policies.filter((each) => zones.size === 0 || !isOnTags(each))
+  const name = counted.find(({ zoneName }) => zoneName && !zones.has(zoneName))?.zoneName
   if (name)
     withholdAllows(all, `The file names security zones, and not the resources of ${JSON.stringify(name)}`)
 }

@@ -1,10 +1,8 @@
-// Ranger decides a resource that is in a security zone by that zone's policies alone.
-import type { Area, Selector } from '../policy/guard.ts'
 import { formatName, parentOf, tableTarget } from '../policy/names.ts'
 import { covers, isLiteral, type Scope } from '../policy/scope/scope.ts'
 import { ScopeIndex } from '../policy/scope/scope-index.ts'
 import { type MirrorContext, type Purpose, withoutNotes, type ZoneResource } from './context.ts'
-import { ANY, coverageOf, isFixed, type RuleScope, valuesOf } from './coverage.ts'
+import { coverageOf, isFixed, type RuleScope, valuesOf } from './coverage.ts'
 import { pathCoverageOf } from './hdfs.ts'
 import { mayOverlap, sampleTargetOf, scopeOf } from './overlap.ts'
 import { type RangerPolicy, type RangerResources, resourcesOf } from './ranger-policy.ts'
@@ -14,7 +12,6 @@ import type { PolicyDraft, ScopedGrant } from './translate-policy.ts'
 /** One scope of a zone. Unless `isWhole`, the zone may have only some of it, such as a table's column. */
 interface ZoneScope {
   readonly zone: string
-  readonly resource: ZoneResource
   readonly scope: Scope
   readonly isWhole: boolean
 }
@@ -52,7 +49,7 @@ const isExact = (resources: RangerResources) =>
 export function separateZones(context: MirrorContext, all: readonly PolicyDraft[]): void {
   if (context.zones.size === 0) return
   const zonesAt = zoneFinder(context)
-  const guarded = new Set<ZoneResource>()
+  const guarded = new Set<string>()
   for (const draft of all) {
     // On a table that is in two zones, or only partly in one, Ranger may use the unzoned policies.
     const isForeign = ({ zone, isWhole }: ZoneScope) => zone !== draft.policy.zoneName || !isWhole
@@ -65,11 +62,13 @@ export function separateZones(context: MirrorContext, all: readonly PolicyDraft[
       )
       return knownScopes(context, grant, isClear).map((table) => ({ ...grant, table }))
     })
-    for (const found of draft.restrictions.flatMap(zonesAt)) {
+    for (const found of [...draft.restrictions, ...draft.exclusions].flatMap(zonesAt)) {
       if (isForeign(found))
         draft.notes.add(`It restricts in security zone ${JSON.stringify(found.zone)}, where Ranger may not.`)
-      if (!guarded.has(found.resource)) draft.borders.push(...found.resource.areas.map(outsideOf))
-      guarded.add(found.resource)
+      if (guarded.has(found.zone)) continue
+      guarded.add(found.zone)
+      const areas = context.zones.get(found.zone)?.flatMap((resource) => resource.areas) ?? []
+      draft.borders.push({ zone: found.zone, areas })
     }
   }
 }
@@ -77,7 +76,7 @@ export function separateZones(context: MirrorContext, all: readonly PolicyDraft[
 function zoneFinder({ zones }: MirrorContext): (where: RuleScope) => readonly ZoneScope[] {
   const all = [...zones].flatMap(([zone, resources]) =>
     resources.flatMap((resource) =>
-      resource.scopes.map((scope) => ({ zone, resource, scope, isWhole: resource.whole.has(scope.text) })),
+      resource.scopes.map((scope) => ({ zone, scope, isWhole: resource.whole.has(scope.text) })),
     ),
   )
   const index = new ScopeIndex<ZoneScope>()
@@ -104,13 +103,4 @@ function knownScopes(
   )
   const rest = names.filter((name) => !namespaces.has(siblingsOf(name)))
   return [...namespaces, ...rest.map(formatName).filter(isClear)]
-}
-
-/** Every table but those of the area. As the exclusion list of a guard, it stops renames in both directions. */
-function outsideOf({ catalog, schema, table }: Area): Area[] {
-  const allBut = ({ values }: Selector) => ({ values, excludes: true })
-  return [
-    { catalog, schema: allBut(schema), table: ANY, column: ANY },
-    { catalog, schema: ANY, table: allBut(table), column: ANY },
-  ]
 }

@@ -27,4 +27,6 @@ export interface Guard {
   readonly skips: readonly string[]
   /** The folded words of its filter and mask expressions, any of which may be a column. */
   readonly mentions: readonly string[]
+  /** Set if the areas are a security zone's, which no name may enter or leave. */
+  readonly zone?: string
 }

@@ -252,6 +252,11 @@ describe('security zones', () => {
     expect(await loads(`${ns}.pay`)).toEqual([200, 200, 404])
   })
 
+  test('a file with no list of policies at all is not taken for an empty service', async () => {
+    exportPolicies(undefined, { serviceDef: { name: 'trino' }, policyVersion: 4 })
+    expect((await sync('files')).error.message).toMatch(/policies/)
+  })
+
   test.each([{ policyDeltas: [{}] }, { securityZones: { hr: { resources: [], policyDeltas: [{}] } } }])(
     'a download of only the latest changes is refused %#',
     async (deltas) => {

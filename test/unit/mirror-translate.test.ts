@@ -19,6 +19,7 @@ const allow = (id, levels, who = ANALYSTS, extra = {}) =>
 const deny = (id, levels, who = CONTRACTORS, extra = {}) =>
   policy(id, levels, { denyPolicyItems: [item(who)], ...extra })
 const OPEN = allow(99, trino('*', '*'), PUBLIC)
+const place = (text) => ({ table: ['lake', ...text.split('#')[0].split('.')], column: text.split('#')[1] })
 
 describe('access policies', () => {
   test('allows, denies and their exceptions are exact', () => {
@@ -303,20 +304,58 @@ describe('security zones', () => {
     )
   })
 
+  test("a zone on a tag's policy stops an export's allows, but not those of a source that lists its zones", () => {
+    const tagged = allow(1, { tag: 'PII' }, PUBLIC, { zoneName: 'other' })
+    expect(mirrored([OPEN, tagged], { tables }).reads(EVE, 'sales.orders')).toBe(false)
+    expect(mirrored([OPEN, tagged], { tables, zones }).reads(EVE, 'sales.orders')).toBe(true)
+  })
+
+  const DENY = deny(1, trino('*', '*'), PUBLIC, HR)
+  const TWO_SCHEMAS = [...zones.hr, { catalog: ['iceberg'], schema: ['payroll'] }]
+  const ONE_COLUMN = [{ ...zones.hr[0], table: ['pay'], column: ['ssn'] }]
+  const ALL_BUT_PAY = allow(1, trino('*', allBut('pay')), PUBLIC, HR)
   test.each([
-    ['out of a zone that restricts', HR, 'hr.pay', 'sales.pay', true],
-    ['into a zone, away from an unzoned restriction', {}, 'sales.orders', 'hr.orders', true],
-    ['inside the zone', HR, 'hr.pay', 'hr.wages', false],
-    ['outside the zone', HR, 'sales.orders', 'other.orders', false],
-  ])('a rename %s', (_, zone, from, to, isRefused) => {
-    const { policy: rules } = mirrored([deny(1, trino('*', '*'), PUBLIC, zone)], { zones })
-    const [before, after] = [from, to].map((name) => ({ table: ['lake', ...name.split('.')] }))
-    expect(guardMove(rules, before, after).refusal !== undefined).toBe(isRefused)
+    ['out of a zone that restricts', DENY, zones.hr, 'hr.pay', 'sales.pay', true],
+    [
+      'into a zone, away from an unzoned restriction',
+      deny(1, trino('*', '*')),
+      zones.hr,
+      'sales.t',
+      'hr.t',
+      true,
+    ],
+    ['inside the zone', DENY, zones.hr, 'hr.pay', 'hr.wages', false],
+    ['outside the zone', DENY, zones.hr, 'sales.orders', 'other.orders', false],
+    ['between two parts of one zone', DENY, TWO_SCHEMAS, 'hr.pay', 'payroll.pay', false],
+    [
+      'out of either part',
+      deny(1, trino('hr', 'pay'), PUBLIC, HR),
+      TWO_SCHEMAS,
+      'payroll.t',
+      'sales.t',
+      true,
+    ],
+    [
+      "out of a zone, and so off its allow's exclusion list",
+      ALL_BUT_PAY,
+      zones.hr,
+      'hr.pay',
+      'sales.pay',
+      true,
+    ],
+    ['of a column out of a zone', DENY, ONE_COLUMN, 'hr.pay#ssn', 'hr.pay#number', true],
+    ['of a column into a zone', DENY, ONE_COLUMN, 'hr.pay#id', 'hr.pay#ssn', true],
+    ['of a column beside a zone', DENY, ONE_COLUMN, 'hr.pay#id', 'hr.pay#key', false],
+    ['of a column inside a zone', DENY, zones.hr, 'hr.pay#id', 'hr.pay#key', false],
+  ])('a rename %s', (_, ranger, hr, from, to, isRefused) => {
+    const { refusal } = guardMove(mirrored([ranger], { zones: { hr } }).policy, place(from), place(to))
+    expect(refusal?.explanation).toEqual(
+      isRefused ? expect.stringContaining('security zone "hr"') : undefined,
+    )
   })
 })
 
 describe('guards', () => {
-  const place = (text) => ({ table: ['lake', ...text.split('#')[0].split('.')], column: text.split('#')[1] })
   const mask = policy(1, trino('s', 't', 'email'), { dataMaskPolicyItems: [masking(PUBLIC, 'MASK_NULL')] })
   const filter = policy(1, trino('s', 't', ''), {
     rowFilterPolicyItems: [filtering(PUBLIC, "lower(Region) = 'id'")],

@@ -28,7 +28,7 @@ export function guardMove(policy: Policy, from: TableOrColumn, to: TableOrColumn
   const isSame = sameName(from.table, to.table) && fold(from.column ?? '') === fold(to.column ?? '')
   for (const guard of isSame ? [] : policy.guards.values()) {
     const before = standingOf(guard.areas, from)
-    const isAbout = before !== 'outside' || readsColumn(guard, from)
+    const isAbout = before !== 'outside' || guard.zone !== undefined || readsColumn(guard, from)
     if (!isAbout || guard.skips.some((text) => covers(parseScope('table', text), tableTarget(from.table))))
       continue
     const after = standingOf(guard.areas, to)
@@ -67,6 +67,7 @@ function standingAt({ values, excludes }: Selector, name: string): Standing {
 }
 
 function isEscaped(guard: Guard, from: TableOrColumn, before: Standing, after: Standing): boolean {
+  if (guard.zone !== undefined) return before !== after
   // Leaving the list for a name outside the policy is refused too: a second rename could come back under it.
   if (before === 'excluded') return guard.grants && after !== 'excluded'
   const hidesColumns = from.column === undefined && guard.areas.some(({ column }) => column.excludes)
@@ -83,10 +84,14 @@ function readsColumn(guard: Guard, { table, column }: TableOrColumn): boolean {
 
 function refusalFor(guards: readonly Guard[], from: TableOrColumn): Refusal | undefined {
   if (guards.length === 0) return undefined
+  const zoned = guards.find(({ zone }) => zone !== undefined)
   const named = guards.map(
     (guard) =>
       `${describeGuard(guard)} has ${guard.kind === 'allow' ? 'an exclusion list' : `a ${guard.kind}`}`,
   )
+  const advice = zoned
+    ? `put both names in security zone ${JSON.stringify(zoned.zone)} or neither`
+    : 'add the new name to it'
   return {
     reason: 'external_policy',
     rows: guards.map((guard) => ({
@@ -97,6 +102,6 @@ function refusalFor(guards: readonly Guard[], from: TableOrColumn): Refusal | un
       policy: guard.name,
       policyId: guard.policyId,
     })),
-    explanation: `${named.join(' and ')} that would not follow it. Holdfast never rewrites a Ranger policy: add the new name to it, or disable it, in Ranger first.`,
+    explanation: `${named.join(' and ')} that would not follow it. Holdfast never rewrites a Ranger policy: ${advice}, or disable it, in Ranger first.`,
   }
 }
