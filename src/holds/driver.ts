@@ -63,20 +63,23 @@ async function drive<Of extends Intent>(call: CatalogCall, changes: readonly Hel
       }
       for (const held of opened) held.hold = await markForwarded(context, held)
     } catch (error) {
-      for (const { change, hold } of opened) await undo(context, hold, change.procedure, error)
+      await allEnded(opened.map(({ change, hold }) => undo(context, hold, change.procedure, error)))
       throw error
     }
 
     const sent = send()
-    // Every hold must close before its lock goes, even if another's fails.
-    const closing = opened.map((held) => close(context, held, sent))
-    await Promise.allSettled([sent, ...closing])
-    return { sent, answers: await Promise.all(closing) }
+    const closing = allEnded(opened.map((held) => close(context, held, sent)))
+    await Promise.allSettled([sent, closing])
+    return { sent, answers: await closing }
   } finally {
     for (const { id } of named) context.drivenHolds.delete(id)
     await unlock()
   }
 }
+
+/** Every hold must close before its lock goes, even if another's fails. */
+const allEnded = <Result>(closing: readonly Promise<Result>[]): Promise<Result[]> =>
+  Promise.allSettled(closing).then(() => Promise.all(closing))
 
 async function lock(
   { locks, ledger }: Context,

@@ -1,4 +1,6 @@
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { Draft } from '../../src/cluster/draft.ts'
+import { unavailable } from '../../src/errors.ts'
 import { keyOf } from '../../src/policy/names.ts'
 import { recoverHolds } from '../../src/reconcile/recover-holds.ts'
 import { COLUMNS, identifier, ok } from '../support/client.ts'
@@ -239,6 +241,19 @@ describe('a transaction', () => {
     expect(error.reason).toBe('filter_column')
     expect([await rulesOf(orders), await lab.holds()]).toEqual([BEFORE, []])
     expect((await transact([orders, RENAME], [orders, RENAME])).status).toBe(400)
+  })
+
+  test('that is not sent undoes every hold, though publishing the first undo fails', async () => {
+    const [orders, returns] = await twoTables()
+    const { putHold } = Draft.prototype
+    vi.spyOn(Draft.prototype, 'putHold').mockImplementation(function (hold) {
+      if (hold.state === 'forwarded') throw unavailable('The store is down.')
+      return putHold.call(this, hold)
+    })
+    vi.spyOn(lab.context.replica, 'publish').mockRejectedValue(unavailable('A replica is behind.'))
+    onTestFinished(() => vi.restoreAllMocks())
+    expect((await transact([orders, RENAME], [returns, RENAME])).status).toBe(503)
+    expect([await rulesOf(orders), await rulesOf(returns), await lab.holds()]).toEqual([BEFORE, BEFORE, []])
   })
 
   test('that the catalog applies halfway is settled table by table', async () => {
