@@ -51,7 +51,8 @@ export async function guardViewOwner(call: CatalogCall, view: NamedTable, commit
  */
 async function restateOwner(call: CatalogCall, view: NamedTable, commit: Commit): Promise<object[]> {
   const setsVersion = commit.updates.some(({ action }) => action.endsWith('-view-version'))
-  if (!setsVersion || RUN_AS_OWNER in propertiesAfter(commit, {})) return []
+  const isNeeded = setsVersion && !(RUN_AS_OWNER in propertiesAfter(commit, {}))
+  if (!call.requester.enforcement.imposes(isNeeded, false)) return []
   const seen = await inspect(call.upstream, view)
   const owner = seen && keepsQuery(seen, commit) && propertiesAfter(commit, propertiesOf(seen))[RUN_AS_OWNER]
   return [owner ? { action: 'set-properties', updates: { [RUN_AS_OWNER]: owner } } : NO_OWNER]

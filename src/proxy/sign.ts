@@ -1,5 +1,6 @@
 // Remote signing. A signature is raw access to one object, so it must be an object of the table checked.
 import { z } from 'zod'
+import { authorizeRawAccess } from '../access/authorize.ts'
 import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import { withUnhashed } from '../iceberg/object-storage.ts'
 import { liesIn, parseSignRequest, type S3Path, type SignRequest, uriOf } from '../iceberg/sign-request.ts'
@@ -8,6 +9,7 @@ import { sharingFor } from '../locations/shared.ts'
 import { claimOn, ownClaims, requireUnstaged } from '../locations/staging.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { formatName } from '../policy/names.ts'
+import { allColumnNames } from '../policy/table/column-history.ts'
 import { locationsOf, normalize, whyAmbiguous, writePathsIn } from '../policy/table/locations.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { boundTable, whenNotMoving } from '../tables/current.ts'
@@ -85,7 +87,7 @@ async function signForStaging(call: Call, named: NamedTable, request: SignReques
   )
   const authorize = () => {
     requireStagingRights(call, named)
-    const isRawFor = (gone: Table) => requester.hasRawAccess(named.name, gone)
+    const isRawFor = (gone: Table) => authorizeRawAccess(requester, named.name, allColumnNames(gone)).allowed
     requireWithin(call, { name: named.name, isRawFor }, request, locations)
   }
   authorize()

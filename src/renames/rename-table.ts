@@ -116,8 +116,8 @@ async function planRename(call: CatalogCall, move: Move, table: Table): Promise<
     requester.requireUnquarantined(table)
 
     const plan = checkMove(context.config, policy, from, to, replaces.length > 0)
-    const refusal = plan.refusal ?? refuseWidening(requester, move, plan)
-    if (refusal) requester.refuseWith(new Refused(describeMove(move), refusal))
+    for (const refusal of [plan.refusal, refuseWidening(requester, move, plan)])
+      if (refusal) requester.refuseWith(new Refused(describeMove(move), refusal))
     requireCooledDown(context, draft, (name) => opensDestination(plan) && sameName(name, to))
     const intent: MoveIntent = { op: 'move', ...move, tableId: table.id, uuid: table.uuid, replaces }
     return { intent, copies: plan.copies }

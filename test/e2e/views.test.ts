@@ -1,12 +1,18 @@
 import { describe, expect, test } from 'vitest'
-import { ok, tablePath } from '../support/client.ts'
+import { Client, ok, tablePath } from '../support/client.ts'
 import { useLab } from '../support/lab.ts'
 import { failure } from '../support/relay.ts'
 
 const lab = useLab({
-  catalogs: [{ name: 'lake' }, { name: 'pond' }],
+  catalogs: [{ name: 'lake' }, { name: 'pond' }, { name: 'watched', mode: 'observe' }],
   engines: [
-    { name: 'trino', kind: 'opa', identity: { client: 'trino' }, secret: 's', catalogs: { iceberg: 'lake' } },
+    {
+      name: 'trino',
+      kind: 'opa',
+      identity: { client: 'trino' },
+      secret: 's',
+      catalogs: { iceberg: 'lake', watched: 'watched' },
+    },
     {
       name: 'spark',
       kind: 'ranger',
@@ -111,6 +117,19 @@ describe('a view', () => {
     expect(await ownerAfter(newQuery('select * from salaries'))).toBeUndefined()
     expect(await ownerAfter([setProperties(OWNER)])).toBe('etl')
     expect(await ownerAfter([{ action: 'set-current-view-version', 'view-version-id': 1 }])).toBeUndefined()
+  })
+
+  test('in an observed catalog is changed by Trino as Trino asked, without a look at its owner', async () => {
+    const name = `${await lab.namespace()}.v`
+    const trino = new Client(lab.url, { prefix: 'watched', token: lab.trino.token })
+    await ok(trino.createView(name, { properties: OWNER }))
+    const requirements = [
+      { type: 'assert-view-uuid', uuid: (await ok(trino.load(name, 'view'))).body.metadata['view-uuid'] },
+    ]
+    const loads = lab.relay.seen(/^GET .*\/views\/v$/).length
+    await ok(trino.post(tablePath(name, 'view'), { requirements, updates: newQuery() }))
+    expect(lab.relay.seen(/^GET .*\/views\/v$/)).toHaveLength(loads)
+    expect(await propertiesOf(name)).toMatchObject(OWNER)
   })
 
   test('does not keep an owner that an engine sets while its query is being changed', async () => {
