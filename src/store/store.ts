@@ -25,7 +25,8 @@ export const fromNow = (milliseconds: number) =>
   sql`clock_timestamp() + ${`${milliseconds} milliseconds`}::interval`
 
 // The SQLSTATE classes of bad data, a broken constraint and a wrong statement. Trying again mends none of them.
-const OWN_FAULT = /^(22|23|42)/
+// A revoked grant, and a table that a restore has not yet made, are the store's.
+const OWN_FAULT = /^(22|23|42(?!501|P01))/
 
 /** Whether a statement failed through the store's fault, and not Holdfast's. */
 export function isStoreFailure(error: unknown): boolean {

@@ -29,6 +29,8 @@ test('a bug in background work is logged as an error, not as a warning', async (
 test.each([
   ['a statement that is wrong', 'select no_such_column from head', 'internal'],
   ['a broken constraint', 'insert into head values (1, 0, 0)', 'internal'],
+  ['a table that is being restored', 'select from no_such_table', 'unavailable'],
+  ['a revoked grant', 'do $$ begin raise insufficient_privilege; end $$', 'unavailable'],
   ['a full disk', 'do $$ begin raise disk_full; end $$', 'unavailable'],
 ])('a write that meets %s says so', async (_, statement, reason) => {
   await expect(write((_draft, tx) => tx.execute(sql.raw(statement)))).rejects.toMatchObject({ reason })
