@@ -1,7 +1,6 @@
 // Text as editors and shells save it: UTF-8, or UTF-16 with a byte order mark.
-import { isUtf8 } from 'node:buffer'
 import { readFileSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs'
-import { decode } from 'whatwg-encoding'
+import { decode, getBOMEncoding } from 'whatwg-encoding'
 
 export interface TextFile {
   /** With plain line feeds, and no byte order mark. */
@@ -10,14 +9,20 @@ export interface TextFile {
 }
 
 export function decodeText(bytes: Uint8Array): string {
-  const text = decode(bytes, 'UTF-8')
-  // The library replaces bad bytes and drops half a character, either of which could change a name.
-  const [intact = ''] = text.split(/[\ufffd\p{Cs}]/u, 1)
-  if (!isUtf8(bytes) && (intact !== text || bytes.length % 2 === 1))
-    throw new Error(`line ${intact.split('\n').length} is neither UTF-8 nor UTF-16. Save the file as UTF-8`)
+  const text = decodeStrictly(bytes)
   if (text.includes('\0'))
     throw new Error('it has NUL characters, as UTF-16 without a byte order mark does. Save the file as UTF-8')
   return text
+}
+
+/** A replaced byte could change a name. */
+function decodeStrictly(bytes: Uint8Array): string {
+  try {
+    return new TextDecoder(getBOMEncoding(bytes) ?? 'UTF-8', { fatal: true }).decode(bytes)
+  } catch {
+    const [intact = ''] = decode(bytes, 'UTF-8').split(/[\ufffd\p{Cs}]/u, 1)
+    throw new Error(`line ${intact.split('\n').length} is neither UTF-8 nor UTF-16. Save the file as UTF-8`)
+  }
 }
 
 export function readTextFile(path: string): TextFile {

@@ -109,7 +109,9 @@ describe('a mistake names its file, its line and the likely fix', () => {
   })
 
   test('but a replacement character that was saved as such is no mistake', () => {
-    expect(readPolicyFiles(folderWith({ 'a.yaml': `# \ufffd\n${PLAIN}` })).rules).toHaveLength(1)
+    const text = `\ufeff# \ufffd\n${PLAIN}`
+    for (const bytes of [text, utf16(text)])
+      expect(readPolicyFiles(folderWith({ 'a.yaml': bytes })).rules).toHaveLength(1)
   })
 
   test('and a folder without policy files is one too', () => {
