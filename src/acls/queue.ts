@@ -81,8 +81,14 @@ export function enqueue(
       mode === 'changes' && cursor.digest === digest && (await changedScopes(tx, cursor.version))
     const isAffectedIn = (snapshot: Snapshot) => {
       const scopes = snapshot.version === readTo && changed
+      const hasChanged = (table: Table | undefined) =>
+        !scopes ||
+        !table ||
+        table.revision > cursor.revision ||
+        scopes.covering(tableTarget(table.name)).length > 0
+      // A second name has no more readers than its first.
       return (table: Table) =>
-        !scopes || table.revision > cursor.revision || scopes.covering(tableTarget(table.name)).length > 0
+        hasChanged(table) || table.predecessors.some((id) => hasChanged(snapshot.tables.get(id)))
     }
     const advance = ({ revision, version }: Head) =>
       updateIf(tx, aclTargets, eq(aclTargets.name, target.name), {

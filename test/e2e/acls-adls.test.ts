@@ -24,18 +24,18 @@ beforeEach(async () => {
 afterAll(() => adls.stop())
 
 /** Ten paths. The reference catalog cannot write to ADLS, so the record is stored as a load would store it. */
-async function makeTable() {
+async function makeTable(more = {}) {
   const ns = unique('ns')
   const path = `${ns}/year=20% #1`
   for (let index = 0; index < 8; index++) adls.add(`${path}/data/${index}.parquet`)
   const location = `abfs://lake@acme.dfs.core.windows.net/${path}`
   const facts = { uuid: randomUUID(), location, columns: [], formerColumns: [] }
-  await lab.context.ledger.write(noticed('load'), (draft) =>
-    draft.putTable(newTable({ kind: 'table', name: ['lake', ns, 't'], ...facts })),
-  )
+  const table = { ...newTable({ kind: 'table', name: ['lake', ns, 't'], ...facts }), ...more }
+  await lab.context.ledger.write(noticed('load'), (draft) => draft.putTable(table))
   const id = `${ns}-readers`
   return {
     ns,
+    table,
     path,
     allow: (...to) =>
       ok(lab.admin.api('PUT', `/rules/${id}`, { allow: 'select', namespace: `lake.${ns}`, to })),
@@ -195,4 +195,14 @@ test('past the limit on entries nobody is added, revocations still happen, and t
     error: expect.stringMatching(/needs 29 named entries and the limit is 28/),
   })
   expect([holders(G0), holders(G1)]).toEqual([0, 0])
+})
+
+test("a second name's folder follows the rules on its first name", async () => {
+  const first = await makeTable()
+  const second = await makeTable({ uuid: first.table.uuid, predecessors: [first.table.id] })
+  for (const each of [first, second]) await each.allow('group:g0')
+  await acls.post('sync')
+  expect(second.holders(G0)).toBe(10)
+  await first.revoke()
+  await expect.poll(() => second.holders(G0)).toBe(0)
 })
