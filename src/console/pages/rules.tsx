@@ -1,3 +1,4 @@
+/** @jsxRuntime automatic @jsxImportSource hono/jsx */
 import type { Page } from '../../admin/paging.ts'
 import type { StoredRule } from '../../policy/rule.ts'
 import { audienceText, effectText, kindOf, RULE_KINDS } from '../../reports/rule-text.ts'
