@@ -1,4 +1,5 @@
 import { chmodSync, rmSync, writeFileSync } from 'node:fs'
+import { userInfo } from 'node:os'
 import { join } from 'node:path'
 import { ensureProgram } from './install.ts'
 import { Child, freePort, scratchFolder } from './process.ts'
@@ -11,9 +12,11 @@ export async function startNginx(server: string, http = ''): Promise<{ url: stri
   const folder = scratchFolder('nginx')
   chmodSync(folder, 0o755)
   const port = await freePort()
+  // Started by root, a worker becomes `nobody`, in a group of that name, which Debian does not have.
+  const user = userInfo().uid === 0 ? 'user root;' : ''
   writeFileSync(
     join(folder, 'nginx.conf'),
-    `daemon off; worker_processes 1; pid nginx.pid; error_log stderr notice; events {}
+    `${user} daemon off; worker_processes 1; pid nginx.pid; error_log stderr notice; events {}
     http {
       access_log off; sendfile on; keepalive_requests 100000000; default_type application/json;
       ${TEMPORARY.map((kind) => `${kind}_temp_path ${kind};`).join(' ')}
