@@ -79,7 +79,7 @@ test('it names a scratch table that it could not drop', async () => {
 
 test.each([
   ['a namespace that does not exist', {}, ['--write', 'absent'], 'no namespace lake.absent'],
-  ['a pattern', {}, ['--write', 'a*'], 'one namespace'],
+  ['a pattern', {}, ['--write', 'a*'], 'One namespace is needed'],
   ['a catalog that is not in the file', { name: 'pond' }, [], 'only pond'],
   ['a prefix that climbs', { prefix: '../v2' }, [], 'prefix'],
   ['a shared location that is no folder', { sharedLocations: ['data'] }, [], 'not absolute'],
