@@ -102,9 +102,10 @@ export class TableRules {
   columnCalled(name: string): Column | undefined {
     const { table } = this
     if (!table) return undefined
-    const called = everyName(table).filter((column) => sameColumn(column.name, name))
-    const { id } = table.columns.find((column) => column.name === name) ?? called[0] ?? {}
-    const column = table.columns.find((each) => each.id === id)
+    const called =
+      table.columns.find((column) => column.name === name) ??
+      everyName(table).find((column) => sameColumn(column.name, name))
+    const column = table.columns.find(({ id }) => id === called?.id)
     return column && { ...column, name }
   }
 
