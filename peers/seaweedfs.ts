@@ -81,6 +81,7 @@ export async function startSeaweedfs(): Promise<Seaweedfs> {
     // The shell exits with 0 after a command that failed.
     if (!shell.output.includes(`bucket/${name}`))
       throw new Error(`SeaweedFS made no table bucket ${name}:\n${shell.output.slice(-4000)}`)
+    await keepEmptyFolders(`http://127.0.0.1:${ports['filer.port']}/buckets/${name}`)
   }
 
   const url = `http://127.0.0.1:${ports['s3.port.iceberg']}`
@@ -98,6 +99,13 @@ export async function startSeaweedfs(): Promise<Seaweedfs> {
     createBucket,
     stop,
   }
+}
+
+/** Every few seconds SeaweedFS deletes folders that it finds empty, even one that is a new namespace or table. */
+async function keepEmptyFolders(bucketUrl: string): Promise<void> {
+  const headers = { 'Seaweed-X-Amz-Allow-Empty-Folders': 'true' }
+  const { ok, status } = await fetch(`${bucketUrl}?tagging`, { method: 'PUT', headers })
+  if (!ok) throw new Error(`SeaweedFS answered ${status} when told to keep empty folders.`)
 }
 
 async function untilAnswering(url: string): Promise<void> {

@@ -41,7 +41,9 @@ export async function expectKitToPassThroughHoldfast({
     runKit('proxied', { ...client(fronted), uri: lab.url, warehouse: 'lake', credential: 'etl:etl-secret' }),
   ])
 
-  expect(named(direct, 'passed').length).toBeGreaterThanOrEqual(passesDirectly)
+  const onlyProxied = named(proxied, 'passed').filter((name) => direct.get(name)?.outcome !== 'passed')
+  const why = onlyProxied.slice(0, 5).map((name) => `${name}: ${direct.get(name)?.detail.slice(0, 400)}`)
+  expect(named(direct, 'passed').length, why.join('\n')).toBeGreaterThanOrEqual(passesDirectly)
   const lost = named(direct, 'passed').filter((name) => proxied.get(name)?.outcome !== 'passed')
   expect(lost.map((name) => `${name}: ${proxied.get(name)?.detail}`)).toEqual([])
 }
