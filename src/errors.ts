@@ -1,3 +1,5 @@
+import { DrizzleQueryError } from 'drizzle-orm/errors'
+
 /** Every failure that a caller can see: its HTTP status, and the Iceberg exception type that clients map. */
 const REASONS = {
   bad_request: [400, 'BadRequestException'],
@@ -108,10 +110,29 @@ export function orRefusal<Result>(attempt: () => Result): Result | HoldfastError
   }
 }
 
+// The SQLSTATE classes of bad data, a broken constraint and a wrong statement. Trying again mends none of them.
+// A revoked grant, and a table that a restore has not yet made, are the store's.
+const OWN_FAULT = /^(22|23|42(?!501|P01))/
+
+/** Whether a statement failed through the store's fault, and not Holdfast's. */
+function isStoreFailure(error: unknown): boolean {
+  if (!(error instanceof DrizzleQueryError)) return false
+  const { cause = {} } = error
+  return !(cause instanceof TypeError || ('code' in cause && OWN_FAULT.test(String(cause.code))))
+}
+
+/** For what has to wait until the store is back. */
+export const storeAway = (message: string, cause?: unknown): HoldfastError =>
+  unavailable(`${message} Try again.`, { cause, retryAfter: 1 })
+
+export const storeFailed = (cause: unknown): HoldfastError =>
+  storeAway("Holdfast's store did not complete the request.", cause)
+
 /** An unforeseen error may quote a secret or a statement, so callers get only a pointer to the log. */
 export function asHoldfastError(error: unknown): HoldfastError {
-  return error instanceof HoldfastError
-    ? error
+  if (error instanceof HoldfastError) return error
+  return isStoreFailure(error)
+    ? storeFailed(error)
     : new HoldfastError('internal', 'Holdfast failed unexpectedly. Its log has the cause.', { cause: error })
 }
 

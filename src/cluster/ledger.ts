@@ -1,10 +1,10 @@
 import { EventEmitter } from 'node:events'
 import pLimit from 'p-limit'
-import { asHoldfastError, HoldfastError, unavailable } from '../errors.ts'
+import { asHoldfastError, HoldfastError, storeFailed } from '../errors.ts'
 import type { Cause } from '../policy/change.ts'
 import type { Delta, Head } from '../store/delta.ts'
 import { hasRevision, readEverything, readHead, readSince } from '../store/read.ts'
-import { type Database, isStoreFailure, type Store } from '../store/store.ts'
+import type { Database, Store } from '../store/store.ts'
 import { writeChanges, writeDelta } from '../store/write.ts'
 import { Draft } from './draft.ts'
 import { Snapshot } from './snapshot.ts'
@@ -116,15 +116,11 @@ export class Ledger {
 
   private transaction<Result>(work: (tx: Database) => Promise<Result>, mode?: typeof CONSISTENT_READ) {
     // What `work` throws is a bug, unless a statement failed through the store's fault. The rest is the driver's.
-    const run = (tx: Database) =>
-      work(tx).catch((error) => {
-        throw isStoreFailure(error) ? error : asHoldfastError(error)
-      })
+    const run = (tx: Database) => work(tx).catch((error) => Promise.reject(asHoldfastError(error)))
     return this.store.db.transaction(run, mode).catch(rethrowUnavailable)
   }
 }
 
 function rethrowUnavailable(cause: unknown): never {
-  if (cause instanceof HoldfastError) throw cause
-  throw unavailable("Holdfast's store did not complete the request. Try again.", { cause })
+  throw cause instanceof HoldfastError ? cause : storeFailed(cause)
 }

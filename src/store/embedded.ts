@@ -11,7 +11,13 @@ export async function openEmbedded(dataDir: string): Promise<Store> {
     const client = await PGlite.create(join(dataDir, 'store'))
     const db = drizzle(client)
     await migrate(db, MIGRATIONS)
-    return { db, isShared: false, listen: async () => {}, close: () => client.close().finally(unlock) }
+    return {
+      db,
+      isShared: false,
+      isReachable: true,
+      listen: async () => {},
+      close: () => client.close().finally(unlock),
+    }
   } catch (error) {
     await unlock()
     throw error

@@ -3,14 +3,18 @@ import { sql } from 'drizzle-orm'
 import { readMigrationFiles } from 'drizzle-orm/migrator'
 import type { Config } from '../config/config.ts'
 import { unavailable } from '../errors.ts'
+import type { Log } from '../log.ts'
 import { secrets } from './schema/cluster.ts'
 import { head } from './schema/policy.ts'
 import { type Database, MIGRATIONS, type Store } from './store.ts'
 
 /** Opens and migrates the store. Each driver is imported only if it is used: PGlite alone is large. */
-export async function openStore({ database, dataDir }: Pick<Config, 'database' | 'dataDir'>): Promise<Store> {
+export async function openStore(
+  { database, dataDir, replicas }: Pick<Config, 'database' | 'dataDir'> & Partial<Pick<Config, 'replicas'>>,
+  log?: Log,
+): Promise<Store> {
   const store = database
-    ? await (await import('./postgres.ts')).openPostgres(database)
+    ? await (await import('./postgres.ts')).openPostgres(database, replicas?.lease, log)
     : await (await import('./embedded.ts')).openEmbedded(dataDir)
   await refuseNewerFormat(store)
   await store.db.insert(head).values({ id: 1, revision: 0, version: 0 }).onConflictDoNothing()

@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url'
-import { DrizzleQueryError, sql } from 'drizzle-orm'
+import { sql } from 'drizzle-orm'
 import type { PgDatabase, PgQueryResultHKT } from 'drizzle-orm/pg-core'
 
 /** A connection pool or a transaction, on either driver. */
@@ -10,6 +10,8 @@ export interface Store {
   readonly db: Database
   /** Whether other replicas may be using it. */
   readonly isShared: boolean
+  /** False while it is known to be away. Statements then fail at once. */
+  readonly isReachable: boolean
   /** Calls back when another process may have written. A call can be lost, so readers also poll. */
   listen(onWrite: () => void): Promise<void>
   close(): Promise<void>
@@ -23,14 +25,3 @@ export const storeClock = sql`floor(extract(epoch from clock_timestamp()) * 1000
 
 export const fromNow = (milliseconds: number) =>
   sql`clock_timestamp() + ${`${milliseconds} milliseconds`}::interval`
-
-// The SQLSTATE classes of bad data, a broken constraint and a wrong statement. Trying again mends none of them.
-// A revoked grant, and a table that a restore has not yet made, are the store's.
-const OWN_FAULT = /^(22|23|42(?!501|P01))/
-
-/** Whether a statement failed through the store's fault, and not Holdfast's. */
-export function isStoreFailure(error: unknown): boolean {
-  if (!(error instanceof DrizzleQueryError)) return false
-  const { cause = {} } = error
-  return !(cause instanceof TypeError || ('code' in cause && OWN_FAULT.test(String(cause.code))))
-}

@@ -1,0 +1,123 @@
+import { randomUUID } from 'node:crypto'
+import { drizzle } from 'drizzle-orm/postgres-js'
+import pLimit from 'p-limit'
+import postgres, { type Sql, type TransactionSql } from 'postgres'
+import type { Database } from './store.ts'
+
+type Work = (tx: Sql) => Promise<unknown>
+
+export const CONNECTION_OPTIONS = {
+  connect_timeout: 5,
+  keep_alive: 10,
+  // After a failover, a name may still lead to the old primary, which is now a standby.
+  target_session_attrs: 'read-write',
+  onnotice: () => {},
+  connection: { application_name: 'holdfast' },
+} as const
+
+const POOL_OPTIONS = {
+  ...CONNECTION_OPTIONS,
+  max: 10,
+  query_timeout: 60,
+  // Firewalls and load balancers forget an idle connection without closing it.
+  idle_timeout: 60,
+  backoff: () => 0.2,
+}
+
+// A replica that is paused inside a transaction must not keep the head row from the others.
+const LIMIT_PAUSES = "set local idle_in_transaction_session_timeout = '10s'"
+
+const STANDBY = '25006'
+// A broken connection, and a server that is stopping or starting.
+const DISCONNECTED = /^(08|57P)/
+
+/** Connections to Postgres that are given up together. It knows which statements are still without an answer. */
+export class Pool {
+  readonly db: Database
+  /** `suspect` once a statement has failed as if the server were gone. A `broken` pool must be replaced. */
+  state: 'sound' | 'suspect' | 'broken' = 'sound'
+  private readonly client: Sql
+  // Statements queue here and not in the driver, so that one that waits its turn is not taken for lost.
+  private readonly withConnection = pLimit(POOL_OPTIONS.max)
+  private readonly unanswered = new Set<object>()
+  /** Starts each statement, so that Postgres can say which of them it is running. */
+  private readonly tag = `/* ${randomUUID().slice(0, 8)} */`
+
+  constructor(url: string) {
+    this.client = postgres(url, POOL_OPTIONS)
+    this.db = drizzle(this.forDrizzle(this.client))
+  }
+
+  /** The result counts the statements that are unanswered now, and still are. */
+  markUnanswered(): () => number {
+    const marked = [...this.unanswered]
+    return () => marked.filter((each) => this.unanswered.has(each)).length
+  }
+
+  /** The most of this pool's statements that Postgres may be running, asked through another client. */
+  async countRunning(probe: Sql): Promise<number> {
+    const { count } = await probe`
+      select 1 from pg_stat_activity
+      where datname = current_database()
+        and (state = 'disabled' or state = 'active' and (starts_with(query, ${this.tag}) or query = 'commit'))`
+    return count
+  }
+
+  /** Calls back once it listens, and again whenever its connection has been replaced. */
+  async listen(channel: string, callback: () => void): Promise<void> {
+    await this.client.listen(channel, callback, callback)
+  }
+
+  /** What has not finished in that time fails, and so does every later statement. */
+  end(seconds: number): Promise<void> {
+    return this.client.end({ timeout: seconds })
+  }
+
+  /** The part of a client that Drizzle uses. */
+  private forDrizzle(client: Sql | TransactionSql): Sql {
+    const send = (statement: () => PromiseLike<unknown>) =>
+      client === this.client ? this.withConnection(() => this.watch(statement())) : this.watch(statement())
+    const unsafe = (text: string, ...rest: []) => {
+      const query = client.unsafe(`${this.tag} ${text}`, ...rest)
+      return {
+        // biome-ignore lint/suspicious/noThenProperty: like the driver's query, it is sent when it is awaited
+        then: (...handlers: []) => send(() => query).then(...handlers),
+        values: () => send(() => query.values()),
+      }
+    }
+    const begin = (work: Work) => this.withConnection(() => this.transaction(work))
+    return { options: this.client.options, unsafe, begin } as unknown as Sql
+  }
+
+  private async watch(statement: PromiseLike<unknown>): Promise<unknown> {
+    this.unanswered.add(statement)
+    try {
+      return await statement
+    } catch (error) {
+      const code = error instanceof postgres.PostgresError ? error.code : undefined
+      if (code === STANDBY) this.state = 'broken'
+      else if (this.state === 'sound' && (!code || DISCONNECTED.test(code))) this.state = 'suspect'
+      throw error
+    } finally {
+      this.unanswered.delete(statement)
+    }
+  }
+
+  private async transaction(work: Work): Promise<unknown> {
+    const [begin, commit] = [{}, {}]
+    let hasEnded = false
+    this.unanswered.add(begin)
+    try {
+      return await this.client.begin(async (client) => {
+        this.unanswered.delete(begin)
+        // If this fails, so does the next statement.
+        client.unsafe(LIMIT_PAUSES).catch(() => {})
+        // A lost connection ends the transaction before its work.
+        return work(this.forDrizzle(client)).finally(() => hasEnded || this.unanswered.add(commit))
+      })
+    } finally {
+      hasEnded = true
+      for (const each of [begin, commit]) this.unanswered.delete(each)
+    }
+  }
+}
