@@ -52,8 +52,10 @@ export default defineConfig({
       onStore('postgres', '{e2e,cluster,clients}', 'postgres'),
       onStore('embedded', 'e2e', 'embedded', { exclude: SAME_ON_EVERY_STORE }),
       onStore('root', 'root', 'postgres'),
-      // That file needs a second replica.
-      onStore('root-embedded', 'root', 'embedded', { exclude: ['test/root/storage-acls.test.ts'] }),
+      // Those files need a second replica.
+      onStore('root-embedded', 'root', 'embedded', {
+        exclude: ['test/root/{storage-acls,pgbouncer}.test.ts'],
+      }),
       onStore('browser', 'browser', 'postgres'),
       onStore('engines', 'engines', 'postgres', alone(1)),
       onStore('kyuubi', 'kyuubi', 'postgres', alone(2)),

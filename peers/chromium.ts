@@ -1,5 +1,6 @@
 import { type Browser, chromium } from 'playwright-core'
-import { findProgram, run } from './process.ts'
+import { installFromDebian } from './install.ts'
+import { findProgram } from './process.ts'
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome']
 
@@ -20,12 +21,10 @@ export async function launchChromium(): Promise<Browser> {
   return chromium.launch({ executablePath, args: QUIET })
 }
 
-/** conda-forge has no Chromium, so only root can install one. That is why `npm test` uses no browser. */
 async function install(): Promise<string> {
-  if (process.getuid?.() !== 0 || !findProgram('apt-get'))
-    throw new Error('Chromium or Chrome is needed. Put it on the PATH, or its path in HOLDFAST_CHROMIUM.')
-  const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' }
-  await run('apt-get', ['update', '-qq'], { env })
-  await run('apt-get', ['install', '-y', '-qq', '--no-install-recommends', 'chromium'], { env })
+  await installFromDebian(
+    'chromium',
+    'Chromium or Chrome is needed. Put it on the PATH, or its path in HOLDFAST_CHROMIUM.',
+  )
   return '/usr/bin/chromium'
 }

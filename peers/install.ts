@@ -26,6 +26,14 @@ export async function condaBin(name: string, packages: readonly string[], cache?
 }
 
 /** The machine's own copy of a program if that will do, and otherwise conda-forge's. */
+/** For what conda-forge lacks. Only root can do this, so `npm test` needs none of it. */
+export async function installFromDebian(name: string, otherwise: string): Promise<void> {
+  if (process.getuid?.() !== 0 || !findProgram('apt-get')) throw new Error(otherwise)
+  const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' }
+  await run('apt-get', ['update', '-qq'], { env })
+  await run('apt-get', ['install', '-y', '-qq', '--no-install-recommends', name], { env })
+}
+
 export async function ensureProgram(program: Program): Promise<string> {
   const { name, title = name, conda, folders, check, cache } = program
   const own = findProgram(name, folders)
