@@ -6,10 +6,13 @@ import { Clients } from './auth/clients.ts'
 import { Guesses } from './auth/guesses.ts'
 import { Confirmations } from './cluster/confirmations.ts'
 import type { Context } from './cluster/context.ts'
+import { fenceJobs } from './cluster/fence.ts'
 import { Ledger } from './cluster/ledger.ts'
 import { MemoryLocks } from './cluster/locks.ts'
+import { connectRedis } from './cluster/redis.ts'
 import { RedisLocks } from './cluster/redis-locks.ts'
 import { Replica } from './cluster/replica.ts'
+import { Tickets } from './cluster/tickets.ts'
 import { repeat } from './cluster/wait.ts'
 import type { Config } from './config/config.ts'
 import { isRangerEngine } from './config/engines.ts'
@@ -36,6 +39,7 @@ export interface Holdfast {
 }
 
 const RECOVERY_INTERVAL_MS = 500
+const SLOW_START_MS = 5000
 
 export async function startHoldfast(config: Config, log: Log): Promise<Holdfast> {
   const shutdown = new Shutdown(config.shutdown.grace, log)
@@ -65,10 +69,14 @@ export async function startHoldfast(config: Config, log: Log): Promise<Holdfast>
 async function openContext(config: Config, log: Log, shutdown: Shutdown): Promise<Context> {
   const { defer } = shutdown
   const metrics = new Metrics()
-  const store = await openStore(config)
+  const store = await announced(log, 'opening and migrating the store', openStore(config, log))
   defer(() => store.close())
-  const locks = config.redis ? await RedisLocks.open(config.redis, log, metrics) : new MemoryLocks()
-  defer(() => locks.close())
+  const redis = config.redis && (await connectRedis(config.redis, log))
+  defer(async () => redis?.disconnect())
+  const locks = redis ? new RedisLocks(redis, log, metrics) : new MemoryLocks()
+  const tickets = redis && new Tickets(redis, await sharedSecret(store.db, 'tokens'))
+  // Read now, so that lists can be paged while the store is away.
+  await sharedSecret(store.db, 'pages')
   const upstreams = config.catalogs.map((catalog) => new Upstream(new Connection(catalog, metrics)))
   const closeUpstreams = () => Promise.all(upstreams.map(({ connection }) => connection.close()))
   defer(closeUpstreams)
@@ -76,14 +84,14 @@ async function openContext(config: Config, log: Log, shutdown: Shutdown): Promis
   shutdown.overdue.addEventListener('abort', closeUpstreams)
 
   const ledger = new Ledger(store)
-  const replica = new Replica(store, ledger, config.replicas.lease, log)
+  const replica = new Replica(store, ledger, config, tickets, log)
   timeHolds(ledger, replica, metrics)
-  await replica.join()
+  await announced(log, 'reading the store', replica.join())
   defer(() => replica.leave())
   if (config.engines.some(isRangerEngine)) {
     // A feed depends on the configuration too, which changes as replicas come and go.
     const refreshFeeds = (trigger: string) => ledger.write(noticed(trigger), (draft) => draft.takeVersion())
-    await refreshFeeds('start')
+    await announced(log, 'waiting for its turn to write', refreshFeeds('start'))
     if (store.isShared) defer(() => refreshFeeds('stop'))
   }
   return {
@@ -102,9 +110,19 @@ async function openContext(config: Config, log: Log, shutdown: Shutdown): Promis
   }
 }
 
+/** Says what a slow start is busy with. */
+function announced<Result>(log: Log, step: string, work: Promise<Result>): Promise<Result> {
+  const timer = setInterval(() => log.warn({ step }, 'still starting'), SLOW_START_MS)
+  return work.finally(() => clearInterval(timer))
+}
+
 function startJobs(context: Context, { defer }: Shutdown): void {
   const recovery = { name: 'recovery', everyMs: RECOVERY_INTERVAL_MS, run: recoverHolds }
-  for (const job of [recovery, ...identityJobs(context), ...mirrorJobs(context), ...aclJobs(context)]) {
+  const jobs = [
+    recovery,
+    ...[fenceJobs, identityJobs, mirrorJobs, aclJobs].flatMap((jobsOf) => jobsOf(context)),
+  ]
+  for (const job of jobs) {
     const onError = (err: unknown) => {
       context.metrics.jobFailures.inc({ task: job.name })
       context.log.warn({ err, job: job.name }, 'a background job failed')

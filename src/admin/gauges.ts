@@ -10,7 +10,8 @@ import { policyEdits } from '../store/schema/policy.ts'
 import { tables } from '../store/schema/tables.ts'
 
 export const GAUGES = {
-  lease: 'Whether this replica holds its lease, and so decides.',
+  lease: 'Whether this replica holds its lease in Postgres.',
+  ticket_seconds: 'How long this replica could go on deciding without Postgres.',
   policy_version: 'The policy version that this replica has.',
   rules: 'Rules in force.',
   holds: 'Open holds.',
@@ -41,8 +42,10 @@ const ageOf = (milliseconds: number): number => Math.max(0, Date.now() - millise
 
 export function readMemory({ ledger, replica, upstreams }: Context): Reading[] {
   const { version, policy, holds } = ledger.snapshot
+  const { ticketMs } = replica
   return [
     ['lease', replica.hasLease],
+    ...(ticketMs === undefined ? [] : [['ticket_seconds', ticketMs / 1000] as const]),
     ['policy_version', version],
     ['rules', policy.rules.size],
     ...['prepared', 'forwarded', 'in_doubt'].map(

@@ -7,6 +7,6 @@ export function healthRoutes({ replica, draining }: Context): Hono {
     .get('/healthz', ({ json }) => json({ status: 'ok' }))
     .get('/readyz', ({ json }) => {
       if (draining.aborted) return json({ status: 'shutting down' }, 503)
-      return replica.hasLease ? json({ status: 'ready' }) : json({ status: 'no lease' }, 503)
+      return replica.mayDecide ? json({ status: 'ready' }) : json({ status: 'no lease' }, 503)
     })
 }

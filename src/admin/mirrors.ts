@@ -74,7 +74,7 @@ export const mirrorRoutes = resource()
       const changes = await syncMirror(context, mirror, caller.actor)
       // Another sync may have stored the same set a moment ago, and still be waiting for the replicas.
       await context.ledger.catchUp()
-      await context.replica.publish()
+      await context.replica.publish(context.hangUp)
       const status = (await mirrorStatuses(context)).find(({ name }) => name === mirror.name)
       if (!status) throw new Error(`mirror ${mirror.name} is configured and has no status`)
       return json({ ...status, changes })

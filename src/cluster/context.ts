@@ -30,6 +30,8 @@ export interface Context {
   readonly closing: AbortSignal
   /** While a request is served: the headers that tie calls to the upstream to it. */
   readonly trace?: Trace
+  /** While a request is served: aborts when its client leaves. */
+  readonly hangUp?: AbortSignal
 }
 
 /**
@@ -38,6 +40,7 @@ export interface Context {
  */
 export interface RequestContext extends Context {
   readonly trace: Trace
+  readonly hangUp: AbortSignal
   /** For metrics. `route` is a pattern, never a path: that may hold a secret, and has no bound. */
   readonly labels: { route: string; catalog: string }
   /** The client's address, behind any trusted proxies. */

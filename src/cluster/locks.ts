@@ -9,7 +9,6 @@ export type Unlock = () => Promise<void>
 export interface Locks {
   /** Undefined if someone else has it. */
   tryLock(key: string): Promise<Unlock | undefined>
-  close(): Promise<void>
 }
 
 export class MemoryLocks implements Locks {
@@ -20,8 +19,6 @@ export class MemoryLocks implements Locks {
     this.held.add(key)
     return async () => void this.held.delete(key)
   }
-
-  async close(): Promise<void> {}
 }
 
 /** Takes all the keys or none. The order is sorted, so that opposite renames cannot wait for each other. */

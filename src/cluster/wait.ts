@@ -7,9 +7,9 @@ export interface Deadline {
   readonly signals: readonly AbortSignal[]
 }
 
-export const deadlineIn = (milliseconds: number, ...signals: AbortSignal[]): Deadline => ({
+export const deadlineIn = (milliseconds: number, ...signals: (AbortSignal | undefined)[]): Deadline => ({
   at: performance.now() + milliseconds,
-  signals,
+  signals: signals.filter((signal) => signal !== undefined),
 })
 
 export const isAbandoned = ({ signals }: Deadline): boolean => signals.some((signal) => signal.aborted)
@@ -25,6 +25,15 @@ export async function pollUntil(check: () => Promise<boolean>, limit: Deadline):
     await sleep(Math.min(2 + (performance.now() - start) / 8, 100, timeLeft(limit)))
   }
   return true
+}
+
+/** Waits for `work`, but not past the deadline. The work goes on, and a later failure of it is dropped. */
+export async function awaitUntil(work: Promise<void>, limit: Deadline): Promise<void> {
+  const ended = new AbortController()
+  const end = () => ended.abort()
+  for (const signal of limit.signals) signal.addEventListener('abort', end, { signal: ended.signal })
+  const passed = sleep(timeLeft(limit), undefined, { signal: ended.signal }).catch(() => {})
+  await Promise.race([work, passed]).finally(end)
 }
 
 /** Runs `task` now and again `intervalMs` after each run ends. The result stops it and waits for it. */

@@ -2,7 +2,7 @@
 
 import { type CatalogCall, Denied } from '../access/requester.ts'
 import { guardViewOwner, refuseForgedOwner } from '../access/view-owner.ts'
-import { badRequest, HoldfastError, messageOf, outcomeUnknown } from '../errors.ts'
+import { badRequest, HoldfastError, messageOf, outcomeUnknown, storeAway } from '../errors.ts'
 import { runHolds } from '../holds/driver.ts'
 import type { Answer } from '../iceberg/answer.ts'
 import { isRejection, isSuccess } from '../iceberg/answer.ts'
@@ -124,6 +124,11 @@ async function admit(call: CatalogCall, { named, commit, body }: TableCommit): P
     requester.requireUnquarantined(found)
     return found
   })
+  // Its new columns could not be recorded, so nobody could load the table until the store was back.
+  if (changesSchema(commit) && !call.context.replica.isInTouch)
+    throw storeAway(
+      `Holdfast cannot reach its store, so the schema of ${formatName(named.name)} cannot change.`,
+    )
   refuseNewUuid(call, table, commit)
   const { locations, updates } = await locationsOfCommit(call, commit, table)
   refuseBorrowedFiles(call, named, commit, locations, table)

@@ -39,7 +39,7 @@ const settings = z.strictObject({
       doubt: duration('5m'),
     })
     .prefault({}),
-  replicas: z.strictObject({ lease: duration('30s', 100) }).prefault({}),
+  replicas: z.strictObject({ lease: duration('30s', 100), outage: duration('0s') }).prefault({}),
   log: z
     .strictObject({
       level: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
@@ -65,6 +65,9 @@ function checkReferences(config: Config, context: z.RefinementCtx): void {
         report([...path, 'catalogs', theirs], `there is no catalog named ${ours}`)
   }
 
+  const { lease, outage } = config.replicas
+  if (outage && !(config.database && config.redis)) report(['replicas', 'outage'], 'needs database and redis')
+  if (outage && outage <= lease) report(['replicas', 'outage'], 'must be longer than replicas.lease')
   checkIssuer(['console', 'oidc', 'issuer'], config.console.oidc?.issuer)
   checkIssuer(['auth', 'login', 'issuer'], auth.login?.issuer)
   for (const [index, mirror] of mirrors.entries()) checkCatalogs(['mirrors', index], mirror.catalogs)

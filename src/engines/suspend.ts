@@ -13,6 +13,6 @@ export async function setSuspended(
   await context.ledger.write({ actor, trigger: isSuspended ? 'suspend' : 'resume' }, (draft) => {
     if (draft.snapshot.suspended.has(name) !== isSuspended) draft.suspend(name, isSuspended)
   })
-  await context.replica.publish()
+  await context.replica.publish(context.hangUp)
   return engine
 }

@@ -51,11 +51,20 @@ async function confirmRestrictions(
   return silence('engine', silent, to, 'Start it, or have an admin suspend it, and try again.')
 }
 
+const aMoment = ({ config, hangUp }: Context): Deadline =>
+  deadlineIn(Math.min(COURTESY_MS, config.holds.deadline), hangUp)
+
+/** Gives the replicas a moment to learn of deleted copies. One that still has them is only stricter. */
+export async function letReplicasCatchUp(context: Context): Promise<void> {
+  await context.replica
+    .awaitOthers(aMoment(context))
+    .catch((err) => context.log.warn({ err }, 'could not wait for replicas'))
+}
+
 /** Gives the engines that are polling a moment to learn of moved allows. */
 export async function letEnginesCatchUp(context: Context, name: Name): Promise<void> {
-  const limit = deadlineIn(Math.min(COURTESY_MS, context.config.holds.deadline))
-  await awaitEngines(context, name, context.ledger.snapshot.version, limit, () => true).catch((err) =>
-    context.log.warn({ err }, 'could not wait for engines'),
+  await awaitEngines(context, name, context.ledger.snapshot.version, aMoment(context), () => true).catch(
+    (err) => context.log.warn({ err }, 'could not wait for engines'),
   )
 }
 

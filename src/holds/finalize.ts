@@ -5,6 +5,7 @@ import type { Draft } from '../cluster/draft.ts'
 import { messageOf, outcomeUnknown } from '../errors.ts'
 import { type Answer, isRejection, isSuccess, NO_CONTENT } from '../iceberg/answer.ts'
 import { describeIntent, type Hold, type Intent } from '../policy/hold.ts'
+import { letReplicasCatchUp } from './confirm.ts'
 import type { Edit, Procedure } from './procedure.ts'
 
 /**
@@ -28,7 +29,7 @@ export async function finalize<Of extends Intent>(
       : await procedure.findOutcome(context, hold, rejection).catch((err) => unlessThrottled(rejection, err))
     if (landed) {
       await close(context, hold, landed)
-      await context.replica.publish()
+      await publishEnding(context)
       // Some catalogs answer 200 where the spec has 204.
       return hasSucceeded && answer.body.length > 0 ? answer : NO_CONTENT
     }
@@ -45,6 +46,13 @@ export async function finalize<Of extends Intent>(
       { cause },
     )
   }
+}
+
+/** What follows the end of a hold is still due when its client has left. Only the wait is not. */
+export function publishEnding({ replica, hangUp }: Context): Promise<void> {
+  return replica.publish(hangUp).catch((error) => {
+    if (!hangUp?.aborted) throw error
+  })
 }
 
 /** A catalog that throttled the change, and now the question about it as well, has done nothing. */
@@ -67,7 +75,7 @@ export async function undo<Of extends Intent>(
   why: unknown,
 ) {
   await close(context, hold, undoing(hold, procedure, why))
-  await context.replica.publish()
+  await letReplicasCatchUp(context)
 }
 
 export const undoing =

@@ -35,7 +35,7 @@ export async function claimLocations(
       })
       claimed.push({ table, locations })
     }
-    if (claimed.length > 0) await context.replica.publish()
+    if (claimed.length > 0) await context.replica.publish(context.hangUp)
     return giveBack
   } catch (error) {
     await giveBack()

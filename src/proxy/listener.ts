@@ -1,7 +1,6 @@
 // The Iceberg routes use hono's routers, but Node's own request and response: through a hono app, a small load
 // takes 5 to 9% more CPU.
 import type { IncomingMessage, ServerResponse } from 'node:http'
-import type { Socket } from 'node:net'
 import type { Authenticator } from '../auth/authenticate.ts'
 import { nextBatch } from '../batch.ts'
 import type { Context, RequestContext } from '../cluster/context.ts'
@@ -20,17 +19,6 @@ export function icebergListener({ upstreams }: Context, authenticator: Authentic
   const signers = createSigners()
   const findDestination = destinationFinder(upstreams)
 
-  // A client hangs up by closing its connection, so one signal serves all the requests on it.
-  const hangUps = new WeakMap<Socket, AbortSignal>()
-  const hangUpOf = (socket: Socket): AbortSignal => {
-    const known = hangUps.get(socket)
-    if (known) return known
-    const hangUp = new AbortController()
-    socket.once('close', () => hangUp.abort())
-    hangUps.set(socket, hangUp.signal)
-    return hangUp.signal
-  }
-
   return async (
     context: RequestContext,
     message: IncomingMessage,
@@ -46,7 +34,7 @@ export function icebergListener({ upstreams }: Context, authenticator: Authentic
       context.labels.catalog = upstream?.config.name ?? ''
       if (upstream && upstream.backlog >= context.config.limits.upstreamRequests)
         return send(response, shed(context, upstream))
-      const signal = hangUpOf(message.socket)
+      const signal = context.hangUp
       // Counted as waiting, or a whole batch would pass the limit at once.
       await upstream?.connection.waitFor(nextBatch())
       send(response, await serve({ context, authenticator, signers, message, path, query, signal }, upstream))

@@ -44,6 +44,6 @@ export async function resolveHold(context: Context, id: string): Promise<Resolut
   const hold = context.ledger.snapshot.holds.find((open) => open.id === id)
   if (!hold) throw notFound(`There is no open hold ${id}.`)
   const resolution = await recover(context, hold, procedureOf(hold), 'always')
-  await context.replica.publish()
+  await context.replica.publish(context.hangUp)
   return resolution
 }

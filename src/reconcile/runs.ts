@@ -15,9 +15,10 @@ const BACKOFF_MS = 60_000
 
 /** Waits for a run that is under way and then makes its own, since that one may have listed too early. */
 export async function reconcileNow(context: Context, upstream: Upstream, { force = false } = {}) {
-  while (!context.closing.aborted) {
+  while (!context.closing.aborted && !context.hangUp?.aborted) {
     const run = await beginRun(context.db, upstream.config.name, context.config.replicas.lease, 0)
-    const result = run && (await drive(context, upstream, run, force))
+    // A run that has begun goes on without its client.
+    const result = run && (await drive({ ...context, hangUp: undefined }, upstream, run, force))
     if (result) return result
     if (run) break
     await sleep(RETRY_MS)

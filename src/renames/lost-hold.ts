@@ -3,7 +3,7 @@ import { and, eq, gte, sql } from 'drizzle-orm'
 import type { Context } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
 import { outcomeUnknown } from '../errors.ts'
-import { causeOf } from '../holds/finalize.ts'
+import { causeOf, publishEnding } from '../holds/finalize.ts'
 import type { Hold, MoveIntent } from '../policy/hold.ts'
 import { formatName, sameName, sameSpelling } from '../policy/names.ts'
 import { withSameUuid } from '../policy/table/lineage.ts'
@@ -22,7 +22,7 @@ export async function requireRulesMoved(
   if (record && (sameSpelling(record.name, to) || (await wasRecorded(context, hold)))) return
   if (!record) {
     await context.ledger.write(causeOf(hold), (draft) => remember(draft, hold.intent, table))
-    await context.replica.publish()
+    await publishEnding(context)
   }
   throw outcomeUnknown(
     `${formatName(from)} was renamed, but its hold had been released or lost in a restore, so its allows did not move. An admin must adopt ${formatName(to)}.`,

@@ -37,8 +37,10 @@ export async function editPolicy<Result>(
     checkWrittenMasks(draft)
     return edited
   }
-  const result = await whenFree(ledger, deadlineIn(config.holds.queue), () => ledger.write(cause, checked))
-  await replica.publish()
+  const result = await whenFree(ledger, deadlineIn(config.holds.queue, context.hangUp), () =>
+    ledger.write(cause, checked),
+  )
+  await replica.publish(context.hangUp)
   return result
 }
 

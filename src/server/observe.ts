@@ -1,6 +1,8 @@
 // Gives each request an id and a context of its own, and counts it when it ends.
 import { randomUUID } from 'node:crypto'
+import { setMaxListeners } from 'node:events'
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http'
+import type { Socket } from 'node:net'
 import type { Context, RequestContext } from '../cluster/context.ts'
 import { secondsSince } from '../metrics.ts'
 import { sourceFinder } from './source.ts'
@@ -15,8 +17,20 @@ export type Serve = (context: RequestContext, request: IncomingMessage, response
 
 export function observed(context: Context, serve: Serve): RequestListener {
   const findSource = sourceFinder(context.config.listen.trustedProxies)
+  // A client hangs up by closing its connection, so one signal serves all the requests on it.
+  const hangUps = new WeakMap<Socket, AbortSignal>()
+  const hangUpOf = (socket: Socket): AbortSignal => {
+    const known = hangUps.get(socket)
+    if (known) return known
+    const hangUp = new AbortController()
+    socket.once('close', () => hangUp.abort())
+    setMaxListeners(0, hangUp.signal)
+    hangUps.set(socket, hangUp.signal)
+    return hangUp.signal
+  }
+
   // It has every member already. On Node 20, adding one to a spread object takes microseconds.
-  const template = { ...context, trace: {}, labels: {}, source: {} }
+  const template = { ...context, trace: {}, labels: {}, source: {}, hangUp: {} }
   return (request, response) => {
     const start = performance.now()
     const { headers } = request
@@ -40,6 +54,6 @@ export function observed(context: Context, serve: Serve): RequestListener {
       context.metrics.requests.observe({ ...labels }, seconds)
       if (log.isLevelEnabled('debug')) log.debug({ ...labels, seconds, source: source() }, 'request')
     })
-    serve({ ...template, log, trace, labels, source }, request, response)
+    serve({ ...template, log, trace, labels, source, hangUp: hangUpOf(request.socket) }, request, response)
   }
 }

@@ -65,7 +65,7 @@ export async function bind(context: Context, observation: Observation, cause = O
     for (const other of departed) if (isUntouched(draft.snapshot, other)) markMissing(draft, other)
     return identify(draft, observation, aliases)
   })
-  if (ledger.snapshot.version !== version) await context.replica.publish()
+  if (ledger.snapshot.version !== version) await context.replica.publish(context.hangUp)
   return table
 }
 

@@ -6,7 +6,7 @@ import { type Context, upstreamOf } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
 import { HoldfastError } from '../errors.ts'
 import type { Send } from '../holds/driver.ts'
-import { causeOf, close, finalize } from '../holds/finalize.ts'
+import { causeOf, close, finalize, publishEnding } from '../holds/finalize.ts'
 import type { Edit, Procedure } from '../holds/procedure.ts'
 import { isSuccess } from '../iceberg/answer.ts'
 import type { LoadResult } from '../iceberg/load-result.ts'
@@ -81,7 +81,7 @@ export async function finalizeCreate(
   const { context, requester, upstream, dialect } = call
   const finish = async (edit: Edit) => {
     await close(context, hold, edit)
-    await context.replica.publish()
+    await publishEnding(context)
   }
   if (!made) return finish(NOTHING)
   const { name } = creation

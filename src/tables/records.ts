@@ -27,9 +27,9 @@ export async function retryWhileHeld<Result>(
   attempt: () => Promise<Result>,
 ): Promise<Result> {
   await context.ledger.catchUp()
-  const deadline = deadlineIn(context.config.holds.queue, context.closing)
+  const deadline = deadlineIn(context.config.holds.queue, context.closing, context.hangUp)
   const result = await whenFree(context.ledger, deadline, attempt)
-  await context.replica.publish()
+  await context.replica.publish(context.hangUp)
   return result
 }
 

@@ -36,7 +36,7 @@ export const GUARDS = {
   },
   'finalize-waits-for-replicas': {
     file: 'holds/finalize.ts',
-    edit: ['await context.replica.publish()', ''],
+    edit: ['await publishEnding(context)', ''],
     test: [LAGGING, 'a rename does not answer until a lagging replica has the moved allow'],
   },
   'destination-waits': {

@@ -5,10 +5,10 @@ import type { Context, InRequest } from '../../cluster/context.ts'
 import type { OpaEngine } from '../../config/engines.ts'
 import { unauthenticated } from '../../errors.ts'
 import { parseBody, readBody } from '../../iceberg/request-body.ts'
-import { tableTarget } from '../../policy/names.ts'
 import { isAllowed, isRewritten } from './authorize.ts'
 import { type OpaAction, present, type Resource, requestSchema, trinoNameOf } from './input.ts'
 import { columnMask, rowFilters } from './reads.ts'
+import { catchUpFor } from './records.ts'
 import { OpaRequest } from './request.ts'
 
 const ANSWERS: Record<string, (request: OpaRequest, action: OpaAction) => unknown> = {
@@ -39,7 +39,7 @@ export function opaFeed(): Hono<InRequest> {
       const body = await readBody(req.raw.body, req.header('content-length'))
       const { context: from, action } = parseBody(requestSchema, body).input
       const newRequest = () => new OpaRequest(context, engine, from.identity.user, from.identity.groups)
-      if (needsNewestRecords(newRequest(), action)) await context.ledger.catchUp()
+      await catchUpFor(context, newRequest(), action)
       return json({ result: answer(newRequest(), action) })
     })
   }
@@ -50,23 +50,6 @@ function authenticate({ config }: Context, name: string, secret: string): OpaEng
   const engine = config.engines.find((candidate) => candidate.name === name)
   if (engine?.kind === 'opa' && matchSecret(engine.secret, secret)) return engine
   throw unauthenticated("The path needs an opa engine's name and secret.")
-}
-
-/**
- * Trino has just loaded the table, perhaps through another replica, and this one may not have its record
- * yet. Reads by unrestricted users do not depend on one.
- */
-function needsNewestRecords(
-  request: OpaRequest,
-  { operation, resource, filterResources }: OpaAction,
-): boolean {
-  if (/^(Create(Materialized)?(Table|View)|DropSchema)$/.test(operation)) return true
-  if (operation !== 'GetColumnMask' && operation !== 'GetRowFilters') return false
-  const first = resource ?? filterResources?.[0]
-  if (!first || !isRewritten(request, trinoNameOf(first))) return false
-  const target = tableTarget(request.tableAt(trinoNameOf(first)))
-  const { allows, denies, masks, filters } = request.decide('select', target)
-  return filters.length > 0 || [...allows, ...denies, ...masks].some((rule) => rule.columns)
 }
 
 /** The indices in an answer to FilterColumns are those of its one table's columns. */

@@ -1,4 +1,4 @@
-import { boolean, jsonb, pgTable, primaryKey, text, uuid } from 'drizzle-orm/pg-core'
+import { boolean, integer, jsonb, pgTable, primaryKey, text, uuid } from 'drizzle-orm/pg-core'
 import type { Hold } from '../../policy/hold.ts'
 import { counter, instant } from './policy.ts'
 
@@ -13,10 +13,25 @@ export const holds = pgTable('holds', {
   since: counter('since').notNull(),
 })
 
+/** An entry in Redis, on which a replica may decide for one lease after each extension. */
+export interface Ticket {
+  readonly id: string
+  /** The Redis that made it. No other can extend or revoke it. */
+  readonly server: string
+  readonly leaseMs: number
+}
+
 export const replicas = pgTable('replicas', {
   id: uuid('id').primaryKey(),
   revision: counter('revision').notNull(),
+  /** It decides nothing after this. With a ticket that is the end of the outage, so a release that knows no tickets waits too. */
   leaseUntil: instant('lease_until').notNull(),
+  /** From then on it decides only on its ticket. */
+  ticketFrom: instant('ticket_from'),
+  ticket: jsonb('ticket').$type<Ticket>(),
+  renewal: counter('renewal').notNull().default(0),
+  /** See `cluster/formats.ts`. */
+  format: integer('format').notNull().default(0),
 })
 
 /** One process of a `ranger` engine, as far as its polls tell processes apart. */

@@ -1,0 +1,95 @@
+import type { Config } from '../config/config.ts'
+import type { Log } from '../log.ts'
+import { type ReplicaRow, readReplicas, recordRevocation } from '../store/replicas.ts'
+import type { Database } from '../store/store.ts'
+import type { Ledger } from './ledger.ts'
+import type { Tickets } from './tickets.ts'
+
+const UNLISTED = '(unlisted since the restore)'
+
+/** The other replicas, as a writer has to see them: who may still be deciding by an older revision. */
+export class Peers {
+  /** Every replica that may decide is known to have this revision. */
+  everywhere = 0
+  /** This replica's last renewal that the store confirmed. */
+  renewal = 0
+  private lostRowsAt = Number.NEGATIVE_INFINITY
+  private lastLostRenewal = 0
+  /** The restore after which tickets were last revoked. Undefined until that has been done for the start. */
+  private sweptAfter: number | undefined
+  private unlistedUntil = 0
+
+  constructor(
+    private readonly ownId: string,
+    private readonly db: Database,
+    private readonly ledger: Ledger,
+    private readonly times: Config['replicas'],
+    private readonly tickets: Tickets | undefined,
+    private readonly log: Log,
+  ) {}
+
+  /** Those that may be deciding. */
+  async read(): Promise<ReplicaRow[]> {
+    const { renewal } = this
+    const { revision } = this.ledger.snapshot
+    const rows = await readReplicas(this.db, this.ownId)
+    const own = rows.find(({ id }) => id === this.ownId)
+    // The ledger misses a restore that undid no write, but that takes the leases back in time all the same.
+    if ((own?.renewal ?? 0) < renewal && renewal > this.lastLostRenewal) {
+      this.lastLostRenewal = renewal
+      this.lostRowsAt = performance.now()
+    }
+    const others = rows.filter((row) => row !== own)
+    if (!this.mayLackRows)
+      this.everywhere = Math.max(this.everywhere, Math.min(revision, ...others.map((row) => row.revision)))
+    return others
+  }
+
+  /** The ids of those that may be deciding without this revision. Any that are cut off from the store are told to stop. */
+  async behind(revision: number): Promise<string[]> {
+    const behind = (await this.read()).filter((row) => row.revision < revision)
+    await Promise.all(behind.filter(({ hasLease }) => !hasLease).map((row) => this.revoke(row)))
+    return [...behind.map(({ id }) => id), ...(this.mayLackRows ? [UNLISTED] : [])]
+  }
+
+  /**
+   * Revokes the tickets that rows may no longer vouch for: all of them after a restore and, since a new replica
+   * cannot know of an earlier restore, at its start those of replicas without a lease.
+   */
+  async sweepTickets(): Promise<void> {
+    const { restoredAt, tickets } = this
+    if (!tickets || this.sweptAfter === restoredAt) return
+    const isRestored = Number.isFinite(restoredAt)
+    const leased = isRestored ? [] : (await readReplicas(this.db)).filter(({ hasLease }) => hasLease)
+    const remainingMs = await tickets.revokeAllBut(leased.flatMap(({ ticket }) => ticket ?? []))
+    const now = performance.now()
+    this.unlistedUntil = Math.max(this.unlistedUntil, remainingMs > 0 ? now + remainingMs : 0)
+    if (isRestored && this.times.outage) {
+      // A flush may have hidden a ticket, and one on the server that answered before is out of reach.
+      const ends = [now + this.times.lease, tickets.serverChangedAt + this.times.outage]
+      this.unlistedUntil = Math.max(this.unlistedUntil, ...ends)
+    }
+    this.sweptAfter = restoredAt
+  }
+
+  private get restoredAt(): number {
+    return Math.max(this.ledger.restoredAt, this.lostRowsAt)
+  }
+
+  /** A restore wipes out the rows of leases, and their holders go on deciding until they end. */
+  private get mayLackRows(): boolean {
+    const { restoredAt, times } = this
+    const longest = this.sweptAfter === restoredAt ? times.lease : Math.max(times.outage, times.lease)
+    return performance.now() < Math.max(restoredAt + longest, this.unlistedUntil)
+  }
+
+  /** If the ticket cannot be revoked where it was made, the row stays as it is, and ends with the outage. */
+  private async revoke(row: ReplicaRow): Promise<void> {
+    if (!row.ticket || !this.tickets) return
+    const remainingMs = await this.tickets.revoke(row.ticket).catch((err) => {
+      this.log.debug({ err, replica: row.id }, 'could not revoke a ticket')
+      return null
+    })
+    if (remainingMs !== null) await recordRevocation(this.db, row, remainingMs)
+  }
+}

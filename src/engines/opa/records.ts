@@ -1,0 +1,64 @@
+// Trino has just loaded the table, perhaps through another replica, and this one may not have its record yet.
+import type { Context } from '../../cluster/context.ts'
+import { awaitUntil, deadlineIn } from '../../cluster/wait.ts'
+import { rethrowBug, storeAway } from '../../errors.ts'
+import { fold, formatName, tableTarget } from '../../policy/names.ts'
+import { everyName } from '../../policy/table/column-history.ts'
+import { isRewritten } from './authorize.ts'
+import { type OpaAction, trinoNameOf } from './input.ts'
+import { baseTableOf } from './reads.ts'
+import type { OpaRequest } from './request.ts'
+
+// A store that answers at all needs far less. An answer from memory then beats waiting for a connection to be replaced.
+const PATIENCE_MS = 250
+
+const CREATES = /^Create(Materialized)?(Table|View)$/
+const REWRITES = /^Get(ColumnMask|RowFilters)$/
+const SELECTS = /SelectFromColumns$/
+
+/** Reads the newest records if the answer depends on them. Without the store, it fails only for what they lack. */
+export async function catchUpFor(context: Context, request: OpaRequest, action: OpaAction): Promise<void> {
+  const { operation } = action
+  const isDropOrCreate = operation === 'DropSchema' || CREATES.test(operation)
+  if (!isDropOrCreate && !readsRuledColumns(request, action)) return
+  const lacking = findLacking(request, action)
+  if (lacking) {
+    return context.ledger.catchUp().catch((cause) => {
+      rethrowBug(cause)
+      throw storeAway(`Holdfast cannot reach its store, and does not remember ${lacking}.`, cause)
+    })
+  }
+  if (context.replica.isInTouch && !SELECTS.test(operation))
+    await awaitUntil(context.ledger.catchUp().catch(rethrowBug), deadlineIn(PATIENCE_MS, context.hangUp))
+}
+
+/** Reads by unrestricted users do not depend on a record. */
+function readsRuledColumns(
+  request: OpaRequest,
+  { operation, resource, filterResources }: OpaAction,
+): boolean {
+  const first = resource ?? filterResources?.[0]
+  if (!first || !(REWRITES.test(operation) || SELECTS.test(operation))) return false
+  const named = trinoNameOf(first)
+  if (!isRewritten(request, named)) return false
+  const { allows, denies, masks, filters } = request.decide('select', tableTarget(request.tableAt(named)))
+  return filters.length > 0 || [...allows, ...denies, ...masks].some((rule) => rule.columns)
+}
+
+/** What the action is about and this replica does not know. A column could be a ruled one under a new name. */
+function findLacking(request: OpaRequest, { operation, resource, filterResources }: OpaAction) {
+  if (operation === 'DropSchema') return 'every table of that schema'
+  const asked = (resource ? [resource] : (filterResources ?? [])).map(trinoNameOf)
+  const [named] = asked
+  if (!named || !request.catalogAt(named)) return undefined
+  const name = request.tableAt(named)
+  if (baseTableOf(name)) return undefined
+  const table = request.snapshot.tables.at(name)
+  if (!table) return formatName(name)
+  const known = new Set(everyName(table).map((column) => fold(column.name)))
+  // Trino's hidden columns, such as `$path`, are in no schema.
+  const column = asked
+    .flatMap(({ columns }) => columns)
+    .find((each) => !known.has(fold(each)) && !each.startsWith('$'))
+  return column && `the column ${JSON.stringify(column.slice(0, 255))} of ${formatName(name)}`
+}

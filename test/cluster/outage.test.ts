@@ -1,0 +1,236 @@
+// What is served while Postgres is away, and how its connections are replaced.
+import { sql as statement } from 'drizzle-orm'
+import postgres from 'postgres'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { COLUMNS, namespacePath, ok } from '../support/client.ts'
+import { SteppedEngine, TRINO } from '../support/engine.ts'
+import { opaClient, tableAt } from '../support/opa.ts'
+import { startPartition } from '../support/partition.ts'
+import { readInLoop, restrictedTable } from '../support/scenes.ts'
+
+const OPA = { ...TRINO, kind: 'opa' }
+const OUTAGE = { replicas: { lease: '2s', outage: '10m' } }
+const NAMES = COLUMNS.map(({ name }) => name)
+
+const schemaOf = (fields) => [
+  { action: 'add-schema', schema: { type: 'struct', fields } },
+  { action: 'set-current-schema', 'schema-id': -1 },
+]
+const renamed = (names) => schemaOf(COLUMNS.map((each) => ({ ...each, name: names[each.name] ?? each.name })))
+
+/** `eve` has a mask and a filter on `table`, which both replicas know. */
+async function masked(settings) {
+  const partition = await startPartition({ engines: [OPA], ...settings })
+  const { lab, remote } = partition
+  const ns = await lab.namespace('orders', 'returns', 'unseen')
+  const table = `${ns}.orders`
+  await lab.rule({ allow: 'select', namespace: `lake.${ns}`, to: ['user:eve', 'engine:trino'] })
+  await lab.rule({ mask: 'nullify', table: `lake.${table}`, columns: 'email', to: 'user:eve' })
+  await lab.rule({ filter: "region = 'eu'", namespace: `lake.${ns}`, to: 'user:eve' })
+  await ok(remote.etl.load(table))
+  return Object.assign(partition, { ns, table, opa: opaClient(remote) })
+}
+
+describe.each(['refuse', 'silence'])('while connections to Postgres meet %s', (fault) => {
+  test('known tables are loaded, written, listed and masked, the rest gets 503, and all of it comes back', async () => {
+    const scene = await masked(OUTAGE)
+    const { remote, remoteToPostgres, ns, table, opa } = scene
+    const answers = async () => [await opa.masks('eve', table, NAMES), await opa.filters('eve', table)]
+    const before = await answers()
+    expect(Object.keys(before[0])).toEqual(['email'])
+    await scene.untilTicketed()
+
+    remoteToPostgres[fault]()
+    expect(await answers()).toEqual(before)
+    await scene.untilLeaseEnds()
+
+    expect(await answers()).toEqual(before)
+    expect(await opa.may('eve', 'SelectFromColumns', tableAt(table, { columns: NAMES }))).toBe(true)
+    for (const client of [remote.etl, remote.trino]) await ok(client.load(table))
+    expect((await remote.eve.load(table)).status).toBe(403)
+    await ok(remote.etl.commit(table, [{ action: 'set-properties', updates: { a: 'b' } }]))
+    const page = await ok(remote.etl.get(`${namespacePath(ns)}/tables?pageToken=&pageSize=1`))
+    await ok(
+      remote.etl.get(`${namespacePath(ns)}/tables?pageSize=1&pageToken=${page.body['next-page-token']}`),
+    )
+    await ok(remote.etl.get('/readyz'))
+
+    const needStore = [
+      () => remote.etl.load(`${ns}.unseen`),
+      () => remote.etl.commit(table, renamed({ id: 'key' })),
+      () => remote.etl.rename(`${ns}.returns`, `${ns}.refunds`),
+      () => remote.admin.api('POST', '/rules', { deny: 'select', namespace: 'lake', to: 'user:carl' }),
+      () => remote.admin.api('GET', '/changes'),
+    ]
+    for (const request of needStore) {
+      const { status, headers } = await request()
+      expect([status, headers['retry-after']], String(request)).toEqual([503, '1'])
+    }
+
+    remoteToPostgres.restore()
+    await expect.poll(() => remote.context.replica.isInTouch).toBe(true)
+    for (const request of needStore) await ok(request())
+  })
+})
+
+test('a schema change that could not be recorded is not sent', async () => {
+  const scene = await masked(OUTAGE)
+  const { lab, remote } = scene
+  const table = `${await lab.namespace('plain')}.plain`
+  await ok(remote.etl.load(table))
+  await scene.untilTicketed()
+  scene.remoteToPostgres.refuse()
+  await scene.untilLeaseEnds()
+
+  expect((await remote.etl.commit(table, renamed({ id: 'key' }))).status).toBe(503)
+  await ok(remote.etl.load(table))
+})
+
+describe('without the store, OPA', () => {
+  test('fails for a table or a column that the replica does not remember', async () => {
+    const scene = await masked(OUTAGE)
+    const { lab, ns, table, opa } = scene
+    await scene.untilTicketed()
+    scene.remoteToPostgres.refuse()
+    await scene.untilLeaseEnds()
+    await ok(lab.direct.commit(table, renamed({ email: 'contact' })))
+
+    const column = tableAt(table, { columnName: 'contact' }).table
+    for (const [route, action, lacking] of [
+      ['column-mask', { operation: 'GetColumnMask', resource: { column } }, 'contact'],
+      ['column-masks', { operation: 'GetColumnMask', filterResources: [{ column }] }, 'contact'],
+      [
+        'allow',
+        { operation: 'SelectFromColumns', resource: tableAt(table, { columns: ['contact'] }) },
+        'contact',
+      ],
+      ['row-filters', { operation: 'GetRowFilters', resource: tableAt(`${ns}.unseen`) }, 'unseen'],
+      ['allow', { operation: 'CreateTable', resource: tableAt(`${ns}.unseen`) }, 'unseen'],
+    ]) {
+      const { status, error } = await opa.post(route, 'eve', action)
+      expect([status, error?.message], route).toEqual([503, expect.stringContaining(lacking)])
+    }
+  })
+
+  test('is never asked about a masked column under a name that it knows as unmasked', async () => {
+    const scene = await masked({ ...OUTAGE, holds: { queue: '200ms', deadline: '1s' } })
+    const { lab, table, opa } = scene
+    await scene.untilTicketed()
+    scene.remoteToPostgres.refuse()
+    scene.writerToRedis.refuse()
+    const fields = COLUMNS.filter(({ name }) => name !== 'id').map((each) =>
+      each.name === 'email' ? { ...each, name: 'id' } : each,
+    )
+    await ok(lab.direct.commit(table, schemaOf(fields)))
+    // Only the load that records the change waits for the other replicas.
+    expect((await lab.etl.load(table)).status).toBe(500)
+
+    expect(await opa.masks('eve', table, ['id'])).toEqual({})
+    expect((await lab.trino.load(table)).error?.message).toContain('Not every replica has the newest columns')
+
+    scene.remoteToPostgres.restore()
+    await expect.poll(async () => (await lab.trino.load(table)).status).toBe(200)
+    expect(await opa.masks('eve', table, ['id'])).toHaveProperty('id')
+  })
+})
+
+test('a Ranger engine still gets a table whose rules it had confirmed through another replica', async () => {
+  const scene = await startPartition({ ...OUTAGE, engines: [{ ...TRINO, pollHold: '50ms' }] })
+  const { lab, remote } = scene
+  const { ns, from } = await restrictedTable(lab)
+  await lab.rule({ allow: 'select', namespace: `lake.${ns}`, to: 'engine:trino' })
+  await ok(remote.etl.load(from))
+  const engine = new SteppedEngine(lab.url)
+  await engine.catchUp()
+  await expect.poll(() => remote.context.confirmations.highest.get('trino')).toBe(engine.version)
+  await scene.untilTicketed()
+
+  scene.remoteToPostgres.refuse()
+  await scene.untilLeaseEnds()
+
+  await ok(remote.trino.load(from))
+})
+
+describe('connections', () => {
+  const replacements = ({ logs }) => logs.filter(({ msg }) => msg?.includes('went silent'))
+
+  test('that go silent in a failover are replaced within the lease, the listening one too', async () => {
+    const { lab, remote, remoteToPostgres, table, opa } = await masked({ replicas: { lease: '10s' } })
+    const stop = readInLoop(() => [
+      remote.etl.load(table),
+      opa.post('row-filters', 'eve', { operation: 'GetRowFilters', resource: tableAt(table) }),
+    ])
+
+    remoteToPostgres.failOver()
+
+    await expect.poll(() => replacements(lab)).toHaveLength(1)
+    await ok(remote.admin.api('POST', '/rules', { deny: 'select', namespace: 'lake', to: 'user:carl' }))
+    expect(await stop()).toEqual([200])
+    const sql = postgres(lab.settings.database, { max: 1 })
+    onTestFinished(() => sql.end())
+    // The writer's, the silent one and its replacement.
+    await expect
+      .poll(
+        () => sql`select 1 from pg_stat_activity where datname = current_database() and query like 'listen%'`,
+      )
+      .toHaveLength(3)
+  })
+
+  test('are kept while Postgres is only slow, however many statements wait', async () => {
+    const { lab } = await startPartition({ replicas: { lease: '2s' } })
+    const slow = (db) => db.execute(statement`select pg_sleep(1.5)`)
+    const { db } = lab.context
+
+    await Promise.all(Array.from({ length: 15 }, (_, index) => (index % 2 ? slow(db) : db.transaction(slow))))
+
+    expect(replacements(lab)).toEqual([])
+  })
+})
+
+describe('a replica that is behind under a long lease', () => {
+  const start = async () => {
+    const scene = await startPartition({ replicas: { lease: '10m' }, holds: { deadline: '500ms' } })
+    const table = await restrictedTable(scene.lab)
+    await ok(scene.lab.etl.load(table.from))
+    scene.remoteToPostgres.refuse()
+    return { ...scene, ...table }
+  }
+
+  test('holds up neither a refused rename nor a rule write past their deadline', async () => {
+    const { lab, from, to } = await start()
+
+    expect((await lab.etl.rename(from, to)).error.reason).toBe('engine_silent')
+    const written = await lab.admin.api('POST', '/rules', {
+      deny: 'select',
+      namespace: 'lake',
+      to: 'user:eve',
+    })
+    expect(written.error.reason).toBe('outcome_unknown')
+  })
+
+  test('is no longer waited for once the client has left', async () => {
+    const { lab } = await start()
+    lab.context.config.holds.deadline = 600_000
+    const hangUp = new AbortController()
+    const rule = { id: 'left', deny: 'select', namespace: 'lake', to: 'user:eve' }
+    const writing = lab.admin.post('/api/v1/rules', rule, { signal: hangUp.signal }).catch(() => {})
+    await expect.poll(() => lab.context.ledger.snapshot.policy.rules.has('left')).toBe(true)
+
+    hangUp.abort()
+    await writing
+
+    await expect.poll(() => JSON.stringify(lab.logs)).toContain('has not confirmed it')
+  })
+})
+
+test('a start that waits for another migration says so, and goes on afterwards', async () => {
+  const { lab } = await startPartition({})
+  const sql = postgres(lab.settings.database, { max: 1 })
+  await sql`select pg_advisory_lock(${0x486f6c64})`
+
+  const starting = lab.addReplica()
+  await expect.poll(() => lab.logs.map(({ step }) => step)).toContain('opening and migrating the store')
+  await sql.end()
+
+  await ok((await starting).ada.get('/readyz'))
+})
