@@ -45,10 +45,11 @@ export class Peers {
     return others
   }
 
-  /** The ids of those that may be deciding without this revision. Any that are cut off from the store are told to stop. */
-  async behind(revision: number): Promise<string[]> {
+  /** The ids of those that may be deciding without this revision. With `mayRevoke`, any without a lease lose their tickets. */
+  async behind(revision: number, mayRevoke: boolean): Promise<string[]> {
     const behind = (await this.read()).filter((row) => row.revision < revision)
-    await Promise.all(behind.filter(({ hasLease }) => !hasLease).map((row) => this.revoke(row)))
+    if (mayRevoke)
+      await Promise.all(behind.filter(({ hasLease }) => !hasLease).map((row) => this.revoke(row)))
     return [...behind.map(({ id }) => id), ...(this.mayLackRows ? [UNLISTED] : [])]
   }
 

@@ -24,6 +24,7 @@ export class Replica {
   private readonly peers: Peers
   private readonly outage: OutageLease | undefined
   private validUntil = 0
+  private leasedSince = 0
   private renewals = 0
   private acknowledged = -1
   private following: Promise<void> | undefined
@@ -100,7 +101,7 @@ export class Replica {
     const { revision } = this.ledger.snapshot
     let behind: string[] = []
     await pollUntil(async () => {
-      behind = await this.peers.behind(revision)
+      behind = await this.behind(revision)
       return behind.length === 0
     }, limit)
     return behind
@@ -109,7 +110,7 @@ export class Replica {
   /** Whether every replica that may decide has this revision. Once they have, the store is not asked again. */
   async isEverywhere(revision: number): Promise<boolean> {
     if (!this.store.isShared || revision <= this.peers.everywhere) return true
-    return (await this.peers.behind(revision)).length === 0
+    return (await this.behind(revision)).length === 0
   }
 
   /** Returns once what this replica has written is in force everywhere. `hangUp` ends the wait, with an error. */
@@ -129,6 +130,16 @@ export class Replica {
   async liveIds(): Promise<Set<string>> {
     const rows = await readReplicas(this.store.db)
     return new Set(rows.filter(({ hasLease }) => hasLease).map(({ id }) => id))
+  }
+
+  private get intervalMs(): number {
+    return Math.min(1000, this.config.replicas.lease / 4)
+  }
+
+  /** When Postgres has just come back, the others are about to renew too, and will need their tickets if it goes again. */
+  private behind(revision: number): Promise<string[]> {
+    const mayRevoke = this.hasLease && performance.now() > this.leasedSince + 2 * this.intervalMs
+    return this.peers.behind(revision, mayRevoke)
   }
 
   private async renew(): Promise<void> {
@@ -151,6 +162,7 @@ export class Replica {
     this.peers.renewal = renewal
     // A writer either saw that row and waits, or committed before it and is caught here.
     await this.ledger.catchUp()
+    if (!this.hasLease) this.leasedSince = start
     this.validUntil = start + leaseMs
     if (ticket) this.outage?.accept(ticket, start)
     this.acknowledged = revision
@@ -168,7 +180,7 @@ export class Replica {
       if (!isFailing) this.log[level]({ err }, failure)
       isFailing = true
     }
-    this.loops.push(repeat(Math.min(1000, this.config.replicas.lease / 4), run, onError))
+    this.loops.push(repeat(this.intervalMs, run, onError))
   }
 
   /** A burst of notifications costs one more round, not one each. */

@@ -81,6 +81,21 @@ test('a write whose ticket cannot be revoked does not claim to be in force', asy
   expect(await scene.status()).toBe(200)
 })
 
+test('the first replica back from an outage leaves the tickets of those that are about to follow', async () => {
+  const scene = await ticketed({ replicas: { lease: '4s', outage: '10m' } })
+  const { lab, remote } = scene
+  await scene.cutOff()
+  const { replica, ledger } = lab.context
+  await ledger.write({ actor: 'holdfast', trigger: 'api' }, (draft) => draft.takeVersion())
+  replica.leasedSince = Number.POSITIVE_INFINITY
+
+  expect(await replica.isEverywhere(ledger.snapshot.revision)).toBe(false)
+
+  expect(
+    await scene.sql`select 1 from replicas where id = ${remote.context.replica.id} and ticket is not null`,
+  ).toHaveLength(1)
+})
+
 describe('writes do not wait out the outage for a replica that', () => {
   test('was killed', async () => {
     const lab = await startLab({ ...LONG_OUTAGE, holds: { deadline: '30s' } })

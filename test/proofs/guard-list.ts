@@ -3,6 +3,7 @@ const HOLD = 'e2e/hold'
 const RENAME = 'e2e/rename'
 const CONFIRMATION = 'e2e/confirmation'
 const REPLICAS = 'cluster/replicas'
+const TICKETS = 'cluster/tickets'
 const LAGGING = 'cluster/lagging-replica'
 
 export const GUARDS = {
@@ -86,6 +87,36 @@ export const GUARDS = {
       '$1',
     ],
     test: [LAGGING, 'a replica that cannot catch up loses its lease'],
+  },
+  'revoked-stays-revoked': {
+    file: 'cluster/tickets.ts',
+    edit: ['if not ends or ends < 0 then', 'if not ends then'],
+    test: [TICKETS, 'a deny is in force when it answers, with Redis up'],
+  },
+  'ticket-on-its-server': {
+    file: 'cluster/tickets.ts',
+    edit: ['server == ARGV[2] and get(ARGV[1])', 'get(ARGV[1])'],
+    test: [TICKETS, 'with Redis restarted from an old dump'],
+  },
+  'revoked-on-its-server': {
+    file: 'cluster/tickets.ts',
+    edit: ['if server ~= ARGV[2] then return nil end', ''],
+    test: [TICKETS, 'with Redis failed over for the writer alone'],
+  },
+  'last-extension': {
+    file: 'cluster/peers.ts',
+    edit: ['recordRevocation(this.db, row, remainingMs)', 'recordRevocation(this.db, row, 0)'],
+    test: [TICKETS, 'a deny is in force when it answers, with Redis up'],
+  },
+  'ticket-only-with-lease': {
+    file: 'cluster/outage-lease.ts',
+    edit: ['endsAt: 0', 'endsAt: performance.now() + this.outageMs'],
+    test: [TICKETS, 'gets no other until it has a lease again'],
+  },
+  'restore-revokes': {
+    file: 'cluster/peers.ts',
+    edit: [/await tickets\.revokeAllBut\(.*/, '0'],
+    test: [TICKETS, 'that saw it revokes the tickets'],
   },
   'no-older-version': {
     file: 'engines/ranger/routes.ts',

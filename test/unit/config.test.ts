@@ -39,6 +39,8 @@ test.each([
   [`${CATALOG}    mdoe: observe`, ':4: catalogs[0].mdoe: unknown key'],
   [`${CATALOG}    mode: audit`, ':4: catalogs[0].mode'],
   [`${CATALOG}holds:\n  queue: 5`, ':5: holds.queue: must be a duration'],
+  [`${CATALOG}replicas: { outage: 10m }`, ':4: replicas.outage: needs database and redis'],
+  [`${CATALOG}replicas: { outage: 30s }`, ':4: replicas.outage: must be longer than replicas.lease'],
   [`${CATALOG}    url: again`, ':4: Map keys must be unique'],
   [`${CATALOG}redis: ${variable('REDIS')}`, ':4: the variable REDIS is not set'],
   [CATALOG.replace('8181/', '8181/v1'), 'without /v1'],
