@@ -16,7 +16,8 @@ imagePullSecrets: []
 replicaCount: 1
 
 # Holdfast's configuration, which needs at least `catalogs`. It goes into a ConfigMap, so write each secret as
-# ${NAME}. The chart sets the ports, listen.tls and dataDir.
+# ${NAME}. The chart sets the ports, listen.tls and dataDir. With Postgres and Redis, `replicas` defaults to
+# { lease: 10s, outage: 10m }.
 config:
   catalogs: []
   listen:

@@ -6,7 +6,22 @@ groups:
         expr: holdfast_lease == 0
         for: 1m
         labels: { severity: critical }
-        annotations: { summary: "{{ $labels.instance }} has lost touch with Postgres and answers 503." }
+        annotations:
+          {
+            summary: "{{ $labels.instance }} has lost touch with Postgres. It reads only while it has a ticket.",
+          }
+      - alert: HoldfastTicketEnding
+        expr: holdfast_ticket_seconds < 180 and holdfast_lease == 0
+        labels: { severity: critical }
+        annotations:
+          {
+            summary: "Without Postgres, {{ $labels.instance }} answers 503 in {{ $value | humanizeDuration }}.",
+          }
+      - alert: HoldfastReplicaWithoutTicket
+        expr: holdfast_ticket_seconds == 0 and holdfast_lease == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations: { summary: "{{ $labels.instance }} would not outlast an outage of Postgres." }
       - alert: HoldfastAbsent
         expr: absent(holdfast_lease)
         for: 5m

@@ -43,20 +43,34 @@
 {{- $_ := set $config "dataDir" "/data/holdfast" -}}
 {{- if .Values.database.existingSecret }}{{ $_ := set $config "database" "${HOLDFAST_DATABASE_URL}" }}{{ end -}}
 {{- if .Values.redis.existingSecret }}{{ $_ := set $config "redis" "${HOLDFAST_REDIS_URL}" }}{{ end -}}
+{{- if and $config.database $config.redis }}{{ $_ := set $config "replicas" (include "holdfast.replicas" . | fromYaml) }}{{ end -}}
 {{- toYaml $config -}}
+{{- end }}
+
+{{/* With Redis as a second witness, a short lease does not cut reads short when Postgres is away. */}}
+{{- define "holdfast.replicas" -}}
+{{- $replicas := deepCopy (.Values.config.replicas | default dict) -}}
+{{- if and (not (hasKey $replicas "outage")) (lt (include "holdfast.seconds" ($replicas.lease | default "10s") | int) 600) -}}
+  {{- $_ := set $replicas "outage" "10m" -}}
+{{- end -}}
+{{- if and (not $replicas.lease) (include "holdfast.seconds" ($replicas.outage | default 0) | int) -}}
+  {{- $_ := set $replicas "lease" "10s" -}}
+{{- end -}}
+{{- toYaml $replicas -}}
 {{- end }}
 
 {{/* A duration of the configuration, in whole seconds. */}}
 {{- define "holdfast.seconds" -}}
 {{- $text := toString . | replace " " "" -}}
-{{- if not (regexMatch "^(0|[0-9]+(\\.[0-9]+)?(ms|s|m|h))$" $text) -}}
+{{- if not (regexMatch "^(0|[0-9]+(\\.[0-9]+)?(ms|s|m|h|d))$" $text) -}}
   {{- fail (printf "The chart works out timeouts from %q, so it must be a duration such as 90s." $text) -}}
 {{- end -}}
-{{- $unit := get (dict "" 1 "ms" 0.001 "s" 1 "m" 60 "h" 3600) (regexFind "[a-z]+$" $text) -}}
+{{- $unit := get (dict "" 1 "ms" 0.001 "s" 1 "m" 60 "h" 3600 "d" 86400) (regexFind "[a-z]+$" $text) -}}
 {{- mulf (regexFind "^[0-9.]+" $text) $unit | ceil | int -}}
 {{- end }}
 
-{{/* The longest that a request may rightly be silent: a held poll, or a hold that waits at every step. */}}
+{{/* The longest that a request may rightly be silent: a held poll, or a hold that waits at every step.
+A replica that is cut off costs its lease and then its ticket's last extension. The default lease comes without a ticket. */}}
 {{- define "holdfast.requestTimeout" -}}
 {{- $config := .Values.config -}}
 {{- $catalog := 0 -}}
@@ -64,7 +78,7 @@
 {{- $longest := add $catalog
       (include "holdfast.seconds" (dig "holds" "queue" "5s" $config))
       (include "holdfast.seconds" (dig "holds" "deadline" "90s" $config))
-      (include "holdfast.seconds" (dig "replicas" "lease" "30s" $config)) -}}
+      (mul 2 (include "holdfast.seconds" (dig "replicas" "lease" "15s" $config))) -}}
 {{- range $config.engines }}{{ $longest = max $longest (include "holdfast.seconds" (dig "pollHold" "20s" .)) }}{{ end -}}
 {{- add $longest 15 -}}
 {{- end }}

@@ -70,6 +70,18 @@ describe('the rendered objects', () => {
     expect(JSON.stringify([find('Job', '-policies').spec, find('Pod', '-test').spec])).not.toContain('PROXY')
   })
 
+  test.each([
+    ['single', undefined, undefined],
+    ['production', undefined, { lease: '10s', outage: '10m' }],
+    ['gateway', { lease: '20s' }, { lease: '20s', outage: '10m' }],
+    ['production', { outage: '1h' }, { lease: '10s', outage: '1h' }],
+    ['production', { outage: 0 }, { outage: 0 }],
+    ['production', { lease: '15m' }, { lease: '15m' }],
+  ])('of the %s example turn replicas: %j into %j', async (example, given, expected) => {
+    const { find } = await render(example, given ? { 'config.replicas': given } : {})
+    expect(parse(find('ConfigMap').data['holdfast.yaml']).replicas).toEqual(expected)
+  })
+
   test('leave the number of replicas to the autoscaler', async () => {
     const { find, pod } = await render('gateway')
     expect(find('Deployment').spec.replicas).toBeUndefined()
