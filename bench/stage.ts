@@ -1,7 +1,7 @@
 // What the benchmarks share: the built program on real Postgres and Redis, in front of the reference catalog.
 import { rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { startPostgres } from '../peers/postgres.ts'
+import { type Postgres, startPostgres } from '../peers/postgres.ts'
 import { Child, scratchFolder } from '../peers/process.ts'
 import { startRedis } from '../peers/redis.ts'
 import { startOptimizedCatalog } from '../peers/reference-catalog.ts'
@@ -20,6 +20,7 @@ export type Send = <Result = unknown>(method: string, path: string, body?: unkno
 export interface Stage {
   readonly url: string
   readonly catalogUrl: string
+  readonly postgres: Postgres
   readonly server: Child
   readonly token: string
   /** To Holdfast, as `user:bench`, who is an admin and may do everything in the catalog `lake`. */
@@ -87,6 +88,7 @@ export async function onStage<Result>(
     return await measure({
       url,
       catalogUrl: catalog.url,
+      postgres,
       server,
       token,
       send,

@@ -1,26 +1,33 @@
 // Stands between a program and Postgres or Redis, and plays a network that fails.
 import { once } from 'node:events'
-import { connect, createServer } from 'node:net'
+import { type AddressInfo, connect, createServer, type Socket } from 'node:net'
+
+interface Link {
+  readonly sockets: Socket[]
+  isSilent: boolean
+}
 
 /** `target` is a URL with a port. The relay's `url` is the same, but for the port. */
 export async function startTcpRelay(target: string) {
   let destination = new URL(target)
   let state: 'open' | 'silent' | 'closed' = 'open'
-  const links = new Set()
+  const links = new Set<Link>()
 
   const server = createServer({ noDelay: true }, (client) => {
-    if (state === 'closed') return client.resetAndDestroy()
-    const link = { sockets: [client], isSilent: state === 'silent' }
+    if (state === 'closed') return void client.resetAndDestroy()
+    const link: Link = { sockets: [client], isSilent: state === 'silent' }
     links.add(link)
     if (!link.isSilent)
-      link.sockets.push(connect({ host: destination.hostname, port: destination.port, noDelay: true }))
+      link.sockets.push(
+        connect({ host: destination.hostname, port: Number(destination.port), noDelay: true }),
+      )
     for (const [index, socket] of link.sockets.entries()) {
       const other = link.sockets[1 - index]
       socket.on('error', () => {})
-      socket.on('data', (bytes) => link.isSilent || other.write(bytes))
+      socket.on('data', (bytes) => link.isSilent || other?.write(bytes))
       socket.on('close', () => {
         // Across a partition, neither end learns that the other has gone.
-        if (!link.isSilent) other.end()
+        if (!link.isSilent) other?.end()
         if (link.sockets.every(({ destroyed }) => destroyed)) links.delete(link)
       })
     }
@@ -34,7 +41,7 @@ export async function startTcpRelay(target: string) {
     for (const { sockets } of links) for (const socket of sockets) socket.destroy()
   }
   return {
-    url: Object.assign(new URL(target), { port: server.address().port }).href,
+    url: Object.assign(new URL(target), { port: (server.address() as AddressInfo).port }).href,
     /** A partition: nothing gets through, on old connections or new ones, and nothing is closed. */
     silence() {
       state = 'silent'

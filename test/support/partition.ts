@@ -4,8 +4,8 @@ import { Redis } from 'ioredis'
 import { expect, onTestFinished } from 'vitest'
 import { scratchFolder } from '../../peers/process.ts'
 import { startRedis } from '../../peers/redis.ts'
+import { startTcpRelay } from '../../peers/tcp-relay.ts'
 import { startLab } from './lab.ts'
-import { startTcpRelay } from './tcp-relay.ts'
 
 async function command({ url }, ...words) {
   const client = new Redis(url)
