@@ -75,8 +75,8 @@ async function openContext(config: Config, log: Log, shutdown: Shutdown): Promis
   defer(async () => redis?.disconnect())
   const locks = redis ? new RedisLocks(redis, log, metrics) : new MemoryLocks()
   const tickets = redis && new Tickets(redis, await sharedSecret(store.db, 'tokens'))
-  // Read now, so that lists can be paged while the store is away.
-  await sharedSecret(store.db, 'pages')
+  // Read now, so that pages of lists and console sessions outlast the store.
+  for (const name of ['pages', 'console']) await sharedSecret(store.db, name)
   const upstreams = config.catalogs.map((catalog) => new Upstream(new Connection(catalog, metrics)))
   const closeUpstreams = () => Promise.all(upstreams.map(({ connection }) => connection.close()))
   defer(closeUpstreams)

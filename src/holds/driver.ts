@@ -4,7 +4,7 @@ import type { CatalogCall } from '../access/requester.ts'
 import type { Context } from '../cluster/context.ts'
 import { lockAll, type Unlock } from '../cluster/locks.ts'
 import { type Deadline, deadlineIn } from '../cluster/wait.ts'
-import { HoldfastError } from '../errors.ts'
+import { asHoldfastError, HoldfastError, outcomeUnknown } from '../errors.ts'
 import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import { describeIntent, type Hold, type Intent } from '../policy/hold.ts'
 import { formatName, keyOf, type Target } from '../policy/names.ts'
@@ -151,6 +151,14 @@ async function close<Of extends Intent>(
   sent: Promise<Answer<Buffer>>,
 ) {
   const answer = await (change.finalize?.(hold, sent) ?? finalize(context, hold, change.procedure, sent))
-  if (isSuccess(answer)) await change.finish?.(hold)
+  if (!isSuccess(answer)) return answer
+  await change.finish?.(hold).catch((cause) => {
+    // Clients repeat a request that gets 503.
+    if (asHoldfastError(cause).reason !== 'unavailable') throw cause
+    throw outcomeUnknown(
+      `The catalog has applied ${describeIntent(hold.intent)}, but Holdfast could not check its rules.`,
+      { cause },
+    )
+  })
   return answer
 }

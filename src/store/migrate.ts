@@ -40,11 +40,12 @@ const pooled = () =>
 
 /** Replicas that start together migrate one at a time. */
 export async function migrateAlone(url: string): Promise<void> {
-  const client = postgres(url, ONE_SESSION)
+  const client = postgres(url, { ...ONE_SESSION, query_timeout: LONGEST_WAIT_MINUTES * 60 })
   const deadline = performance.now() + LONGEST_WAIT_MINUTES * 60_000
   try {
     // While a migration waits for a table, so does every running replica. It steps back before their leases end.
     await client`set lock_timeout = '1s'`
+    await client`set idle_in_transaction_session_timeout = '10s'`
     while (!(await tryMigrating(client))) {
       if (performance.now() > deadline)
         throw unavailable(

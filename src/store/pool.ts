@@ -36,6 +36,8 @@ export class Pool {
   readonly db: Database
   /** `suspect` once a statement has failed as if the server were gone. A `broken` pool must be replaced. */
   state: 'sound' | 'suspect' | 'broken' = 'sound'
+  /** When Postgres last answered on any of its connections, on the `performance.now()` clock. */
+  answeredAt = Number.NEGATIVE_INFINITY
   private readonly client: Sql
   // Statements queue here and not in the driver, so that one that waits its turn is not taken for lost.
   private readonly withConnection = pLimit(POOL_OPTIONS.max)
@@ -92,7 +94,9 @@ export class Pool {
   private async watch(statement: PromiseLike<unknown>): Promise<unknown> {
     this.unanswered.add(statement)
     try {
-      return await statement
+      const rows = await statement
+      this.answeredAt = performance.now()
+      return rows
     } catch (error) {
       const code = error instanceof postgres.PostgresError ? error.code : undefined
       if (code === STANDBY) this.state = 'broken'

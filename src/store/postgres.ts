@@ -6,7 +6,8 @@ import { CONNECTION_OPTIONS, Pool } from './pool.ts'
 import { type Database, type Store, WRITES_CHANNEL } from './store.ts'
 
 const PROBE = { ...CONNECTION_OPTIONS, max: 1, query_timeout: 5, cancel_timeout: 1, fetch_types: false }
-const TOO_MANY_CONNECTIONS = '53300'
+// A replica renews its lease at least once a second.
+const RECENT_MS = 2000
 
 export async function openPostgres(
   url: string,
@@ -71,8 +72,9 @@ class PostgresStore implements Store {
     try {
       if ((await this.mustReplace(pool, probe, countStalled)) && isInUse()) this.replacePool()
     } catch (err) {
-      const isFull = err instanceof postgres.PostgresError && err.code === TOO_MANY_CONNECTIONS
-      if (isFull || !isInUse() || !this.isReachable || this.lastAnswerAt > start) return
+      // Old connections go on working when new ones are refused, as by a full pooler or after a change of password.
+      const isAnswering = this.lastAnswerAt > start || pool.answeredAt > performance.now() - RECENT_MS
+      if (isAnswering || !isInUse() || !this.isReachable) return
       this.log?.warn({ err }, 'Postgres is not reachable')
       this.isReachable = false
       void pool.end(0)

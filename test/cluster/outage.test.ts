@@ -112,6 +112,27 @@ describe('without the store, OPA', () => {
     }
   })
 
+  test('does not open the metadata of a table that may have gained a column which the user cannot read', async () => {
+    const scene = await masked(OUTAGE)
+    const { lab, table, opa } = scene
+    await lab.rule({ allow: 'select', table: `lake.${table}`, to: 'user:ada' })
+    await lab.rule({ mask: 'nullify', table: `lake.${table}`, columns: '*ssn', to: 'user:ada' })
+    const ask = (user, resource) => opa.post('allow', user, { operation: 'SelectFromColumns', resource })
+    const raw = [tableAt(`${table}$files`, { columns: [] }), tableAt(table, { columns: ['$path'] })]
+    for (const resource of raw) expect((await ask('ada', resource)).body.result).toBe(true)
+    await scene.untilTicketed()
+
+    scene.remoteToPostgres.refuse()
+
+    for (const resource of raw) {
+      expect((await ask('ada', resource)).status).toBe(503)
+      expect([(await ask('etl', resource)).body, (await ask('eve', resource)).body]).toEqual([
+        { result: true },
+        { result: false },
+      ])
+    }
+  })
+
   test('is never asked about a masked column under a name that it knows as unmasked', async () => {
     const scene = await masked({ ...OUTAGE, holds: { queue: '200ms', deadline: '1s' } })
     const { lab, table, opa } = scene
@@ -174,6 +195,20 @@ describe('connections', () => {
         () => sql`select 1 from pg_stat_activity where datname = current_database() and query like 'listen%'`,
       )
       .toHaveLength(3)
+  })
+
+  test('are kept while Postgres refuses only new ones', async () => {
+    const { lab } = await startPartition({ replicas: { lease: '2s' } })
+    const { db, replica } = lab.context
+    const sleep = (seconds) => db.execute(statement`select pg_sleep(${seconds})`)
+    await Promise.all(Array.from({ length: 10 }, () => sleep(0.2)))
+    const [, server, name] = /(.*)\/(\w+)$/.exec(lab.settings.database)
+    const sql = postgres(`${server}/postgres`, { max: 1 })
+    await sql`alter database ${sql(name)} allow_connections false`.finally(() => sql.end())
+
+    await sleep(3)
+
+    expect(replica.isInTouch).toBe(true)
   })
 
   test('are kept while Postgres is only slow, however many statements wait', async () => {

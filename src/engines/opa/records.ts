@@ -6,7 +6,7 @@ import { fold, formatName, tableTarget } from '../../policy/names.ts'
 import { everyName } from '../../policy/table/column-history.ts'
 import { isRewritten } from './authorize.ts'
 import { type OpaAction, trinoNameOf } from './input.ts'
-import { baseTableOf } from './reads.ts'
+import { baseTableOf, mayReadRaw } from './reads.ts'
 import type { OpaRequest } from './request.ts'
 
 // A store that answers at all needs far less. An answer from memory then beats waiting for a connection to be replaced.
@@ -15,6 +15,9 @@ const PATIENCE_MS = 250
 const CREATES = /^Create(Materialized)?(Table|View)$/
 const REWRITES = /^Get(ColumnMask|RowFilters)$/
 const SELECTS = /SelectFromColumns$/
+
+/** Trino's hidden columns, such as `$path`, are in no schema. */
+const isHidden = (column: string): boolean => column.startsWith('$')
 
 /** Reads the newest records if the answer depends on them. Without the store, it fails only for what they lack. */
 export async function catchUpFor(context: Context, request: OpaRequest, action: OpaAction): Promise<void> {
@@ -25,7 +28,7 @@ export async function catchUpFor(context: Context, request: OpaRequest, action: 
   if (lacking) {
     return context.ledger.catchUp().catch((cause) => {
       rethrowBug(cause)
-      throw storeAway(`Holdfast cannot reach its store, and does not remember ${lacking}.`, cause)
+      throw storeAway(`Holdfast cannot reach its store, and may not know ${lacking}.`, cause)
     })
   }
   if (context.replica.isInTouch && !SELECTS.test(operation))
@@ -41,7 +44,8 @@ function readsRuledColumns(
   if (!first || !(REWRITES.test(operation) || SELECTS.test(operation))) return false
   const named = trinoNameOf(first)
   if (!isRewritten(request, named)) return false
-  const { allows, denies, masks, filters } = request.decide('select', tableTarget(request.tableAt(named)))
+  const name = request.tableAt(named)
+  const { allows, denies, masks, filters } = request.decide('select', tableTarget(baseTableOf(name) ?? name))
   return filters.length > 0 || [...allows, ...denies, ...masks].some((rule) => rule.columns)
 }
 
@@ -52,13 +56,16 @@ function findLacking(request: OpaRequest, { operation, resource, filterResources
   const [named] = asked
   if (!named || !request.catalogAt(named)) return undefined
   const name = request.tableAt(named)
-  if (baseTableOf(name)) return undefined
+  const base = baseTableOf(name)
+  // These show something of every column, so one that was added meanwhile would not be named.
+  const isRaw = base || (SELECTS.test(operation) && named.columns.some(isHidden))
+  if (isRaw && mayReadRaw(request, base ?? name).allowed) return `every column of ${formatName(base ?? name)}`
+  if (base) return undefined
   const table = request.snapshot.tables.at(name)
   if (!table) return formatName(name)
   const known = new Set(everyName(table).map((column) => fold(column.name)))
-  // Trino's hidden columns, such as `$path`, are in no schema.
   const column = asked
     .flatMap(({ columns }) => columns)
-    .find((each) => !known.has(fold(each)) && !each.startsWith('$'))
+    .find((each) => !known.has(fold(each)) && !isHidden(each))
   return column && `the column ${JSON.stringify(column.slice(0, 255))} of ${formatName(name)}`
 }
