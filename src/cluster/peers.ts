@@ -1,6 +1,15 @@
 import type { Config } from '../config/config.ts'
 import type { Log } from '../log.ts'
-import { type ReplicaRow, readReplicas, recordRevocation } from '../store/replicas.ts'
+import {
+  forgetOldLeases,
+  hasLapsedTicket,
+  type Lease,
+  putLease,
+  type ReplicaRow,
+  readReplicas,
+  recordRevocation,
+  renewLease,
+} from '../store/replicas.ts'
 import type { Database } from '../store/store.ts'
 import type { Ledger } from './ledger.ts'
 import type { Tickets } from './tickets.ts'
@@ -12,9 +21,11 @@ export class Peers {
   /** Every replica that may decide is known to have this revision. */
   everywhere = 0
   /** This replica's last renewal that the store confirmed. */
-  renewal = 0
+  private renewal = 0
   private lostRowsAt = Number.NEGATIVE_INFINITY
   private lastLostRenewal = 0
+  /** When this replica started on a store whose rows may not name every ticket. */
+  private suspectedAt = Number.NEGATIVE_INFINITY
   /** The restore after which tickets were last revoked. Undefined until that has been done for the start. */
   private sweptAfter: number | undefined
   private unlistedUntil = 0
@@ -28,17 +39,28 @@ export class Peers {
     private readonly log: Log,
   ) {}
 
+  /** Call it before the first sweep. */
+  async lookForTickets(): Promise<void> {
+    if (await hasLapsedTicket(this.db)) this.suspectedAt = performance.now()
+  }
+
+  /** Writes this replica's own row, which is also how a restore is noticed that undid no write. */
+  async announce(lease: Lease): Promise<void> {
+    const { renewal } = this
+    if (!(await renewLease(this.db, lease, renewal))) {
+      this.noteLost(renewal)
+      await putLease(this.db, lease)
+    }
+    this.renewal = lease.renewal
+  }
+
   /** Those that may be deciding. */
   async read(): Promise<ReplicaRow[]> {
     const { renewal } = this
     const { revision } = this.ledger.snapshot
     const rows = await readReplicas(this.db, this.ownId)
     const own = rows.find(({ id }) => id === this.ownId)
-    // The ledger misses a restore that undid no write, but that takes the leases back in time all the same.
-    if ((own?.renewal ?? 0) < renewal && renewal > this.lastLostRenewal) {
-      this.lastLostRenewal = renewal
-      this.lostRowsAt = performance.now()
-    }
+    if ((own?.renewal ?? 0) < renewal) this.noteLost(renewal)
     const others = rows.filter((row) => row !== own)
     if (!this.mayLackRows)
       this.everywhere = Math.max(this.everywhere, Math.min(revision, ...others.map((row) => row.revision)))
@@ -59,8 +81,14 @@ export class Peers {
    */
   async sweepTickets(): Promise<void> {
     const { restoredAt, tickets } = this
-    if (!tickets || this.sweptAfter === restoredAt) return
-    const isRestored = Number.isFinite(restoredAt)
+    if (this.sweptAfter === restoredAt) return
+    if (tickets) await this.revokeUnlisted(tickets, Number.isFinite(restoredAt))
+    this.sweptAfter = restoredAt
+    // Not before: an old row is what tells the next replica to start that there may be tickets.
+    await forgetOldLeases(this.db)
+  }
+
+  private async revokeUnlisted(tickets: Tickets, isRestored: boolean): Promise<void> {
     const leased = isRestored ? [] : (await readReplicas(this.db)).filter(({ hasLease }) => hasLease)
     const remainingMs = await tickets.revokeAllBut(leased.flatMap(({ ticket }) => ticket ?? []))
     const now = performance.now()
@@ -70,7 +98,12 @@ export class Peers {
       const ends = [now + this.times.lease, tickets.serverChangedAt + this.times.outage]
       this.unlistedUntil = Math.max(this.unlistedUntil, ...ends)
     }
-    this.sweptAfter = restoredAt
+  }
+
+  private noteLost(renewal: number): void {
+    if (renewal <= this.lastLostRenewal) return
+    this.lastLostRenewal = renewal
+    this.lostRowsAt = performance.now()
   }
 
   private get restoredAt(): number {
@@ -80,8 +113,8 @@ export class Peers {
   /** A restore wipes out the rows of leases, and their holders go on deciding until they end. */
   private get mayLackRows(): boolean {
     const { restoredAt, times } = this
-    const longest = this.sweptAfter === restoredAt ? times.lease : Math.max(times.outage, times.lease)
-    return performance.now() < Math.max(restoredAt + longest, this.unlistedUntil)
+    const unswept = this.sweptAfter === restoredAt ? 0 : Math.max(restoredAt, this.suspectedAt) + times.outage
+    return performance.now() < Math.max(restoredAt + times.lease, unswept, this.unlistedUntil)
   }
 
   /** If the ticket cannot be revoked where it was made, the row stays as it is, and ends with the outage. */

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import type { Config } from '../config/config.ts'
 import { outcomeUnknown, storeAway } from '../errors.ts'
 import type { Log } from '../log.ts'
-import { acknowledge, deleteLease, forgetOldLeases, readReplicas, writeLease } from '../store/replicas.ts'
+import { acknowledge, deleteLease, readReplicas } from '../store/replicas.ts'
 import type { Store } from '../store/store.ts'
 import { FORMAT, replicasWithout } from './formats.ts'
 import type { Ledger } from './ledger.ts'
@@ -50,7 +50,7 @@ export class Replica {
       this.validUntil = Number.POSITIVE_INFINITY
       return
     }
-    await forgetOldLeases(this.store.db)
+    await this.peers.lookForTickets()
     const sweep = () => this.peers.sweepTickets()
     const keepTicket = async () => this.outage?.keep()
     // A replica starts without Redis too. The loops below say so, and try again.
@@ -158,8 +158,7 @@ export class Replica {
       this.config.replicas.lease,
       ++this.renewals,
     ]
-    await writeLease(this.store.db, { id: this.id, renewal, revision, format: FORMAT, leaseMs, outage })
-    this.peers.renewal = renewal
+    await this.peers.announce({ id: this.id, renewal, revision, format: FORMAT, leaseMs, outage })
     // A writer either saw that row and waits, or committed before it and is caught here.
     await this.ledger.catchUp()
     if (!this.hasLease) this.leasedSince = start

@@ -60,10 +60,7 @@ export class Tickets {
 
   async create(leaseMs: number): Promise<Ticket> {
     const id = randomUUID()
-    const server = (await this.run(CREATE, id)) as string
-    if (server !== (this.server ?? server)) this.serverChangedAt = performance.now()
-    this.server = server
-    return { id, server, leaseMs }
+    return { id, server: (await this.run(CREATE, id)) as string, leaseMs }
   }
 
   /** For one more lease. False if it is revoked or gone, or this is not the server that made it. */
@@ -86,7 +83,11 @@ export class Tickets {
     return (await this.run(REVOKE_ALL_BUT, ...kept.map(({ id }) => id))) as number
   }
 
-  private run(script: string, ...values: (string | number)[]): Promise<unknown> {
-    return this.redis.eval(`${PRELUDE}\n${script}`, 1, this.key, ...values)
+  private async run(script: string, ...values: (string | number)[]): Promise<unknown> {
+    const whole = `${PRELUDE}\nlocal function main() ${script} end\nreturn { server, main() or false }`
+    const [server, result] = (await this.redis.eval(whole, 1, this.key, ...values)) as [string, unknown]
+    if (server !== (this.server ?? server)) this.serverChangedAt = performance.now()
+    this.server = server
+    return result
   }
 }

@@ -1,5 +1,6 @@
 // The rows that say which replicas may be deciding, and by which revision.
-import { and, eq, getTableColumns, gt, lt, or, sql } from 'drizzle-orm'
+import { and, eq, getTableColumns, gt, gte, isNotNull, lt, or, sql } from 'drizzle-orm'
+import { updateIf } from './bulk.ts'
 import { replicas, type Ticket } from './schema/cluster.ts'
 import { type Database, fromNow } from './store.ts'
 
@@ -29,19 +30,33 @@ export function readReplicas(db: Database, own?: string) {
     .where(or(isLive, own ? eq(replicas.id, own) : undefined))
 }
 
-export async function writeLease(db: Database, { id, leaseMs, outage, ...rest }: Lease): Promise<void> {
-  const set = {
-    ...rest,
-    leaseUntil: fromNow(outage?.outageMs ?? leaseMs),
-    ticket: outage?.ticket ?? null,
-    ticketFrom: outage ? fromNow(leaseMs) : null,
-  }
-  // A renewal that was given up for lost may still arrive, after a later one.
-  const setWhere = lt(replicas.renewal, rest.renewal)
+const columnsOf = ({ leaseMs, outage, ...rest }: Lease) => ({
+  ...rest,
+  leaseUntil: fromNow(outage?.outageMs ?? leaseMs),
+  ticket: outage?.ticket ?? null,
+  ticketFrom: outage ? fromNow(leaseMs) : null,
+})
+
+// A renewal that was given up for lost may still arrive, after a later one.
+const isBefore = ({ renewal }: Lease) => lt(replicas.renewal, renewal)
+
+/** False if the row is gone, or is older than the renewal that was last `confirmed`. */
+export function renewLease(db: Database, lease: Lease, confirmed: number): Promise<boolean> {
+  const isIntact = and(eq(replicas.id, lease.id), gte(replicas.renewal, confirmed), isBefore(lease))
+  return updateIf(db, replicas, isIntact, columnsOf(lease))
+}
+
+export async function putLease(db: Database, lease: Lease): Promise<void> {
+  const set = columnsOf(lease)
   await db
     .insert(replicas)
-    .values({ id, ...set })
-    .onConflictDoUpdate({ target: replicas.id, set, setWhere })
+    .values(set)
+    .onConflictDoUpdate({ target: replicas.id, set, setWhere: isBefore(lease) })
+}
+
+/** Whether a replica that no longer renews its row had a ticket. All rows of a restored backup look so. */
+export async function hasLapsedTicket(db: Database): Promise<boolean> {
+  return (await db.$count(replicas, and(isNotNull(replicas.ticket), lt(replicas.ticketFrom, NOW)))) > 0
 }
 
 export async function acknowledge(db: Database, id: string, revision: number): Promise<void> {

@@ -119,6 +119,13 @@ describe('writes do not wait out the outage for a replica that', () => {
   })
 })
 
+test('a replica that starts while Redis is down writes at once', async () => {
+  const scene = await ticketed({ ...LONG_OUTAGE, holds: { deadline: '10s' } })
+  await scene.redis.stop()
+
+  await ok(scene.deny(await scene.lab.addReplica()))
+})
+
 describe('when a restore has wiped out the rows of leases', () => {
   test.each([
     ['that saw it', (scene) => scene.lab],
@@ -130,6 +137,48 @@ describe('when a restore has wiped out the rows of leases', () => {
     await scene.sql`delete from replicas`
 
     await ok(scene.deny(await findWriter(scene)))
+
+    await scene.expectNoDecisions()
+  })
+
+  test('a renewal that comes before any write notices it too', async () => {
+    const scene = await ticketed(LONG_OUTAGE)
+    const { peers } = scene.lab.context.replica
+    await scene.cutOff()
+    const announce = peers.announce.bind(peers)
+    await new Promise((resolve) => {
+      peers.announce = async (lease) => {
+        peers.announce = announce
+        await scene.sql`delete from replicas`
+        resolve(await announce(lease))
+      }
+    })
+
+    await ok(scene.deny())
+
+    await scene.expectNoDecisions()
+  })
+
+  test('a writer whose Redis has just been replaced waits out the outage', async () => {
+    const scene = await ticketed(SHORT_OUTAGE)
+    const other = await scene.newRedis()
+    await scene.cutOff()
+    scene.moveRedis(other, scene.writerToRedis)
+    await scene.sql`delete from replicas`
+
+    await ok(scene.deny())
+
+    await scene.expectNoDecisions()
+  })
+
+  test('a writer that starts afterwards without Redis waits out the outage', async () => {
+    const scene = await ticketed(SHORT_OUTAGE)
+    await scene.cutOff()
+    await scene.lab.close()
+    scene.writerToRedis.refuse()
+    await scene.sql`update replicas set lease_until = now() - '1 day'::interval`
+
+    await ok(scene.deny(await scene.lab.addReplica()))
 
     await scene.expectNoDecisions()
   })

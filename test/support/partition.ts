@@ -73,7 +73,7 @@ export async function startPartition(settings) {
   const remote = await lab.addReplica({ database: remoteToPostgres.url, redis: remoteToRedis.url })
   const { replica } = remote.context
   return {
-    ...{ lab, remote, redis, writerToRedis, remoteToRedis, remoteToPostgres },
+    ...{ lab, remote, redis, writerToRedis, remoteToRedis, remoteToPostgres, newRedis },
     untilTicketed: () => expect.poll(() => replica.isInTouch && replica.ticketMs > 0).toBe(true),
     untilLeaseEnds: () => expect.poll(() => replica.hasLease).toBe(false),
     /** A second Redis with what the first has now, and nothing later. */
