@@ -4,7 +4,9 @@ import { type Dispatcher, EnvHttpProxyAgent, Pool } from 'undici'
 import type { TlsFiles } from './config/tls.ts'
 import { HoldfastError } from './errors.ts'
 
-interface PoolOptions extends Pick<Pool.Options, 'headersTimeout' | 'bodyTimeout' | 'maxResponseSize'> {
+type Limit = 'headersTimeout' | 'bodyTimeout' | 'maxResponseSize' | 'keepAliveMaxTimeout' | 'pipelining'
+
+export interface PoolOptions extends Pick<Pool.Options, Limit> {
   readonly connect?: TlsFiles
 }
 

@@ -22,6 +22,11 @@ export async function finalize<Of extends Intent>(
     const answer = await sent.catch(
       (err) => void context.log.warn({ err, hold: hold.id }, 'no answer to a held change'),
     )
+    if (answer?.undelivered) {
+      // There is nothing to look for, and a catalog that is down could not be asked.
+      await undo(context, hold, procedure, answer.undelivered)
+      return answer
+    }
     const rejection = answer && isRejection(answer) ? answer : undefined
     const hasSucceeded = answer !== undefined && isSuccess(answer)
     const landed = hasSucceeded

@@ -6,6 +6,8 @@ export interface Answer<Body = Buffer | readonly Buffer[]> {
   readonly status: number
   readonly headers?: Readonly<Record<string, string>>
   readonly body: Body
+  /** Set on Holdfast's own answer to a write that certainly did not reach the catalog. */
+  readonly undelivered?: HoldfastError
 }
 
 export const NO_CONTENT: Answer<Buffer> = { status: 204, body: Buffer.alloc(0) }
@@ -24,5 +26,5 @@ export function errorAnswer(error: HoldfastError): Answer<Buffer> {
 export const isSuccess = ({ status }: Answer): boolean => status >= 200 && status < 300
 
 /** A definite no. After a timeout or a server error, the request may still take effect. */
-export const isRejection = ({ status }: Answer): boolean =>
-  (status >= 400 && status < 500 && status !== 408) || status === 501
+export const isRejection = ({ status, undelivered }: Answer): boolean =>
+  (status >= 400 && status < 500 && status !== 408) || status === 501 || undelivered !== undefined

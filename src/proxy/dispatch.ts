@@ -73,7 +73,10 @@ export async function serveRoute(incoming: Incoming, match: Match): Promise<Answ
     const call = await decode(incoming, match, upstream, requester)
     const resource = resourceOf(call)
     if (resource && !isSpelledPlainly(context, resource)) await checkSpelling(call, resource)
-    return await match.route.handle(call)
+    const answer = await match.route.handle(call)
+    // Thrown, so that its cause is logged like that of any other failure.
+    if (answer.undelivered) throw answer.undelivered
+    return answer
   } catch (error) {
     const presumed = error instanceof Denied ? error.presumed : undefined
     throw presumed && (await isAbsent(context, upstream, presumed))

@@ -41,7 +41,7 @@ export const usualSigner = (named: NamedTable): Signer => ({ routes: [named, SHA
 export async function sendToSigner(call: Call, signer: Signer, identity: Identity, request: object) {
   const sender = onBehalfOf(call.headers, identity)
   const headers = { ...sender.headers, ...signer.headers }
-  const sent = { ...sender, headers, method: 'POST', body: encodeJson(request) } as const
+  const sent = { ...sender, headers, method: 'POST', body: encodeJson(request), isRead: true } as const
   let first: Answer<Buffer> | undefined
   for (const route of signer.routes) {
     const answer = await (typeof route === 'string'

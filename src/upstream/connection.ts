@@ -8,9 +8,10 @@ import type { Answer } from '../iceberg/answer.ts'
 import { encodeSegment } from '../iceberg/names.ts'
 import { LIMITS } from '../limits.ts'
 import { type Metrics, secondsSince } from '../metrics.ts'
-import { outboundPool } from '../outbound.ts'
 import { type Credentials, credentialsFor, type OutgoingRequest } from './credentials.ts'
+import { NotDelivered } from './not-delivered.ts'
 import { receive } from './receive.ts'
+import { ConnectError, Sockets } from './sockets.ts'
 
 /** `main` acts for a caller, `reader` for one who may not write, and `service` for Holdfast itself. */
 export type Identity = 'main' | 'reader' | 'service'
@@ -25,7 +26,12 @@ export interface Exchange {
   readonly body?: Buffer
   readonly identity: Identity
   readonly authorization?: string
+  /** For a POST that changes nothing, and so may be sent twice. */
+  readonly isRead?: boolean
 }
+
+export const isRead = (request: Exchange): boolean =>
+  request.isRead ?? (request.method === 'GET' || request.method === 'HEAD')
 
 const RELAYED_HEADERS = ['content-type', 'retry-after']
 const WITHOUT_BODY = { accept: 'application/json' }
@@ -34,7 +40,7 @@ const inflate = promisify(unzip)
 
 /** The sockets to one catalog, and the credentials that Holdfast uses on them. */
 export class Connection {
-  private readonly pool: Dispatcher
+  private readonly sockets: Sockets
   private readonly basePath: string
   private readonly credentials: Record<Identity, Credentials>
   private readonly headers: Record<string, string>
@@ -47,7 +53,7 @@ export class Connection {
   ) {
     const url = new URL(config.url)
     const { timeout, tls } = config
-    this.pool = outboundPool(url, {
+    this.sockets = new Sockets(url, {
       connect: tls && readTls(tls, `the tls of catalog ${config.name}`),
       headersTimeout: timeout,
       bodyTimeout: timeout,
@@ -57,9 +63,9 @@ export class Connection {
     this.headers = Object.fromEntries(
       Object.entries(config.headers).map(([name, value]) => [name.toLowerCase(), value]),
     )
-    const main = credentialsFor(config.auth, config, this.pool)
+    const main = credentialsFor(config.auth, config, this.sockets.fresh)
     const orMain = (auth: CatalogConfig['auth']) =>
-      auth.type === 'none' ? main : credentialsFor(auth, config, this.pool)
+      auth.type === 'none' ? main : credentialsFor(auth, config, this.sockets.fresh)
     this.credentials = { main, reader: orMain(config.readerAuth), service: orMain(config.serviceAuth) }
   }
 
@@ -77,15 +83,19 @@ export class Connection {
       Object.assign({}, body ? WITH_BODY : WITHOUT_BODY, trace, request.headers, this.headers, auth)
     const pending = credentials.headersFor(outgoing)
     const auth = pending instanceof Promise ? await this.waitFor(pending) : pending
-    let answer = await this.exchange(outgoing, headersWith(auth))
+    let answer = await this.exchange(outgoing, headersWith(auth), isRead(request))
     if (answer.status === 401 && credentials.discard) {
       // A request that was not authenticated was not applied, so even a commit can be sent again.
       credentials.discard(auth)
-      answer = await this.exchange(outgoing, headersWith(await credentials.headersFor(outgoing)))
+      answer = await this.exchange(
+        outgoing,
+        headersWith(await credentials.headersFor(outgoing)),
+        isRead(request),
+      )
     }
     // Relayed, this 401 would make the client blame and renew its own token.
     if (answer.status === 401 && !credentials.isCallers)
-      throw this.failure("refused Holdfast's own credentials")
+      throw new NotDelivered(`The catalog behind ${this.config.name} refused Holdfast's own credentials.`)
     if (answer.status >= 300 && answer.status < 400)
       throw this.failure('answered with a redirect, which Holdfast does not follow')
     return answer
@@ -101,7 +111,7 @@ export class Connection {
   }
 
   close(): Promise<void> {
-    return this.pool.destroy()
+    return this.sockets.close()
   }
 
   /** Many calls can be waiting on one exchange, for the dialect or for a token. */
@@ -113,6 +123,7 @@ export class Connection {
   private async exchange(
     { method, path, query, body }: OutgoingRequest,
     headers: Record<string, string>,
+    isRepeatable: boolean,
   ): Promise<Answer<Buffer>> {
     let target = path
     for (const key in query)
@@ -121,7 +132,8 @@ export class Connection {
     let status: number | 'error' = 'error'
     this.backlog++
     try {
-      const response = await receive(this.pool, { method, path: target, headers, body })
+      const send = (dispatcher: Dispatcher) => receive(dispatcher, { method, path: target, headers, body })
+      const response = await (isRepeatable ? this.sockets.repeatable(send) : send(this.sockets.fresh))
       const received = response.body
       status = response.status
       const encoding = response.headers['content-encoding']
@@ -134,7 +146,11 @@ export class Connection {
       return { status, headers: relayed, body: await inflate(received, { maxOutputLength }) }
     } catch (cause) {
       // Only the code is shown: the error's text has the upstream's address.
-      throw this.failure(`did not answer (${(cause as NodeJS.ErrnoException).code ?? 'no response'})`, cause)
+      const code = (cause as NodeJS.ErrnoException).code ?? 'no response'
+      if (isRepeatable || !(cause instanceof ConnectError))
+        throw this.failure(`did not answer (${code})`, cause)
+      const message = `The catalog behind ${this.config.name} could not be reached (${code}), so the request was not sent. Try again.`
+      throw new NotDelivered(message, cause)
     } finally {
       this.backlog--
       this.metrics.upstream.observe({ catalog: this.config.name, method, status }, secondsSince(start))

@@ -1,9 +1,11 @@
 import type { Dispatcher } from 'undici'
 import type { CatalogConfig } from '../config/catalogs.ts'
 import type { UpstreamAuth } from '../config/upstream-auth.ts'
+import { rethrowBug } from '../errors.ts'
 import { fetchGoogleToken } from './google.ts'
 import { fetchOAuth2Token } from './oauth2.ts'
 import { type AuthHeaders, RenewedToken } from './renewed-token.ts'
+import { signInFailed } from './sign-in-errors.ts'
 import { TokenFile } from './token-file.ts'
 
 export interface OutgoingRequest {
@@ -48,7 +50,11 @@ export function credentialsFor(auth: UpstreamAuth, catalog: CatalogConfig, pool:
       return {
         async headersFor({ method, path, query, body }) {
           const request = { method, protocol, hostname, path, query, body, headers: { host } }
-          return (await (await signer).sign(request)).headers
+          const signed = await (await signer).sign(request).catch((cause) => {
+            rethrowBug(cause)
+            throw signInFailed(catalog.name, 'no AWS credentials could be loaded', cause)
+          })
+          return signed.headers
         },
       }
     }

@@ -1,5 +1,6 @@
 // Callers see these messages, so they hold no address and no free text from the token endpoint.
 import { HoldfastError } from '../errors.ts'
+import { NotDelivered } from './not-delivered.ts'
 
 /** From RFC 6749 and RFC 8707. Anything else in `error` could be an echo of the secret. */
 const OAUTH_ERRORS: readonly unknown[] = [
@@ -19,7 +20,7 @@ const messageFor = (catalog: string, why: string) =>
   `Holdfast could not get its token for the catalog behind ${catalog}: ${why}.`
 
 export const signInFailed = (catalog: string, why: string, cause?: unknown): HoldfastError =>
-  new HoldfastError('upstream_failed', messageFor(catalog, why), { cause })
+  new NotDelivered(messageFor(catalog, why), cause)
 
 /** The token endpoint answered, with no token. */
 export function tokenRefused(catalog: string, status: number, body: unknown): HoldfastError {

@@ -14,8 +14,9 @@ import {
 } from '../iceberg/names.ts'
 import type { Name } from '../policy/names.ts'
 import { type Backoff, IN_REQUEST, retryAfterMs, withBackoff } from './backoff.ts'
-import type { Connection, Exchange, Trace } from './connection.ts'
+import { type Connection, type Exchange, isRead, type Trace } from './connection.ts'
 import { type Dialect, dialectOf, isThrottled, upstreamConfigSchema } from './dialect.ts'
+import { NotDelivered } from './not-delivered.ts'
 
 export interface UpstreamRequest extends Exchange {
   /** If set, `segments` follow this namespace's path; otherwise they follow the prefix. */
@@ -74,8 +75,8 @@ export class Upstream {
     if (answer.status !== 404) return answer
     const current = await this.rediscover(dialect, answer)
     // A write was decided on what the old prefix held, so only a read goes on to the new one.
-    const isRead = request.method === 'GET' || request.method === 'HEAD'
-    return isRead && current.prefix !== dialect.prefix
+    const isGet = request.method === 'GET' || request.method === 'HEAD'
+    return isGet && current.prefix !== dialect.prefix
       ? this.sendTo(pathIn(current, request), request)
       : answer
   }
@@ -87,6 +88,8 @@ export class Upstream {
     } catch (error) {
       // The token endpoint was throttled, so nothing was sent. Thrown, that would leave a write in doubt.
       if (hasReason(error, 'too_many_requests')) return errorAnswer(error)
+      if (error instanceof NotDelivered && !isRead(request))
+        return { ...errorAnswer(error), undelivered: error }
       throw error
     }
   }

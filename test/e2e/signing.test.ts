@@ -146,6 +146,9 @@ describe('a signature', () => {
     })
     lab.relay.once(SIGN, () => signature('host'))
     expect((await lab.etl.post(route, deletion)).status).toBe(502)
+    // Signing changes nothing, so it is asked again if its connection is lost.
+    lab.relay.once(SIGN, () => 'hang up')
+    await ok(lab.etl.post(route, deletion))
   })
 
   test.each([
