@@ -30,6 +30,7 @@ const alone = (groupOrder: number) => ({
 // These files are about what goes over the wire, which no store or lock changes. They run on Postgres only.
 const SAME_ON_EVERY_STORE = [
   'catalog-check',
+  'catalog-connections',
   'catalogs',
   'client-habits',
   'engine-names',
@@ -37,6 +38,7 @@ const SAME_ON_EVERY_STORE = [
   'login',
   'opa',
   'outbound-proxy',
+  'provider-outage',
   'proxy',
   'query-auth',
   'tokens',

@@ -4,6 +4,7 @@ import { aclJobs } from './acls/jobs.ts'
 import { Authenticator } from './auth/authenticate.ts'
 import { Clients } from './auth/clients.ts'
 import { Guesses } from './auth/guesses.ts'
+import { keyJobs } from './auth/jobs.ts'
 import { Confirmations } from './cluster/confirmations.ts'
 import type { Context } from './cluster/context.ts'
 import { fenceJobs } from './cluster/fence.ts'
@@ -41,24 +42,25 @@ export interface Holdfast {
 const RECOVERY_INTERVAL_MS = 500
 const SLOW_START_MS = 5000
 
-export async function startHoldfast(config: Config, log: Log): Promise<Holdfast> {
+export async function startHoldfast(config: Config, log: Log, metrics = new Metrics()): Promise<Holdfast> {
   const shutdown = new Shutdown(config.shutdown.grace, log)
   try {
-    const context = await openContext(config, log, shutdown)
+    const context = await openContext(config, log, metrics, shutdown)
     const guesses = new Guesses(config.limits.guessesPerMinute)
     const clients = new Clients(config.auth, await sharedSecret(context.db, 'tokens'), guesses)
-    startJobs(context, shutdown)
+    const authenticator = new Authenticator(config, clients)
+    startJobs(context, authenticator, shutdown)
 
     const open = async (address: Address, routes: RequestListener) => {
       const { url, close } = await listen(context, address, routes)
       shutdown.defer(() => close(shutdown.overdue))
       return url
     }
-    const { metrics } = config
+    const monitoring = config.metrics
     const metricsUrl =
-      metrics &&
-      (await open({ ...metrics, host: metrics.host ?? config.listen.host }, monitoringRoutes(context)))
-    const url = await open(config.listen, mainRoutes(context, new Authenticator(config, clients), guesses))
+      monitoring &&
+      (await open({ ...monitoring, host: monitoring.host ?? config.listen.host }, monitoringRoutes(context)))
+    const url = await open(config.listen, mainRoutes(context, authenticator, guesses))
     return { url, metricsUrl: metricsUrl ?? url, context, close: () => shutdown.run(config.shutdown.delay) }
   } catch (error) {
     await shutdown.run(0)
@@ -66,9 +68,8 @@ export async function startHoldfast(config: Config, log: Log): Promise<Holdfast>
   }
 }
 
-async function openContext(config: Config, log: Log, shutdown: Shutdown): Promise<Context> {
+async function openContext(config: Config, log: Log, metrics: Metrics, shutdown: Shutdown): Promise<Context> {
   const { defer } = shutdown
-  const metrics = new Metrics()
   const store = await announced(log, 'opening and migrating the store', openStore(config, log))
   defer(() => store.close())
   const redis = config.redis && (await connectRedis(config.redis, log))
@@ -116,10 +117,11 @@ function announced<Result>(log: Log, step: string, work: Promise<Result>): Promi
   return work.finally(() => clearInterval(timer))
 }
 
-function startJobs(context: Context, { defer }: Shutdown): void {
+function startJobs(context: Context, { issuers }: Authenticator, { defer }: Shutdown): void {
   const recovery = { name: 'recovery', everyMs: RECOVERY_INTERVAL_MS, run: recoverHolds }
   const jobs = [
     recovery,
+    ...keyJobs(issuers, context.metrics),
     ...[fenceJobs, identityJobs, mirrorJobs, aclJobs].flatMap((jobsOf) => jobsOf(context)),
   ]
   for (const job of jobs) {

@@ -1,5 +1,5 @@
 // What a replica counts as it works. Every label comes from the configuration or from a fixed list.
-import { Counter, Histogram, Registry } from 'prom-client'
+import { Counter, Gauge, Histogram, Registry } from 'prom-client'
 
 const SECONDS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120]
 
@@ -22,6 +22,13 @@ export class Metrics {
   readonly shed = this.counter('shed', 'Requests turned away by a limit.', ['limit'])
   readonly jobFailures = this.counter('job_failures', 'Failed runs of background jobs.', ['task'])
   readonly lockFailures = this.counter('redis_failures', 'Locks that were skipped for want of Redis.', [])
+  readonly droppedLogLines = this.counter('log_dropped', 'Log lines that standard output did not take.', [])
+  readonly staleKeys = new Gauge({
+    name: 'holdfast_stale_keys_seconds',
+    help: "The age of an issuer's keys while they cannot be fetched again, and otherwise 0.",
+    labelNames: ['issuer'],
+    registers: [this.registry],
+  })
 
   private histogram<Label extends string>(name: string, help: string, labelNames: readonly Label[]) {
     const registers = [this.registry]

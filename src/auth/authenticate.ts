@@ -28,7 +28,7 @@ const LONGEST_REMEMBERED_MS = 5 * 60_000
 const REMEMBERED_BYTES = 32 * 1024 * 1024
 
 export class Authenticator {
-  private readonly issuers: readonly Issuer[]
+  readonly issuers: readonly Issuer[]
   private readonly verified = new LRUCache<string, { caller: Caller; until: number }>({
     maxSize: REMEMBERED_BYTES,
     sizeCalculation: ({ caller }, authorization) => authorization.length + bytesOf(caller),

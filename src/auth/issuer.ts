@@ -1,21 +1,21 @@
-import { errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from 'jose'
+import { errors, type JWTPayload, jwtVerify } from 'jose'
 import type { IssuerConfig } from '../config/auth.ts'
 import { claimAt, groupsIn, invalidToken, userIn } from './claims.ts'
-import { keyFinder } from './keys.ts'
+import { Keys } from './keys.ts'
 
 /** One identity provider whose tokens are accepted. */
 export class Issuer {
-  private readonly findKey: JWTVerifyGetKey
+  readonly keys: Keys
 
   constructor(readonly config: IssuerConfig) {
-    this.findKey = keyFinder(config)
+    this.keys = new Keys(config)
   }
 
   async verify(token: string): Promise<JWTPayload> {
     const { issuer, audience, audienceClaim } = this.config
     const clockTolerance = this.config.clockTolerance / 1000
     const options = { issuer, requiredClaims: ['exp'], clockTolerance }
-    const { payload } = await jwtVerify(token, this.findKey, options).catch((error) => {
+    const { payload } = await jwtVerify(token, this.keys.find, options).catch((error) => {
       const isEarly = error instanceof errors.JWTClaimValidationFailed && error.claim === 'nbf'
       if (!isEarly || error.reason !== 'check_failed') throw error
       throw invalidToken(

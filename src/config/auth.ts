@@ -15,6 +15,7 @@ const issuer = z
     groupsClaim: text.default('groups'),
     prefix: z.string().default(''),
     clockTolerance: duration('30s'),
+    keysOutage: duration('24h'),
   })
   .refine(({ issuer, jwksUri }) => jwksUri !== undefined || httpUrl.safeParse(issuer).success, {
     path: ['issuer'],

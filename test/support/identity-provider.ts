@@ -12,6 +12,7 @@ const newKey = async () => ({ kid: randomUUID(), ...(await generateKeyPair('ES25
  * An OpenID provider on a socket, which a browser needs. It signs in whoever `claims` says, without asking.
  * A refresh token works once. `deviceError` is its answer to a device code, and `tamper` changes an ID token.
  * `refusal`, a status and a body, is its answer to every token request while it is set.
+ * While `isSilent`, it answers nothing and keeps each response in `unanswered`.
  */
 export async function startIdentityProvider({ clientId = '', clientSecret = '' } = {}) {
   let key = await newKey()
@@ -26,6 +27,8 @@ export async function startIdentityProvider({ clientId = '', clientSecret = '' }
     tamper: (token) => token,
     givesRefreshTokens: true,
     isDown: false,
+    isSilent: false,
+    unanswered: [],
     refreshTokens: new Set(),
     mint(claims) {
       const iat = Math.floor(Date.now() / 1000)
@@ -93,6 +96,7 @@ export async function startIdentityProvider({ clientId = '', clientSecret = '' }
   }
 
   const server = createServer({ maxHeaderSize: 128 * 1024 }, async (request, response) => {
+    if (provider.isSilent) return provider.unanswered.push(response)
     if (provider.isDown) return response.writeHead(503).end()
     const { pathname, searchParams } = new URL(request.url, provider.url)
     if (pathname === '/authorize') {
