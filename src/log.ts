@@ -3,7 +3,7 @@ import { isBug } from './errors.ts'
 
 export type Log = Logger
 
-export function createLog(level: string, destination: DestinationStream = batched()): Log {
+export function createLog(level: string, destination: DestinationStream = process.stdout): Log {
   const options: LoggerOptions = {
     level,
     base: null,
@@ -30,23 +30,6 @@ function isoTime(): () => string {
     const at = Date.now()
     if (at !== last.at) last = { at, text: `,"time":"${new Date(at).toISOString()}"` }
     return last.text
-  }
-}
-
-/** Standard output, written once for each turn of the event loop and not once for each decision. */
-function batched(): DestinationStream {
-  const output = pino.destination({ sync: true })
-  let pending = ''
-  const flush = () => {
-    if (pending) output.write(pending)
-    pending = ''
-  }
-  process.once('exit', flush)
-  return {
-    write(line) {
-      if (!pending) setImmediate(flush)
-      pending += line
-    },
   }
 }
 

@@ -1,9 +1,7 @@
 #!/usr/bin/env node
+import { exitOnOutputError } from './output.ts'
 import { runProgram } from './program.ts'
 
-// A reader such as `head` may close the pipe early, which is no failure.
-process.stdout.on('error', (error: NodeJS.ErrnoException) =>
-  process.exit(error.code === 'EPIPE' ? undefined : 1),
-)
+process.stdout.on('error', exitOnOutputError)
 
 await runProgram(process.argv.slice(2))

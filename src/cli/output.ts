@@ -8,6 +8,11 @@ export function printable(text: string): string {
   )
 }
 
+/** A reader such as `head` may close the pipe early, which is no failure. */
+export function exitOnOutputError(error: NodeJS.ErrnoException): void {
+  process.exit(error.code === 'EPIPE' ? undefined : 1)
+}
+
 export const print = (line = ''): void => console.log(printable(line))
 
 export function printLines(...lines: string[]): void {
