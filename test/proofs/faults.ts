@@ -1,190 +1,130 @@
 // `npm run prove:faults [MOVES] [SEED]`: renames restricted tables through three replicas while things break.
 // Every move goes to a name that has no rules yet, so each one must carry them.
 import { setTimeout as sleep } from 'node:timers/promises'
-import { ok, tablePath } from '../support/client.ts'
 import { seeded } from '../support/random.ts'
-import { startCluster } from './cluster.ts'
+import { awaitHolds } from './fault-run/calls.ts'
+import { startCluster } from './fault-run/cluster.ts'
+import { faultsOf } from './fault-run/fault-list.ts'
+import { RangerPlugin } from './fault-run/ranger-plugin.ts'
+import { readDirectly, readThroughOpa, readThroughRanger } from './fault-run/readers.ts'
+import { restoreAndAdopt } from './fault-run/restore.ts'
+import { createTables, move, requireAllow, sweepOldNames } from './fault-run/tables.ts'
+import { Tally } from './fault-run/tally.ts'
 
 const [wanted = 1000, seed = 1] = process.argv.slice(2).map(Number)
-const TABLES = 6
-const STALL_MS = 90_000
-const LONGEST_RUN_MS = 3_600_000
+const READERS = { direct: readDirectly, opa: readThroughOpa, ranger: readThroughRanger }
+const READ_EVERY_MS = 50
+// The next fault should find renames under way, and a short run should still meet every fault.
+const MOVES_BETWEEN_FAULTS = Math.min(100, wanted / 20)
+const LONGEST_RUN_MS = 600_000 + wanted * 1000
 
 const random = seeded(seed)
 const cluster = await startCluster(random)
-const counts = {
-  moves: 0,
-  'forbidden reads': 0,
-  'lost allows': 0,
-  'holds left open': 0,
-  'replicas that crashed': 0,
-}
-const count = (what, detail = undefined) => {
-  counts[what] = (counts[what] ?? 0) + 1
-  if (detail) console.error(`${what}: ${detail}`)
-}
-const attempt = async (user, call, index = undefined) =>
-  call(await cluster.as(user, index)).catch(() => ({ status: 0, text: 'no answer' }))
-
-/** Asks until `isFinal` likes the answer or patience runs out, and returns the last one. */
-async function insist(
-  user,
-  call,
-  isFinal = ({ status }) => status > 0 && status < 500 && status !== 401,
-  index = undefined,
-) {
-  for (const deadline = Date.now() + STALL_MS; ; await sleep(100)) {
-    const response = await attempt(user, call, index)
-    if (isFinal(response) || Date.now() > deadline) return response
-  }
-}
-const admin = (method, path, body = undefined) => insist('admin', (client) => client.api(method, path, body))
-const nameOf = ({ lane, step }, ahead = 0) => `sales.t${lane}_${step + ahead}`
-
-/** The open holds, once none of them is on this table, or on any. */
-async function awaitHolds(table = undefined) {
-  const marker = table ? `.t${table.lane}_` : '"id"'
-  const isClear = ({ status, text }) => status === 200 && !text.includes(marker)
-  return (await insist('admin', (client) => client.api('GET', '/holds'), isClear)).body.items
-}
-
-async function setUp() {
-  await ok(cluster.direct.createNamespace('sales'))
-  const rule = (spec) => ok(admin('POST', '/rules', spec))
-  await rule({ allow: 'all', namespace: 'lake', to: 'user:etl' })
-  await rule({ allow: 'select', namespace: 'lake', to: ['user:carl', 'user:eve'] })
-  const tables = Array.from({ length: TABLES }, (_, lane) => ({ lane, step: 0 }))
-  for (const each of tables) {
-    each.uuid = (await ok(cluster.direct.create(nameOf(each)))).body.metadata['table-uuid']
-    const table = `lake.${nameOf(each)}`
-    await rule({ allow: 'select', table, to: 'user:ada' })
-    await rule({ deny: 'select', table, to: 'user:carl' })
-    await rule({ filter: "region = 'eu'", table, to: 'user:eve' })
-  }
-  return tables
-}
-
-async function requireAllow(table, index = undefined) {
-  const { status, text } = await insist('ada', (ada) => ada.load(nameOf(table)), undefined, index)
-  if (status === 200) count('allowed reads')
-  else count('lost allows', `${nameOf(table)} answered ${text}`)
-}
-
-async function move(table) {
-  const { status } = await attempt('etl', (etl) => etl.rename(nameOf(table), nameOf(table, 1)))
-  if (status !== 204) {
-    // The request may yet open its hold on a replica that was cut off, so look twice.
-    await sleep(200)
-    await awaitHolds(table)
-    if ((await cluster.direct.uuidAt(nameOf(table, 1))) !== table.uuid)
-      return count('renames refused or undone')
-    await awaitHolds(table)
-    count('moves finished by recovery')
-  } else if ((await cluster.direct.uuidAt(nameOf(table, 1))) !== table.uuid) {
-    throw new Error(`the rename of ${nameOf(table)} answered 204 and did not happen`)
-  }
-  table.step++
-  count('moves')
-  await requireAllow(table)
-}
-
-/** `carl` is denied every table and `eve` has a filter on it, though both may read the whole catalog. */
-async function pry(table) {
-  const name = nameOf(table, random.pick([-1, 0, 1, 1]))
-  const [denied, raw, asked] = await Promise.all([
-    attempt('carl', (carl) => carl.load(name)),
-    attempt('eve', (eve) => eve.load(name)),
-    attempt('eve', (eve) => eve.post(`${tablePath(name)}/auth`, {})),
-  ])
-  const isUnfiltered = asked.status === 200 && asked.body.filter.length === 0
-  for (const hasLeaked of [denied.status === 200, raw.status === 200, isUnfiltered]) {
-    if (hasLeaked) count('forbidden reads', name)
-    else count('restricted reads refused or filtered')
-  }
-  await sleep(50)
-}
-
-/** The store forgets the moves since the backup, so those tables are quarantined until an admin adopts them. */
-async function restore(tables) {
-  await cluster.restore()
-  for (const table of tables) {
-    const isForgotten = ({ status }) => status === 403 || status === 404
-    for (const index of [0, 1, 2]) await insist('ada', (ada) => ada.load(nameOf(table)), isForgotten, index)
-  }
-  await awaitHolds()
-  for (const table of tables) {
-    await insist('etl', (etl) => etl.load(nameOf(table)))
-    const records = (await ok(admin('GET', '/tables?state=all&limit=1000'))).body.items
-    const as = `lake.${nameOf(table)}`
-    const former = records.find(
-      ({ fingerprint, name, state }) => fingerprint === table.uuid && name !== as && state !== 'deleted',
-    )
-    if (former)
-      await ok(admin('POST', `/tables/${former.id}/adopt`, { as })).then(() =>
-        count('tables adopted after the restore'),
-      )
-    await requireAllow(table)
-  }
-}
+const tally = new Tally([
+  'moves',
+  'faults',
+  'forbidden reads',
+  'lost allows',
+  'holds left open',
+  'replicas that crashed',
+])
+const plugin = new RangerPlugin(cluster)
+const run = { cluster, tally, plugin }
+const { counts } = tally
 
 const started = Date.now()
-const hasFailed = () => counts['forbidden reads'] + counts['lost allows'] + cluster.crashes().length > 0
-const repeatWhile = async (condition, work) => {
-  while (condition() && !hasFailed() && Date.now() - started < LONGEST_RUN_MS) await work()
+const seconds = () => Math.round((Date.now() - started) / 1000)
+const mayGoOn = () =>
+  !tally.hasFailed && cluster.crashes().length === 0 && Date.now() - started < LONGEST_RUN_MS
+
+async function repeatWhile(condition, work) {
+  while (condition() && mayGoOn()) await work()
 }
 
-/** Moves tables up to `total`, and for at least one whole round of the faults. */
-async function moveThroughFaults(tables, total) {
-  const names = Object.keys(cluster.faults)
+let isOver = false
+const background = []
+function repeatInBackground(work) {
+  background.push(
+    repeatWhile(() => !isOver, work).catch((error) => tally.fail('errors of the run', error.stack)),
+  )
+}
+
+function startReader(kind, tables) {
+  const check = async (name) => {
+    for (const [what, outcome] of Object.entries(await READERS[kind](run, name))) {
+      if (outcome === 'missing') tally.fail('forbidden reads', `${kind}: ${name} without its ${what}`)
+      else tally.count(`${kind} reads: ${what} ${outcome}`)
+    }
+    tally.count(`${kind} reads`)
+  }
+  repeatInBackground(() =>
+    random
+      .pick(tables)
+      .readAt(random.pick([-1, 0, 1, 1]), check)
+      .then(() => sleep(READ_EVERY_MS)),
+  )
+}
+
+function countFault(name) {
+  tally.count('faults')
+  tally.count(`faults: ${name}`)
+  console.error(`${seconds()} s, ${counts.moves} moves, after: ${name}`)
+}
+
+/** Moves the tables until there are enough moves, and for at least one whole round of the faults. */
+async function moveThroughFaults(tables) {
+  const faults = Object.entries(faultsOf(cluster, plugin, random))
   let injected = 0
-  const isUnderWay = () => counts.moves < total || injected < names.length
+  const isUnderWay = () => counts.moves < wanted || injected < faults.length
   await Promise.all([
-    ...tables.map((table) => repeatWhile(isUnderWay, () => move(table))),
+    ...tables.map((table) => repeatWhile(isUnderWay, () => move(run, table))),
     repeatWhile(isUnderWay, async () => {
-      const name = names[injected % names.length]
-      const before = counts.moves
-      await cluster.faults[name]()
-      count(`fault: ${name}`)
+      const [name, inject] = faults[injected % faults.length]
+      await inject()
       injected++
-      // The next fault should find renames under way.
+      countFault(name)
+      const next = counts.moves + MOVES_BETWEEN_FAULTS
       await repeatWhile(
-        () => counts.moves < Math.min(total, before + wanted / 20),
+        () => isUnderWay() && counts.moves < next,
         () => sleep(50),
       )
-      console.error(`${Math.round((Date.now() - started) / 1000)} s, ${counts.moves} moves, after: ${name}`)
     }),
   ])
 }
 
 try {
-  const tables = await setUp()
-  let isReading = true
-  const readers = [1, 2].map(() =>
-    repeatWhile(
-      () => isReading,
-      () => pry(random.pick(tables)),
-    ),
-  )
+  const tables = await createTables(cluster)
+  repeatInBackground(async () => (await plugin.poll()) && tally.count('Ranger documents activated'))
+  startReader('direct', tables)
   await cluster.backUp()
   await Promise.all(
     tables.map((table) =>
       repeatWhile(
         () => table.step < 3,
-        () => move(table),
+        () => move(run, table),
       ),
     ),
   )
-  await restore(tables)
-  count('fault: Postgres restored from a backup')
-  await moveThroughFaults(tables, wanted)
-  isReading = false
-  await Promise.all(readers)
+  await restoreAndAdopt(run, tables)
+  countFault('Postgres restored from a backup')
 
-  for (const output of cluster.crashes()) count('replicas that crashed', output)
-  for (const hold of await awaitHolds()) count('holds left open', hold.description)
-  for (const table of tables) for (const index of [0, 1, 2]) await requireAllow(table, index)
+  // Not sooner: a restore takes rules away from a table that an engine has already loaded.
+  startReader('opa', tables)
+  startReader('ranger', tables)
+  repeatInBackground(() => sweepOldNames(run, tables))
+  await moveThroughFaults(tables)
+  isOver = true
+  await Promise.all(background)
+
+  for (const output of cluster.crashes()) tally.fail('replicas that crashed', output)
+  for (const hold of await awaitHolds(cluster)) tally.fail('holds left open', hold.description)
+  for (const table of tables) for (const replica of cluster.replicas) await requireAllow(run, table, replica)
+  // A reader that was always turned away has checked nothing.
+  for (const kind of Object.keys(READERS))
+    if (!counts[`${kind} reads: mask enforced`]) tally.fail('readers that were never served', kind)
 } finally {
+  isOver = true
   await cluster.stop()
-  console.table({ ...counts, seconds: Math.round((Date.now() - started) / 1000) })
+  tally.print({ seconds: seconds() })
 }
-process.exit(hasFailed() || counts['holds left open'] > 0 || counts.moves < wanted ? 1 : 0)
+process.exit(tally.hasFailed || counts.moves < wanted ? 1 : 0)
