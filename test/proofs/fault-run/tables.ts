@@ -35,7 +35,7 @@ export async function createTables(cluster) {
   await ok(cluster.direct.createNamespace('sales'))
   const rule = (spec) => ok(admin(cluster, 'POST', '/rules', spec))
   await rule({ allow: 'all', namespace: 'lake', to: 'user:etl' })
-  await rule({ allow: 'select', namespace: 'lake', to: ['user:carl', 'user:eve'] })
+  await rule({ allow: 'select', namespace: 'lake', to: ['user:carl', 'user:eve', 'engine:opa', 'engine:ranger'] })
   const tables = Array.from({ length: TABLES }, (_, lane) => new MovingTable(lane))
   for (const each of tables) {
     each.uuid = (await ok(cluster.direct.create(each.name()))).body.metadata['table-uuid']
@@ -82,9 +82,11 @@ export async function sweepOldNames({ cluster, tally }, tables) {
     !allow && oldest.some(([stem, step]) => table.startsWith(stem) && Number(table.slice(stem.length)) < step)
   await sleep(COOLDOWN_MS)
   const { rules } = (await ok(admin(cluster, 'GET', '/policy'))).body
-  await pLimit(DELETIONS_AT_ONCE).map(rules.filter(isOld), async ({ id }) => {
+  const remove = async ({ id }) => {
     const path = `/rules/${encodeURIComponent(id)}`
     const { status } = await attempt(cluster, 'admin', (client) => client.api('DELETE', path))
     if (status === 204) tally.count('rules deleted from old names')
-  })
+  }
+  const limit = pLimit(DELETIONS_AT_ONCE)
+  await Promise.all(rules.filter(isOld).map((rule) => limit(remove, rule)))
 }
