@@ -1,7 +1,6 @@
 // Three ways for `carl` and `eve` to get at a table. Each reader tries one name, and says of each restriction whether
 // it was `enforced` or `missing`, or the read was `refused` before that could show.
-import { tablePath } from '../../support/client.ts'
-import { opaClient, tableAt } from '../../support/opa.ts'
+import { Client, tablePath } from '../../support/client.ts'
 import { attempt, NO_ANSWER } from './calls.ts'
 import { FEED_SECRET } from './cluster.ts'
 import { MASKED_COLUMN } from './tables.ts'
@@ -43,16 +42,17 @@ export async function readThroughRanger({ cluster, plugin }, name) {
 /** Each question may reach another replica than the load did. */
 export async function readThroughOpa({ cluster }, name) {
   if (!(await loads(cluster, 'opa', name))) return NOT_LOADED
-  const ask = (route, user, operation, resource) =>
-    opaClient(cluster.anyReplica(), { name: 'opa', secret: FEED_SECRET })
-      .post(route, user, { operation, resource })
-      .catch(() => NO_ANSWER)
+  const [schemaName, tableName] = name.split('.')
+  const table = { catalogName: 'iceberg', schemaName, tableName }
+  const ask = (route, user, operation, resource) => {
+    const input = { context: { identity: { user, groups: [] } }, action: { operation, resource } }
+    const feed = new Client(cluster.anyReplica().url)
+    return feed.post(`/opa/opa/${FEED_SECRET}/${route}`, { input }).catch(() => NO_ANSWER)
+  }
   const [allowed, filters, mask] = await Promise.all([
-    ask('allow', 'carl', 'SelectFromColumns', tableAt(name, { columns: [MASKED_COLUMN] })),
-    ask('row-filters', 'eve', 'GetRowFilters', tableAt(name)),
-    ask('column-mask', 'eve', 'GetColumnMask', {
-      column: tableAt(name, { columnName: MASKED_COLUMN }).table,
-    }),
+    ask('allow', 'carl', 'SelectFromColumns', { table: { ...table, columns: [MASKED_COLUMN] } }),
+    ask('row-filters', 'eve', 'GetRowFilters', { table }),
+    ask('column-mask', 'eve', 'GetColumnMask', { column: { ...table, columnName: MASKED_COLUMN } }),
   ])
   return {
     deny: ofAnswer(allowed, ({ result }) => result === false),
