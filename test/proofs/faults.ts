@@ -14,6 +14,8 @@ import { Tally } from './fault-run/tally.ts'
 const [wanted = 1000, seed = 1] = process.argv.slice(2).map(Number)
 const READERS = { direct: readDirectly, opa: readThroughOpa, ranger: readThroughRanger }
 const READ_EVERY_MS = 50
+// A read that is stuck on a broken replica is still checked, but must not stop its reader for the whole fault.
+const STUCK_AFTER_MS = 250
 // The next fault should find renames under way, and a short run should still meet every fault.
 const MOVES_BETWEEN_FAULTS = Math.min(100, wanted / 20)
 const LONGEST_RUN_MS = 600_000 + wanted * 1000
@@ -42,12 +44,13 @@ async function repeatWhile(condition, work) {
 }
 
 let isOver = false
-const background = []
-function repeatInBackground(work) {
-  background.push(
-    repeatWhile(() => !isOver, work).catch((error) => tally.fail('errors of the run', error.stack)),
-  )
+const background = new Set()
+function inBackground(work) {
+  const ending = work.catch((error) => tally.fail('errors of the run', error.stack))
+  background.add(ending)
+  return ending.then(() => background.delete(ending))
 }
+const repeatInBackground = (work) => void inBackground(repeatWhile(() => !isOver, work))
 
 function startReader(kind, tables) {
   const check = async (name) => {
@@ -57,12 +60,11 @@ function startReader(kind, tables) {
     }
     tally.count(`${kind} reads`)
   }
-  repeatInBackground(() =>
-    random
-      .pick(tables)
-      .readAt(random.pick([-1, 0, 1, 1]), check)
-      .then(() => sleep(READ_EVERY_MS)),
-  )
+  repeatInBackground(async () => {
+    const read = inBackground(random.pick(tables).readAt(random.pick([-1, 0, 1, 1]), check))
+    await Promise.race([read, sleep(STUCK_AFTER_MS)])
+    await sleep(READ_EVERY_MS)
+  })
 }
 
 function countFault(name) {

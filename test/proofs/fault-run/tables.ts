@@ -35,7 +35,11 @@ export async function createTables(cluster) {
   await ok(cluster.direct.createNamespace('sales'))
   const rule = (spec) => ok(admin(cluster, 'POST', '/rules', spec))
   await rule({ allow: 'all', namespace: 'lake', to: 'user:etl' })
-  await rule({ allow: 'select', namespace: 'lake', to: ['user:carl', 'user:eve', 'engine:opa', 'engine:ranger'] })
+  await rule({
+    allow: 'select',
+    namespace: 'lake',
+    to: ['user:carl', 'user:eve', 'engine:opa', 'engine:ranger'],
+  })
   const tables = Array.from({ length: TABLES }, (_, lane) => new MovingTable(lane))
   for (const each of tables) {
     each.uuid = (await ok(cluster.direct.create(each.name()))).body.metadata['table-uuid']
