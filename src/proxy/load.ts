@@ -42,5 +42,6 @@ export function tableExists(call: Call): Promise<Answer> {
 export function reportMetrics(call: Call): Promise<Answer> {
   parseJson(call.body)
   call.requester.require('select', tableOf(call))
-  return relay(call)
+  // One follows each scan, and changes no table, so it is not worth a connection of its own.
+  return relay(call, { isRead: true })
 }

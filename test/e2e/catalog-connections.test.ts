@@ -1,6 +1,6 @@
 // What a client sees when a connection to the catalog is closed under Holdfast, or cannot be made.
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
-import { COLUMNS, ok } from '../support/client.ts'
+import { COLUMNS, ok, tablePath } from '../support/client.ts'
 import { startClosingRelay } from '../support/closing-relay.ts'
 import { useLab } from '../support/lab.ts'
 import { failure } from '../support/relay.ts'
@@ -70,6 +70,14 @@ test('a read that loses a new connection too is given up', async () => {
 
   expect((await lab.ada.load(from)).status).toBe(502)
   expect(lab.relay.seen(/^GET/)).toHaveLength(2)
+})
+
+test('a metrics report is sent again, as a read is', async () => {
+  const { from } = await restrictedTable(lab)
+  lab.relay.on(/metrics$/, () => ({ status: 204, body: '' }))
+  lab.relay.once(/metrics$/, () => 'hang up')
+
+  expect((await lab.ada.post(`${tablePath(from)}/metrics`, {})).status).toBe(204)
 })
 
 test('a write whose connection is lost is not sent again', async () => {
