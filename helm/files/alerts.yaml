@@ -60,6 +60,16 @@ groups:
         expr: sum by (namespace, job) (increase(holdfast_redis_failures_total[10m])) > 0
         labels: { severity: info }
         annotations: { summary: "Changes are being ordered without Redis." }
+      - alert: HoldfastKeysStale
+        expr: max by (namespace, job, issuer) (holdfast_stale_keys_seconds) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations: { summary: "Tokens of {{ $labels.issuer }} are being checked with its last known keys." }
+      - alert: HoldfastLogDropping
+        expr: increase(holdfast_log_dropped_total[10m]) > 0
+        labels: { severity: warning }
+        annotations:
+          { summary: "Nothing reads the log of {{ $labels.instance }}, so decisions go unrecorded." }
       - alert: HoldfastShedding
         expr: sum by (namespace, job, limit) (rate(holdfast_shed_total[5m])) > 0
         for: 10m
