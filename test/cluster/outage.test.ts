@@ -116,7 +116,7 @@ describe('without the store, OPA', () => {
     const scene = await masked(OUTAGE)
     const { lab, table, opa } = scene
     await lab.rule({ allow: 'select', table: `lake.${table}`, to: 'user:ada' })
-    await lab.rule({ mask: 'nullify', table: `lake.${table}`, columns: '*ssn', to: 'user:ada' })
+    await lab.rule({ mask: 'nullify', namespace: 'lake', columns: '*ssn', to: 'user:ada' })
     const ask = (user, resource) => opa.post('allow', user, { operation: 'SelectFromColumns', resource })
     const raw = [tableAt(`${table}$files`, { columns: [] }), tableAt(table, { columns: ['$path'] })]
     for (const resource of raw) expect((await ask('ada', resource)).body.result).toBe(true)

@@ -5,9 +5,9 @@ import { startPostgres } from '../../../peers/postgres.ts'
 import { Child, freePorts, run, scratchFolder } from '../../../peers/process.ts'
 import { startRedis } from '../../../peers/redis.ts'
 import { startReferenceCatalog } from '../../../peers/reference-catalog.ts'
+import { startTcpRelay } from '../../../peers/tcp-relay.ts'
 import { Client } from '../../support/client.ts'
 import { startRelay } from '../../support/relay.ts'
-import { startTcpRelay } from '../../support/tcp-relay.ts'
 import { startProvider } from './provider.ts'
 
 const PROGRAM = join(import.meta.dirname, '../../../dist/cli/main.js')
@@ -30,7 +30,7 @@ function settingsFor({ redis, relay, provider: { issuer } }) {
     auth: { issuers: [{ issuer, audience: 'holdfast', jwksUri: issuer }] },
     access: { admin: 'user:admin' },
     engines: [engine('opa'), { ...engine('ranger'), pollHold: '1s', liveFor: '3s' }],
-    replicas: { lease: `${LEASE_MS}ms` },
+    replicas: { lease: `${LEASE_MS}ms`, outage: `${5 * LEASE_MS}ms` },
     // Longer than any fault: a rename that lands after its hold was released needs an admin.
     holds: { doubt: `${2 * LEASE_MS}ms`, cooldown: `${COOLDOWN_MS}ms` },
     log: { decisions: 'none' },

@@ -5,8 +5,9 @@ import { LEASE_MS } from './cluster.ts'
 
 const OUTAGE_MS = 2000
 const PAST_THE_LEASE_MS = LEASE_MS * 1.5
+const PAST_THE_TICKET_MS = LEASE_MS * 3
 
-export function faultsOf({ anyReplica, postgres, redis, relay, provider }, plugin, random) {
+export function faultsOf({ anyReplica, replicas, postgres, redis, relay, provider }, plugin, random) {
   const replace = async (signal) => {
     const replica = anyReplica()
     await replica.stop(signal)
@@ -30,13 +31,12 @@ export function faultsOf({ anyReplica, postgres, redis, relay, provider }, plugi
         PAST_THE_LEASE_MS,
       )
     },
-    async 'a replica cut off from Postgres alone, past its lease'() {
+    'a replica cut off from Postgres alone, past its lease and its ticket'() {
       const { toPostgres } = anyReplica()
-      toPostgres.silence()
-      await sleep(PAST_THE_LEASE_MS)
-      // When the network returns, the connections that it lost are reset.
-      toPostgres.refuse()
-      toPostgres.restore()
+      return interrupt(toPostgres.silence, toPostgres.restore, PAST_THE_TICKET_MS)
+    },
+    'Postgres failed over, leaving silent connections'() {
+      for (const { toPostgres } of replicas) toPostgres.failOver()
     },
     async 'Redis flushed'() {
       const client = new Redis(redis.url)
