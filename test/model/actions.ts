@@ -1,8 +1,9 @@
-// What can happen to the tables. Each action chooses its arguments from the model, and gives undefined if it
+// What can happen to the tables and views. Each action chooses its arguments from the model, and gives undefined if it
 // cannot apply. `run` takes the replica to go through.
-import { COLUMNS } from '../support/client.ts'
+import { COLUMNS, ok, tablePath } from '../support/client.ts'
 import { adopt, recordAt } from '../support/identity.ts'
 import { unique } from '../support/lab.ts'
+import { currentFields, look } from './catalog.ts'
 
 const TEXT_COLUMNS = ['email', 'region', 'contact', 'area']
 const isText = ({ type }) => type === 'string'
@@ -13,32 +14,42 @@ const withTable = (choose) => (world) => {
 }
 const freeName = ({ random, names, model }) => random.pick(names.filter((name) => !model.at(name)))
 
-const rename = (from, to) => ({
-  label: `rename ${from} to ${to}`,
+const rename = ({ kind, name: from }, to) => ({
+  label: `rename ${kind} ${from} to ${to}`,
   isRename: true,
-  run: ({ etl }) => etl.rename(from, to),
+  run: ({ etl }) => etl.rename(from, to, { kind }),
   from,
   to,
+  arrivesAt: to,
 })
-const create = (name) => ({
-  label: `create ${name}`,
-  run: ({ etl }) => etl.create(name, { columns: COLUMNS }),
+const create = (name, kind = 'table') => ({
+  label: `create ${kind} ${name}`,
+  run: ({ etl }) => (kind === 'view' ? etl.createView(name) : etl.create(name, { columns: COLUMNS })),
+  arrivesAt: name,
 })
-const drop = (name) => ({ label: `drop ${name}`, run: ({ etl }) => etl.drop(name) })
+const drop = ({ kind, name }) => ({ label: `drop ${kind} ${name}`, run: ({ etl }) => etl.drop(name, kind) })
 
-function alter({ name }, label, edit) {
+/** A view's columns change when it is replaced by a new version. */
+function schemaUpdates(metadata, schema) {
+  const addSchema = { action: 'add-schema', schema }
+  if (!metadata.versions) return [addSchema, { action: 'set-current-schema', 'schema-id': -1 }]
+  const version = { ...metadata.versions[0], 'timestamp-ms': Date.now(), 'schema-id': -1 }
+  return [
+    addSchema,
+    { action: 'add-view-version', 'view-version': version },
+    { action: 'set-current-view-version', 'view-version-id': -1 },
+  ]
+}
+
+function alter({ kind, name }, label, edit) {
   return {
-    label: `${label} in ${name}`,
+    label: `${label} in ${kind} ${name}`,
     async run({ etl }, { direct }) {
-      const { metadata } = (await direct.load(name)).body
-      const { fields } = metadata.schemas.find(
-        (schema) => schema['schema-id'] === metadata['current-schema-id'],
-      )
-      const schema = { type: 'struct', fields: edit(fields, metadata['last-column-id'] + 1) }
-      return etl.commit(name, [
-        { action: 'add-schema', schema },
-        { action: 'set-current-schema', 'schema-id': -1 },
-      ])
+      const { metadata } = (await direct.load(name, kind)).body
+      const fields = currentFields(metadata)
+      const lastId = metadata['last-column-id'] ?? Math.max(...fields.map(({ id }) => id))
+      const updates = schemaUpdates(metadata, { type: 'struct', fields: edit(fields, lastId + 1) })
+      return etl.post(tablePath(name, kind), { requirements: [], updates })
     },
   }
 }
@@ -63,11 +74,9 @@ function restrict(table, kind, column, mask = 'hash') {
       const response = await admin.api('POST', '/rules', { id, table: `lake.${name}`, ...spec })
       if (response.status !== 201) return response
       // During another change, the table or its column may have left the name already.
-      const { metadata } = (await direct.load(name)).body
-      const schema = metadata?.schemas.find((each) => each['schema-id'] === metadata['current-schema-id'])
-      const field = kind === 'deny' ? undefined : schema?.fields.find((each) => each.name === column.name)?.id
-      if (metadata?.['table-uuid'] === uuid && (kind === 'deny' || field))
-        table.restrictions.push({ id, kind, field })
+      const found = await look(direct, name, table.kind)
+      const field = kind === 'deny' ? undefined : found?.fields.find((each) => each.name === column.name)?.id
+      if (found?.uuid === uuid && (kind === 'deny' || field)) table.restrictions.push({ id, kind, field })
       return response
     },
   }
@@ -76,14 +85,14 @@ function restrict(table, kind, column, mask = 'hash') {
 function grant(table) {
   return {
     label: `allow on ${table.name}`,
-    async run({ admin, ada }) {
-      table.wasGranted = true
+    async run({ admin, ada }, { model }) {
+      for (const covered of model.inAnyCaseAt(table.name)) covered.wasGranted = true
       const response = await admin.api('POST', '/rules', {
         allow: 'select',
         table: `lake.${table.name}`,
         to: 'user:ada',
       })
-      table.mustRead ||= (await ada.uuidAt(table.name)) === table.uuid
+      table.mustRead ||= (await look(ada, table.name, table.kind))?.uuid === table.uuid
       return response
     },
   }
@@ -94,7 +103,7 @@ function lift(restriction) {
     label: `lift ${restriction.id}`,
     async run({ admin }, { model }) {
       model.lift(restriction)
-      const { rules } = (await admin.api('GET', '/policy')).body
+      const { rules } = (await ok(admin.api('GET', '/policy'))).body
       const lineage = rules.filter((rule) => (rule.copiedFrom ?? rule.id) === restriction.id)
       for (const { id } of lineage) await admin.api('DELETE', `/rules/${encodeURIComponent(id)}`)
       return { status: 204 }
@@ -120,11 +129,12 @@ function adoption(table) {
   return { label: `adopt ${name}`, run: (replica) => adopt(replica, formerRecord, name) }
 }
 
-const anyRename = withTable((world, { name }) =>
-  rename(name, freeName(world) ?? world.random.pick(world.names)),
+const anyRename = withTable((world, table) =>
+  rename(table, freeName(world) ?? world.random.pick(world.names)),
 )
-const anyCreate = (world) => freeName(world) && create(freeName(world))
-const anyDrop = withTable((_, { name }) => drop(name))
+const anyCreate = (world) =>
+  freeName(world) && create(freeName(world), world.random.pick(['table', 'table', 'view']))
+const anyDrop = withTable((_, table) => drop(table))
 const anyColumnChange = withTable(({ random }, table) => {
   const [from, to] = [random.pick(table.fields.filter(isText))?.name, random.pick(TEXT_COLUMNS)]
   const choice = random.below(5)
@@ -137,13 +147,13 @@ const anyColumnChange = withTable(({ random }, table) => {
     { id, name: to, type: 'string', required: false },
   ])
 })
-const anySwap = withTable((world, { name }) => {
-  const [other, spare] = [world.random.pick(world.model.present).name, freeName(world)]
-  return spare && other !== name
-    ? [rename(name, spare), rename(other, name), rename(spare, other)]
+const anySwap = withTable((world, table) => {
+  const [other, spare] = [world.random.pick(world.model.present), freeName(world)]
+  return spare && other !== table
+    ? [rename(table, spare), rename(other, table.name), rename({ ...table, name: spare }, other.name)]
     : undefined
 })
-const anyRestriction = withTable(({ random }, table) => {
+export const anyRestriction = withTable(({ random }, table) => {
   const column = random.pick(table.fields.filter(isText))
   return restrict(
     table,
@@ -159,7 +169,7 @@ const anyLift = withTable(({ random }, { restrictions }) => {
 
 export const ACTIONS = { rename, create, drop, renameColumn, restrict, grant }
 
-/** Repeats make an action likelier. These take a hold, and so can be interrupted. */
+/** Repeats make an action likelier. Most of these take a hold, and so can be interrupted. */
 export const HELD = [
   anyRename,
   anyRename,

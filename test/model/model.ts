@@ -1,13 +1,16 @@
 // What the promises require, stated about tables and knowing nothing of how rules are carried. The catalog
-// says where each table is; the model says who must not, and who must, be able to read it.
+// says where each table is; the model says who must not, and who must, be able to read it. A view counts as a table.
 
 /** `carl` is denied everything in the vault by a pattern, which no rename can copy. */
 const VAULT = { id: 'vault', kind: 'deny' }
 
+/** Rules ignore case, though the catalog does not. */
+const fold = (name) => name.toLowerCase()
+
 export class Model {
-  /** By uuid: `name` (undefined once dropped), `fields`, `restrictions`, `wasGranted`, `mustRead`, `hasStrayed`. */
+  /** By uuid: `kind`, `name` (undefined once dropped), `fields`, `restrictions`, `wasGranted`, `mustRead`, `hasStrayed`. */
   tables = new Map()
-  /** The restrictions that a table left on a name, with column names in place of field ids. */
+  /** The restrictions that a table left on a name in any case, with column names in place of field ids. */
   dormant = new Map()
 
   constructor(vault) {
@@ -22,7 +25,12 @@ export class Model {
     return this.present.find((table) => table.name === name)
   }
 
-  /** `found` lists the catalog's tables as `{uuid, name, fields}`. `isBehindProxy` says how they got there. */
+  /** The tables that a rule on this name covers. */
+  inAnyCaseAt(name) {
+    return this.present.filter((table) => fold(table.name) === fold(name))
+  }
+
+  /** `found` lists the catalog's tables as `{uuid, kind, name, fields}`. `isBehindProxy` says how they got there. */
   observe(found, isBehindProxy) {
     for (const table of this.present) {
       const now = found.find(({ uuid }) => uuid === table.uuid)
@@ -33,11 +41,11 @@ export class Model {
       this.leave(table)
       table.name = undefined
     }
-    for (const { uuid, name, fields } of found) {
+    for (const { uuid, kind, name, fields } of found) {
       const known = this.tables.get(uuid)
       const table = known ?? { uuid, restrictions: [], wasGranted: false, mustRead: false, hasStrayed: false }
       const hasArrived = table.name !== name
-      this.tables.set(uuid, Object.assign(table, { name, fields }))
+      this.tables.set(uuid, Object.assign(table, { kind, name, fields }))
       if (hasArrived && !(known && isBehindProxy)) this.arrive(table)
     }
   }
@@ -62,13 +70,13 @@ export class Model {
     const left = restrictions
       .filter((each) => each !== VAULT && !hasStrayed)
       .map(({ id, kind, field }) => ({ id, kind, column: fields.find((each) => each.id === field)?.name }))
-    this.dormant.set(name, left)
+    this.dormant.set(fold(name), left)
   }
 
   arrive(table) {
     if (table.name.startsWith(this.vault) && !table.restrictions.includes(VAULT))
       table.restrictions.push(VAULT)
-    for (const { id, kind, column } of this.dormant.get(table.name) ?? []) {
+    for (const { id, kind, column } of this.dormant.get(fold(table.name)) ?? []) {
       const field = table.fields.find(({ name }) => name === column)?.id
       const isNew = !table.restrictions.some((each) => each.id === id)
       if (isNew && (kind === 'deny' || field)) table.restrictions.push({ id, kind, field })

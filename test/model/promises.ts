@@ -2,22 +2,19 @@
 // read everything else, so a restriction that fails to follow shows. `ada` has only allows on single tables.
 import { expect } from 'vitest'
 import { tablePath } from '../support/client.ts'
+import { KINDS, look } from './catalog.ts'
+import { checkRewrites } from './engines.ts'
+
+export async function allowEveryone(lab) {
+  await lab.rule({ allow: 'all', namespace: 'lake', to: ['user:etl', 'engine:trino'] })
+  await lab.rule({ allow: 'select', namespace: 'lake', to: ['user:carl', 'user:eve'] })
+}
 
 /** P1 and P3, which hold at every moment. */
-export async function checkSafety({ model, names, engine }, { carl, eve, ada, trino }) {
-  const served = async (client, name) => {
-    const uuid = await client.uuidAt(name)
-    // A table that the model has yet to see is one that is being created.
-    return uuid && (model.tables.get(uuid) ?? { restrictions: [], wasGranted: false })
-  }
+export async function checkSafety({ model, names, rig }, replica) {
   const checks = names.flatMap((name) => [
-    served(carl, name).then((table) => expect(ofKind(table, 'deny'), `P1: carl loaded ${name}`).toEqual([])),
-    served(eve, name).then((table) =>
-      expect(ofKind(table, 'mask', 'filter'), `P1: eve loaded ${name}`).toEqual([]),
-    ),
-    served(ada, name).then((table) => expect(table?.wasGranted, `P3: ada loaded ${name}`).not.toBe(false)),
-    served(trino, name).then((table) => table && checkEngine(table, name, engine.document)),
-    eve
+    ...KINDS.flatMap((kind) => checkLoads(model, rig, replica, name, kind)),
+    replica.eve
       .post(`${tablePath(name)}/auth`, {})
       .then(({ status, body }) => status === 200 && checkPlan(model, name, body)),
   ])
@@ -26,40 +23,29 @@ export async function checkSafety({ model, names, engine }, { carl, eve, ada, tr
 
 /** P2, which holds whenever no change is under way. */
 export async function checkAllows({ model }, { ada }) {
-  for (const { name } of model.present.filter(({ mustRead }) => mustRead))
-    expect((await ada.load(name)).error, `P2: ada cannot load ${name}`).toBeUndefined()
+  for (const { name, kind } of model.present.filter(({ mustRead }) => mustRead))
+    expect((await ada.load(name, kind)).error, `P2: ada cannot load ${name}`).toBeUndefined()
 }
 
 const ofKind = (table, ...kinds) => table?.restrictions.filter(({ kind }) => kinds.includes(kind)) ?? []
 
-function checkPlan(model, name, { filter, columnMasking, holdfast }) {
-  for (const { id, kind, field } of ofKind(model.tables.get(holdfast.tableUuid), 'mask', 'filter')) {
-    const column = holdfast.fields.find((each) => each.id === field)?.name
-    const about = `P1: ${kind} ${id} is not on column ${column} of ${name}`
-    if (kind === 'mask' && column) expect(columnMasking, about).toHaveProperty(column)
-    // A filter that names no column lets no row through.
-    const applies = (text) =>
-      text.includes(`"${column}"`) || !holdfast.fields.some((each) => text.includes(`"${each.name}"`))
-    if (kind === 'filter') expect(filter.some(applies), `${about}: ${filter}`).toBe(true)
+function checkLoads(model, rig, { carl, eve, ada, trino }, name, kind) {
+  const served = async (client) => {
+    const found = await look(client, name, kind)
+    // A table that the model has yet to see is one that is being created.
+    return found && (model.tables.get(found.uuid) ?? { ...found, restrictions: [], wasGranted: false })
   }
+  return [
+    served(carl).then((table) => expect(ofKind(table, 'deny'), `P1: carl loaded ${name}`).toEqual([])),
+    served(eve).then((table) =>
+      expect(ofKind(table, 'mask', 'filter'), `P1: eve loaded ${name}`).toEqual([]),
+    ),
+    served(ada).then((table) => expect(table?.wasGranted, `P3: ada loaded ${name}`).not.toBe(false)),
+    served(trino).then((table) => table && rig.checkEngine(table, name)),
+  ]
 }
 
-/** An engine that is given a table checks its users against the last document that it downloaded. */
-function checkEngine(table, name, { policies }) {
-  const [schema, leaf] = name.split('.')
-  const covers = (resource, value) => resource?.values.some((each) => each === value || each === '*')
-  const covering = policies.filter(
-    ({ resources }) => covers(resources.schema, schema) && covers(resources.table, leaf),
-  )
-  const has = (items, user) =>
-    covering.some((policy) => policy[items]?.some(({ users }) => users?.includes(user)))
-  for (const { id, kind, field } of table.restrictions) {
-    if (kind === 'mask' && !table.fields.some((each) => each.id === field)) continue
-    const isKnown =
-      kind === 'deny'
-        ? has('denyPolicyItems', 'carl')
-        : has(kind === 'mask' ? 'dataMaskPolicyItems' : 'rowFilterPolicyItems', 'eve') ||
-          has('denyPolicyItems', 'eve')
-    expect(isKnown, `P1: the engine loaded ${name} without ${kind} ${id}`).toBe(true)
-  }
+function checkPlan(model, name, { filter, columnMasking, holdfast }) {
+  const restrictions = ofKind(model.tables.get(holdfast.tableUuid), 'mask', 'filter')
+  checkRewrites({ restrictions, fields: holdfast.fields }, name, Object.keys(columnMasking ?? {}), filter)
 }

@@ -4,6 +4,8 @@ import { AsyncLocalStorage } from 'node:async_hooks'
 import { subscribe } from 'node:diagnostics_channel'
 import { recoverHolds } from '../../src/reconcile/recover-holds.ts'
 import { SteppedEngine, TRINO } from '../support/engine.ts'
+import { checkRangerFeed } from './engines.ts'
+import { allowEveryone } from './promises.ts'
 
 const PATIENT_MS = 60_000
 const IMPATIENT_MS = 50
@@ -28,11 +30,14 @@ export class Rig {
   }
 
   async start() {
-    await this.lab.rule({ allow: 'all', namespace: 'lake', to: ['user:etl', 'engine:trino'] })
-    await this.lab.rule({ allow: 'select', namespace: 'lake', to: ['user:carl', 'user:eve'] })
+    await allowEveryone(this.lab)
     await this.engine.catchUp()
     await this.startDriver()
     return this
+  }
+
+  checkEngine(table, name) {
+    checkRangerFeed(this.engine.document, table, name)
   }
 
   /** Runs `work` while the engine polls or, if it lags, while nothing waits long for it. */

@@ -1,7 +1,8 @@
-// Four names in two namespaces, the model of what is at them, and one step at a time.
+// Five names in two namespaces, two of which differ only by case, the model of what is at them, and one step at a time.
 import { expect } from 'vitest'
 import { ok } from '../support/client.ts'
 import { unique } from '../support/lab.ts'
+import { KINDS, look } from './catalog.ts'
 import { Model } from './model.ts'
 import { checkAllows, checkSafety } from './promises.ts'
 
@@ -13,8 +14,8 @@ export class World {
 
   constructor(rig, random = undefined) {
     const [open, vault] = [unique('open'), unique('vault')]
-    Object.assign(this, { rig, random, open, vault, engine: rig.engine, direct: rig.lab.direct })
-    this.names = [`${open}.a`, `${open}.b`, `${open}.c`, `${vault}.a`]
+    Object.assign(this, { rig, random, open, vault, direct: rig.lab.direct })
+    this.names = [`${open}.a`, `${open}.b`, `${open}.c`, `${vault}.a`, `${open}.A`]
     this.model = new Model(vault)
   }
 
@@ -36,7 +37,7 @@ export class World {
    */
   async step(action, { fault = undefined, step = 0, rival = undefined, isEngineLagging = false } = {}) {
     this.history.push(`${action.label}${isEngineLagging ? ', engine lagging' : ''}`)
-    try {
+    return this.explaining(async () => {
       const before = await this.state()
       const outcome = await this.rig.withEngine(isEngineLagging, () =>
         this.perform(action, fault, step, rival),
@@ -55,9 +56,18 @@ export class World {
         expect(await this.state(), 'P4: a refused rename changed something').toEqual(before)
       if (action.to && status === 204 && !outcome.hadRival)
         expect(this.model.at(action.to), 'P4: the rename did not happen').toBeDefined()
+      if (action.arrivesAt && status < 300 && isAlone)
+        expect(this.model.inAnyCaseAt(action.arrivesAt), 'two names differ only by case').toHaveLength(1)
       await checkSafety(this, this.history.length % 4 < 2 ? this.rig.driver : this.rig.witness)
       for (const replica of [this.rig.driver, this.rig.witness]) await checkAllows(this, replica)
       return outcome
+    })
+  }
+
+  /** Adds the steps so far to any failure of `work`. */
+  async explaining(work) {
+    try {
+      return await work()
     } catch (error) {
       error.message += `\n\nafter:\n${this.history.join('\n')}\n`
       throw error
@@ -100,18 +110,16 @@ export class World {
   }
 
   async observe(isBehindProxy) {
-    const loaded = await Promise.all(this.names.map((name) => this.direct.load(name)))
-    const found = loaded.flatMap(({ body: { metadata } }, index) => {
-      const schema = metadata?.schemas.find((each) => each['schema-id'] === metadata['current-schema-id'])
-      return schema ? [{ uuid: metadata['table-uuid'], name: this.names[index], fields: schema.fields }] : []
-    })
-    this.model.observe(found, isBehindProxy)
+    const looks = this.names.flatMap((name) => KINDS.map((kind) => look(this.direct, name, kind)))
+    this.model.observe((await Promise.all(looks)).filter(Boolean), isBehindProxy)
   }
 
   /** The tables and their rules. Allows on an empty name are left out: any look at it may sweep them away. */
   async state() {
     const isOurs = ({ table = '', allow }) =>
-      this.names.some((name) => table === `lake.${name}` && (!allow || this.model.at(name)))
+      this.names.some(
+        (name) => table === `lake.${name}` && (!allow || this.model.inAnyCaseAt(name).length > 0),
+      )
     return {
       tables: this.model.present.map(({ uuid, name, fields }) => ({ uuid, name, fields })),
       rules: (await this.rig.lab.policy()).rules.filter(isOurs),
