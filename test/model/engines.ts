@@ -15,10 +15,11 @@ export function checkRewrites({ restrictions, fields }, name, masked, filters) {
   }
 }
 
-/** A Ranger plugin checks its users against the last document that it downloaded. */
+/** A Ranger plugin checks its users against the last document that it downloaded, and ignores case. */
 export function checkRangerFeed({ policies }, table, name) {
   const [schema, leaf] = name.toLowerCase().split('.')
-  const covers = (resource, value) => resource?.values.some((each) => each === value || each === '*')
+  const covers = (resource, value) =>
+    resource?.values.some((each) => ['*', value].includes(each.toLowerCase()))
   const covering = policies.filter(
     ({ resources }) => covers(resources.schema, schema) && covers(resources.table, leaf),
   )
