@@ -1,7 +1,7 @@
 // A writer and a replica that can be cut off from Postgres, with a Redis of their own to go wrong.
 import { rmSync } from 'node:fs'
 import { Redis } from 'ioredis'
-import { expect, onTestFinished } from 'vitest'
+import { expect, onTestFinished, vi } from 'vitest'
 import { scratchFolder } from '../../peers/process.ts'
 import { startRedis } from '../../peers/redis.ts'
 import { startTcpRelay } from '../../peers/tcp-relay.ts'
@@ -45,8 +45,8 @@ async function replicate(from, to) {
   await command(to, 'replicaof', 'no', 'one')
 }
 
-/** `lab` is the writer. `settings` are the lab's, and should have `replicas.outage`. */
-export async function startPartition(settings) {
+/** `lab` is the writer. `settings` are the lab's, and should have `replicas.outage`. `remote` also gets `overrides`. */
+export async function startPartition(settings, overrides = {}) {
   const stops = []
   // Registered first, so that it runs after the lab has stopped.
   onTestFinished(async () => {
@@ -70,7 +70,11 @@ export async function startPartition(settings) {
   ]
   const lab = await startLab({ ...settings, redis: writerToRedis.url })
   const remoteToPostgres = await started(startTcpRelay(lab.settings.database))
-  const remote = await lab.addReplica({ database: remoteToPostgres.url, redis: remoteToRedis.url })
+  const remote = await lab.addReplica({
+    ...overrides,
+    database: remoteToPostgres.url,
+    redis: remoteToRedis.url,
+  })
   const { replica } = remote.context
   return {
     ...{ lab, remote, redis, writerToRedis, remoteToRedis, remoteToPostgres, newRedis },
@@ -79,11 +83,11 @@ export async function startPartition(settings) {
     /** A second Redis with what the first has now, and nothing later. */
     async promoteStandby() {
       const standby = await newRedis()
-      const { ticket } = (await lab.context.replica.peers.read()).find(({ id }) => id === replica.id)
+      const newest = async () =>
+        (await lab.context.replica.peers.read()).find(({ id }) => id === replica.id)?.ticket
+      const ticket = await vi.waitUntil(newest, 30_000)
       await replicate(redis, standby)
       // A first standby gives its primary a new replication id, and so every replica a new ticket.
-      const newest = async () =>
-        (await lab.context.replica.peers.read()).find(({ id }) => id === replica.id).ticket
       if (!(await command(redis, 'info', 'replication')).includes(ticket.server.split('/')[1])) {
         await expect.poll(async () => (await newest())?.id ?? ticket.id).not.toBe(ticket.id)
         await replicate(redis, standby)
