@@ -50,6 +50,17 @@ describe.each(FAULTS)('the promises hold through a %s before each step of', (fau
   })
 })
 
+test.each(['email', 'region'])('the promises hold while new versions of a view lack %s', async (column) => {
+  const { world, table: view } = await guardedWorld('view')
+  for (const [from, to] of [
+    [column, 'contact'],
+    ['contact', column],
+  ]) {
+    await world.step(ACTIONS.renameColumn(view, from, to))
+    expect(view.fields.map(({ name }) => name)).toContain(to)
+  }
+})
+
 test.each(SEEDS)('the promises hold through random changes and faults, seed %i', PATIENCE, async (seed) => {
   const random = seeded(seed)
   const { world } = await guardedWorld(seed % 2 ? 'table' : 'view', random)

@@ -31,11 +31,23 @@ const drop = ({ kind, name }) => ({ label: `drop ${kind} ${name}`, run: ({ etl }
 
 /** A view's columns change when it is replaced by a new version. */
 function schemaUpdates(metadata, schema) {
-  const addSchema = { action: 'add-schema', schema }
-  if (!metadata.versions) return [addSchema, { action: 'set-current-schema', 'schema-id': -1 }]
-  const version = { ...metadata.versions[0], 'timestamp-ms': Date.now(), 'schema-id': -1 }
+  if (!metadata.versions)
+    return [
+      { action: 'add-schema', schema },
+      { action: 'set-current-schema', 'schema-id': -1 },
+    ]
+  const id = metadata['current-version-id'] + 1
+  const version = {
+    ...metadata.versions[0],
+    'version-id': id,
+    'timestamp-ms': Date.now(),
+    'schema-id': -1,
+    representations: [{ type: 'sql', sql: `select ${id}`, dialect: 'trino' }],
+  }
+  // The catalog does not count a schema that the view once had as the last one added.
+  const fields = schema.fields.map((field) => ({ ...field, doc: `as of version ${id}` }))
   return [
-    addSchema,
+    { action: 'add-schema', schema: { ...schema, fields } },
     { action: 'add-view-version', 'view-version': version },
     { action: 'set-current-view-version', 'view-version-id': -1 },
   ]
