@@ -9,7 +9,7 @@ import { restrictedTable } from '../support/scenes.ts'
 
 const LEASE_MS = 2000
 const LONG_OUTAGE = { replicas: { lease: `${LEASE_MS}ms`, outage: '10m' } }
-const SHORT_OUTAGE = { replicas: { lease: `${LEASE_MS}ms`, outage: '10s' } }
+const SHORT_OUTAGE = { replicas: { lease: `${LEASE_MS}ms`, outage: '15s' } }
 
 async function ticketed(settings) {
   const partition = await startPartition(settings)
@@ -43,9 +43,13 @@ test.each(Object.keys(REDIS_FATES))('a deny is in force when it answers, with Re
   await scene.cutOff()
 
   await before?.()
+  // A replica that hears of the revocation throws its ticket away, and then old data cannot bring it back.
+  if (after) scene.remoteToRedis.refuse()
   await ok(scene.deny())
   expect(await scene.status()).toBe(503)
   await after?.()
+  scene.remoteToRedis.restore()
+  await expect.poll(() => scene.remote.context.locks.redis.ping()).toBe('PONG')
   await scene.expectNoDecisions()
 
   scene.remoteToPostgres.restore()
