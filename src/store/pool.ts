@@ -25,7 +25,10 @@ const POOL_OPTIONS = {
 }
 
 // A replica that is paused inside a transaction must not keep the head row from the others.
-const LIMIT_PAUSES = "set local idle_in_transaction_session_timeout = '10s'"
+const LONGEST_PAUSE = '10s'
+const LIMIT_PAUSES = `set local idle_in_transaction_session_timeout = '${LONGEST_PAUSE}'`
+// A large statement gets this long to reach Postgres before it counts as unanswered.
+const SLOWEST_BYTES_PER_MS = 1000
 
 const STANDBY = '25006'
 // A broken connection, and a server that is stopping or starting.
@@ -41,7 +44,8 @@ export class Pool {
   private readonly client: Sql
   // Statements queue here and not in the driver, so that one that waits its turn is not taken for lost.
   private readonly withConnection = pLimit(POOL_OPTIONS.max)
-  private readonly unanswered = new Set<object>()
+  /** Each with the time by which it should have arrived. */
+  private readonly unanswered = new Map<object, number>()
   /** Starts each statement, so that Postgres can say which of them it is running. */
   private readonly tag = `/* ${randomUUID().slice(0, 8)} */`
 
@@ -52,7 +56,7 @@ export class Pool {
 
   /** The result counts the statements that are unanswered now, and still are. */
   markUnanswered(): () => number {
-    const marked = [...this.unanswered]
+    const marked = [...this.unanswered].flatMap(([each, due]) => (due <= performance.now() ? each : []))
     return () => marked.filter((each) => this.unanswered.has(each)).length
   }
 
@@ -61,8 +65,28 @@ export class Pool {
     const { count } = await probe`
       select 1 from pg_stat_activity
       where datname = current_database()
-        and (state = 'disabled' or state = 'active' and (starts_with(query, ${this.tag}) or query = 'commit'))`
+        and (state = 'disabled' or state = 'active' and wait_event is distinct from 'ClientRead'
+          and (starts_with(query, ${this.tag}) or query = 'commit'))`
     return count
+  }
+
+  /**
+   * Ends the sessions of paused or vanished replicas that keep a lock from this pool. Postgres's own limit misses one
+   * that stopped halfway through a statement.
+   */
+  async endStalledBlockers(probe: Sql): Promise<void> {
+    await probe`
+      select pg_terminate_backend(pid) from pg_stat_activity
+      where usename = current_user and application_name = current_setting('application_name')
+        and wait_event_type = 'Client' and state_change < clock_timestamp() - ${LONGEST_PAUSE}::interval
+        and pid in (
+          select unnest(pg_blocking_pids(pid)) from pg_stat_activity
+          where datname = current_database() and wait_event_type = 'Lock')`
+  }
+
+  /** Once the pool has ended. Postgres may never hear of that, and its sessions would keep their locks. */
+  async endSessions(probe: Sql): Promise<void> {
+    await probe`select pg_terminate_backend(pid) from pg_stat_activity where starts_with(query, ${this.tag})`
   }
 
   /** Calls back once it listens, and again whenever its connection has been replaced. */
@@ -77,10 +101,13 @@ export class Pool {
 
   /** The part of a client that Drizzle uses. */
   private forDrizzle(client: Sql | TransactionSql): Sql {
-    const send = (statement: () => PromiseLike<unknown>) =>
-      client === this.client ? this.withConnection(() => this.watch(statement())) : this.watch(statement())
-    const unsafe = (text: string, ...rest: []) => {
-      const query = client.unsafe(`${this.tag} ${text}`, ...rest)
+    const unsafe = (text: string, parameters: string[], options?: { prepare?: boolean }) => {
+      const query = client.unsafe(`${this.tag} ${text}`, parameters, options)
+      const bytes = parameters.reduce((sum, value) => sum + (value?.length ?? 0), text.length)
+      const send = (statement: () => PromiseLike<unknown>) => {
+        const watch = () => this.watch(statement(), bytes)
+        return client === this.client ? this.withConnection(watch) : watch()
+      }
       return {
         // biome-ignore lint/suspicious/noThenProperty: like the driver's query, it is sent when it is awaited
         then: (...handlers: []) => send(() => query).then(...handlers),
@@ -91,8 +118,8 @@ export class Pool {
     return { options: this.client.options, unsafe, begin } as unknown as Sql
   }
 
-  private async watch(statement: PromiseLike<unknown>): Promise<unknown> {
-    this.unanswered.add(statement)
+  private async watch(statement: PromiseLike<unknown>, bytes: number): Promise<unknown> {
+    this.unanswered.set(statement, performance.now() + bytes / SLOWEST_BYTES_PER_MS)
     try {
       const rows = await statement
       this.answeredAt = performance.now()
@@ -110,14 +137,14 @@ export class Pool {
   private async transaction(work: Work): Promise<unknown> {
     const [begin, commit] = [{}, {}]
     let hasEnded = false
-    this.unanswered.add(begin)
+    this.unanswered.set(begin, 0)
     try {
       return await this.client.begin(async (client) => {
         this.unanswered.delete(begin)
         // If this fails, so does the next statement.
         client.unsafe(LIMIT_PAUSES).catch(() => {})
         // A lost connection ends the transaction before its work.
-        return work(this.forDrizzle(client)).finally(() => hasEnded || this.unanswered.add(commit))
+        return work(this.forDrizzle(client)).finally(() => hasEnded || this.unanswered.set(commit, 0))
       })
     } finally {
       hasEnded = true

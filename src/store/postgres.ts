@@ -70,7 +70,10 @@ class PostgresStore implements Store {
     const probe = postgres(this.url, PROBE)
     const isInUse = () => pool === this.pool && !this.isClosed
     try {
-      if ((await this.mustReplace(pool, probe, countStalled)) && isInUse()) this.replacePool()
+      if (!(await this.mustReplace(pool, probe, countStalled))) return await pool.endStalledBlockers(probe)
+      if (!isInUse()) return
+      this.replacePool()
+      await pool.endSessions(probe)
     } catch (err) {
       // Old connections go on working when new ones are refused, as by a full pooler or after a change of password.
       const isAnswering = this.lastAnswerAt > start || pool.answeredAt > performance.now() - RECENT_MS

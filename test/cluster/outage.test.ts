@@ -197,6 +197,40 @@ describe('connections', () => {
       .toHaveLength(3)
   })
 
+  test.each([
+    ['its own', ({ remote }) => remote, 'restore'],
+    ["another replica's", ({ lab }) => lab, 'silence'],
+  ])(
+    'that went silent halfway through a write do not keep %s writes out',
+    async (_, findWriter, afterwards) => {
+      const scene = await startPartition({ replicas: { lease: '2s' } })
+      const { lab, remote, remoteToPostgres } = scene
+      const sql = postgres(lab.settings.database, { max: 1 })
+      onTestFinished(() => sql.end())
+      await sql`create table gate (id int)`
+      // The driver first has the statement described. Held up there, its answer is then lost.
+      const lost = await sql.begin(async (gate) => {
+        await gate`lock table gate`
+        const write = (_draft, tx) => tx.execute(statement`insert into gate values (${1})`)
+        const writing = remote.context.ledger
+          .write({ actor: 'holdfast', trigger: 'api' }, write)
+          .catch(() => 'lost')
+        await expect
+          .poll(() => gate`select 1 from pg_locks where not granted and relation = 'gate'::regclass`)
+          .toHaveLength(1)
+        remoteToPostgres.silence()
+        return { writing }
+      })
+      remoteToPostgres[afterwards]()
+
+      expect(await lost.writing).toBe('lost')
+      const rule = { deny: 'select', namespace: 'lake', to: 'user:eve' }
+      await expect
+        .poll(async () => (await findWriter(scene).admin.api('POST', '/rules', rule)).status)
+        .toBe(201)
+    },
+  )
+
   test('are kept while Postgres refuses only new ones', async () => {
     const { lab } = await startPartition({ replicas: { lease: '2s' } })
     const { db, replica } = lab.context
