@@ -1,4 +1,5 @@
 // The one place that wires the parts together.
+
 import type { RequestListener } from 'node:http'
 import { aclJobs } from './acls/jobs.ts'
 import { Authenticator } from './auth/authenticate.ts'
@@ -24,6 +25,7 @@ import { mirrorJobs } from './mirror/jobs.ts'
 import { noticed } from './policy/change.ts'
 import { identityJobs } from './reconcile/jobs.ts'
 import { recoverHolds } from './reconcile/recover-holds.ts'
+import { retentionJobs } from './retention/jobs.ts'
 import { type Address, listen } from './server/listen.ts'
 import { mainRoutes, monitoringRoutes } from './server/routes.ts'
 import { Shutdown } from './server/shutdown.ts'
@@ -84,7 +86,7 @@ async function openContext(config: Config, log: Log, metrics: Metrics, shutdown:
   // A stalled catalog must not keep the replica alive. Its holds pass to the others along with the lease.
   shutdown.overdue.addEventListener('abort', closeUpstreams)
 
-  const ledger = new Ledger(store)
+  const ledger = new Ledger(store, config.holds.cooldown)
   const replica = new Replica(store, ledger, config, tickets, log)
   timeHolds(ledger, replica, metrics)
   await announced(log, 'reading the store', replica.join())
@@ -122,7 +124,7 @@ function startJobs(context: Context, { issuers }: Authenticator, { defer }: Shut
   const jobs = [
     recovery,
     ...keyJobs(issuers, context.metrics),
-    ...[fenceJobs, identityJobs, mirrorJobs, aclJobs].flatMap((jobsOf) => jobsOf(context)),
+    ...[fenceJobs, identityJobs, mirrorJobs, aclJobs, retentionJobs].flatMap((jobsOf) => jobsOf(context)),
   ]
   for (const job of jobs) {
     const onError = (err: unknown) => {

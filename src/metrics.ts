@@ -20,6 +20,7 @@ export class Metrics {
   readonly holdPhases = this.histogram('hold_phase', 'Time that a hold spent in a phase.', ['op', 'phase'])
   readonly decisions = this.counter('decisions', 'Access decisions.', ['action', 'engine', 'result'])
   readonly shed = this.counter('shed', 'Requests turned away by a limit.', ['limit'])
+  readonly pruned = this.counter('pruned', 'What retention has removed.', ['kind'])
   readonly jobFailures = this.counter('job_failures', 'Failed runs of background jobs.', ['task'])
   readonly lockFailures = this.counter('redis_failures', 'Locks that were skipped for want of Redis.', [])
   readonly droppedLogLines = this.counter('log_dropped', 'Log lines that standard output did not take.', [])

@@ -42,3 +42,6 @@ export function closest(word: string, candidates: Iterable<string>): string | un
   }
   return best?.candidate
 }
+
+export const historyStartText = (start: string | Date): string =>
+  `History before ${timeText(new Date(start))} has been pruned.`

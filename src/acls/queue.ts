@@ -20,6 +20,7 @@ import { readHead } from '../store/read.ts'
 import { aclJobs, aclTargets } from '../store/schema/acls.ts'
 import { policyEdits } from '../store/schema/policy.ts'
 import { type Database, storeClock } from '../store/store.ts'
+import { isPruned } from '../store/watermark.ts'
 import { addUntracked, type Cursor } from './hand-made-store.ts'
 import { type AclJob, enclosing, type Folder, isPlanAffected, planFolders, takesAway } from './plan.ts'
 
@@ -77,8 +78,7 @@ export function enqueue(
     // A replica that is behind the cursor would undo newer work.
     if (context.replica.current().revision < cursor.revision) return []
     const readTo = context.replica.current().version
-    const changed =
-      mode === 'changes' && cursor.digest === digest && (await changedScopes(tx, cursor.version))
+    const changed = mode === 'changes' && cursor.digest === digest && (await changedScopes(tx, cursor))
     const isAffectedIn = (snapshot: Snapshot) => {
       const scopes = snapshot.version === readTo && changed
       const hasChanged = (table: Table | undefined) =>
@@ -101,7 +101,9 @@ export function enqueue(
     // Holds, guards and rules on tables that are elsewhere change no folder, so no job is read for them.
     if (changed && !(await hasClearedFolder(tx, target))) {
       const snapshot = context.replica.current()
-      if (!isPlanAffected(target, snapshot, cursor.revision, isAffectedIn(snapshot))) {
+      // A table that was dropped since may have left memory already.
+      const seesAll = snapshot.lastArchived <= cursor.revision
+      if (seesAll && !isPlanAffected(target, snapshot, cursor.revision, isAffectedIn(snapshot))) {
         if (!isDryRun) await advance(snapshot)
         return []
       }
@@ -142,12 +144,13 @@ export function retryParked(context: Context, target: AclTarget, path?: string):
   })
 }
 
-/** The scopes of the rules edited since a version, or false if a role was, which may affect any table. */
-async function changedScopes(tx: Database, version: number): Promise<ScopeIndex<true> | false> {
+/** The scopes of the rules edited since, or false if any table may be affected: by a role, or by a pruned edit. */
+async function changedScopes(tx: Database, { revision, version }: Head): Promise<ScopeIndex<true> | false> {
   const edits = await tx
     .select()
     .from(policyEdits)
     .where(and(inArray(policyEdits.kind, ['rule', 'role']), gt(policyEdits.version, version)))
+  if (await isPruned(tx, revision)) return false
   const scopes = new ScopeIndex<true>()
   for (const { kind, before, after } of edits) {
     if (kind === 'role') return false

@@ -10,6 +10,7 @@ import { findingRoutes } from './findings.ts'
 import { holdRoutes } from './holds.ts'
 import { mirrorRoutes } from './mirrors.ts'
 import { policyRoutes } from './policy.ts'
+import { pruneRoutes } from './prune.ts'
 import { type AdminEnv, resource } from './route.ts'
 import { ruleRoutes } from './rules.ts'
 import { signInRoutes } from './sign-in.ts'
@@ -27,6 +28,7 @@ const routes = resource()
   .route('/', catalogRoutes)
   .route('/', mirrorRoutes)
   .route('/', aclRoutes)
+  .route('/', pruneRoutes)
   .route('/', signInRoutes)
 routes.openAPIRegistry.registerComponent('securitySchemes', 'bearer', { type: 'http', scheme: 'bearer' })
 

@@ -5,9 +5,10 @@ import { CHANGE_KINDS, type ChangeKind } from '../policy/change.ts'
 import { formatName } from '../policy/names.ts'
 import { parseNamespaceName } from '../policy/scope/scope.ts'
 import { changes } from '../store/schema/changes.ts'
+import { readWatermark } from '../store/watermark.ts'
 import { mayUse, type Permission, READERS, splitByAccess } from './access.ts'
 import { pageQuery, pageSchema } from './paging.ts'
-import { commaSeparated, time } from './query-values.ts'
+import { commaSeparated, historyStartSchema, time } from './query-values.ts'
 import { done, resource, route } from './route.ts'
 
 const familyOf = (kind: ChangeKind): string => kind.replace(/:.*/, '')
@@ -60,6 +61,7 @@ const changeSchema = z.object({
 
 const changesPageSchema = pageSchema(changeSchema).extend({
   notChecked: z.array(z.enum(CHANGE_KINDS)).describe('The kinds that the caller may not see'),
+  historyStart: historyStartSchema,
 })
 
 const changesQuery = pageQuery.extend({
@@ -108,6 +110,7 @@ export const changeRoutes = resource().openapi(
         })),
       next: rows.length > limit ? String(rows[limit - 1]?.id) : null,
       notChecked,
+      historyStart: (await readWatermark(context.db))?.at.toISOString() ?? null,
     })
   },
 )

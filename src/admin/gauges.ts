@@ -1,4 +1,5 @@
 // The state of the deployment, read when Prometheus asks. Every replica reports the same figures.
+
 import { count, gt, min } from 'drizzle-orm'
 import { aclJobCounts } from '../acls/status.ts'
 import type { Context } from '../cluster/context.ts'
@@ -8,18 +9,23 @@ import { readReconciliations } from '../store/reconciliations.ts'
 import { OUTCOMES } from '../store/schema/identity.ts'
 import { policyEdits } from '../store/schema/policy.ts'
 import { tables } from '../store/schema/tables.ts'
+import { readWatermark } from '../store/watermark.ts'
 
 export const GAUGES = {
   lease: 'Whether this replica holds its lease in Postgres.',
   ticket_seconds: 'How long this replica could go on deciding without Postgres.',
   policy_version: 'The policy version that this replica has.',
   rules: 'Rules in force.',
+  tombstones_in_memory: 'Tombstones that are not archived.',
+  fence_marks: 'Scopes for which this replica remembers the last version that tightened them.',
   holds: 'Open holds.',
   oldest_hold_seconds: 'The longest that an open hold has been in its state.',
   upstream_waiting: 'Calls of this replica that are waiting for a catalog.',
   store_up: 'Whether the store answered this scrape. The gauges that need it are absent if not.',
   replicas: 'Replicas that hold a lease.',
   tables: 'Table records.',
+  history_start_timestamp_seconds:
+    'The watermark: what came before it has been pruned. Absent if nothing has.',
   engine_instances: 'Live instances of a ranger engine.',
   engine_silent: 'Whether renames of restricted tables would wait for this engine in vain.',
   engine_lag_seconds: 'The age of the oldest change that a live instance has not confirmed.',
@@ -41,13 +47,15 @@ export type Reading = readonly [
 const ageOf = (milliseconds: number): number => Math.max(0, Date.now() - milliseconds) / 1000
 
 export function readMemory({ ledger, replica, upstreams }: Context): Reading[] {
-  const { version, policy, holds } = ledger.snapshot
+  const { version, policy, holds, tables: records, tightenings } = ledger.snapshot
   const { ticketMs } = replica
   return [
     ['lease', replica.hasLease],
     ...(ticketMs === undefined ? [] : [['ticket_seconds', ticketMs / 1000] as const]),
     ['policy_version', version],
     ['rules', policy.rules.size],
+    ['tombstones_in_memory', records.tombstones.size],
+    ['fence_marks', tightenings.size],
     ...['prepared', 'forwarded', 'in_doubt'].map(
       (state): Reading => ['holds', holds.filter((hold) => hold.state === state).length, { state }],
     ),
@@ -61,6 +69,7 @@ export function readMemory({ ledger, replica, upstreams }: Context): Reading[] {
 export async function readStore(context: Context): Promise<Reading[]> {
   const { db, replica, config } = context
   const states = await db.select({ state: tables.state, total: count() }).from(tables).groupBy(tables.state)
+  const start = await readWatermark(db)
   const jobs = await aclJobCounts(context)
   const engines = await Promise.all(
     config.engines.filter(isRangerEngine).map((each) => readEngine(context, each)),
@@ -70,6 +79,7 @@ export async function readStore(context: Context): Promise<Reading[]> {
     ['replicas', config.database ? (await replica.liveIds()).size : 1],
     ...states.map(({ total, ...labels }): Reading => ['tables', total, labels]),
     ...jobs.map(({ count: total, ...labels }): Reading => ['acl_jobs', total, labels]),
+    ...(start ? [['history_start_timestamp_seconds', start.at.getTime() / 1000] as const] : []),
     ...engines.flat(),
     ...(await mirrorStatuses(context)).flatMap(readMirror),
     ...(await readReconciliation(context)),

@@ -26,3 +26,8 @@ export const commaSeparated = <Item extends z.ZodType<unknown, string>>(item: It
     .string()
     .transform((text): z.input<Item>[] => text.split(',').map((part) => part.trim() as z.input<Item>))
     .pipe(z.array(item))
+
+export const historyStartSchema = z.iso
+  .datetime()
+  .nullable()
+  .describe('What came before this time has been pruned')

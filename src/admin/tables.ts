@@ -1,35 +1,25 @@
 import { z } from 'zod'
 import type { Caller } from '../auth/authenticate.ts'
 import type { Context } from '../cluster/context.ts'
-import { catalogOf, fold, formatName, keyOf } from '../policy/names.ts'
 import { parseTableName } from '../policy/scope/scope.ts'
 import type { Table } from '../policy/table/tables.ts'
-import { isUnreconciled, matcher } from '../policy/table/unreconciled.ts'
+import { matcher } from '../policy/table/unreconciled.ts'
 import { adoptTable } from '../reconcile/adopt.ts'
 import { releaseTable } from '../reconcile/release.ts'
 import { restoreTable } from '../reconcile/restore.ts'
 import { labelTable } from '../tables/label.ts'
-import { tableById } from '../tables/records.ts'
+import { requireRecord } from '../tables/records.ts'
 import { mayUse } from './access.ts'
-import { pageOf, pageQuery, pageSchema } from './paging.ts'
+import { pageSchema } from './paging.ts'
 import { done, jsonContent, resource, route } from './route.ts'
-import { TABLE_STATES, tableSchema, viewOfTable } from './table-view.ts'
+import { listTables, tablesQuery } from './table-list.ts'
+import { tableSchema, viewOfTable } from './table-view.ts'
 
 const MOST_TAGS = 100
 const label = z
   .string()
   .regex(/^[^\p{Cc}\p{Cs}]{1,255}$/u, 'must be 1 to 255 characters, and have no control character')
 const tags = z.array(label).max(MOST_TAGS)
-
-const tablesQuery = pageQuery.extend({
-  state: z
-    .enum([...TABLE_STATES, 'unreconciled', 'all'])
-    .optional()
-    .describe('Without it, every table that is not deleted'),
-  catalog: z.string().optional(),
-  name: z.string().optional().describe('One name, in any case'),
-  search: z.string().optional().describe('Part of a name, in any case'),
-})
 
 const labelsSchema = z.strictObject({
   owner: label.nullable().optional(),
@@ -45,10 +35,8 @@ export const tableRoutes = resource()
       request: { query: tablesQuery },
       responses: { 200: done(pageSchema(tableSchema)) },
     }),
-    ({ env: context, req, json, var: { caller } }) => {
-      const query = req.valid('query')
-      const wanted = [...context.replica.current().tables.all()].filter(filterOf(query))
-      const { items, next } = pageOf(wanted, ({ name, id }) => `${keyOf(name)}\n${id}`, query)
+    async ({ env: context, req, json, var: { caller } }) => {
+      const { items, next } = await listTables(context, req.valid('query'))
       return json({ items: items.map(viewer(context, caller)), next })
     },
   )
@@ -58,8 +46,10 @@ export const tableRoutes = resource()
       openTo: ['catalogRead'],
       responses: { 200: done(tableSchema) },
     }),
-    ({ env: context, req, json, var: { caller } }) =>
-      json(viewer(context, caller)(tableById(context.replica.current(), req.param('id')))),
+    async ({ env: context, req, json, var: { caller } }) => {
+      const table = await requireRecord(context, req.param('id'))
+      return json(viewer(context, caller)(table))
+    },
   )
   .openapi(
     route('patch', '/tables/{id}', {
@@ -104,19 +94,6 @@ export const tableRoutes = resource()
       return json(viewer(context, caller)(table))
     },
   )
-
-function filterOf({ state, catalog, name, search }: z.output<typeof tablesQuery>): (table: Table) => boolean {
-  const key = name === undefined ? undefined : keyOf(parseTableName(name))
-  const hasState = (table: Table) => {
-    if (state === 'unreconciled') return isUnreconciled(table)
-    return state === 'all' || (state ? table.state === state : table.state !== 'deleted')
-  }
-  return (table) =>
-    hasState(table) &&
-    (!catalog || fold(catalogOf(table.name)) === fold(catalog)) &&
-    (!key || keyOf(table.name) === key) &&
-    (!search || fold(formatName(table.name)).includes(fold(search)))
-}
 
 function viewer(context: Context, caller: Caller) {
   const matchesOf = matcher(context.replica.current())

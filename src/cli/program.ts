@@ -10,6 +10,7 @@ import { holdsCommand } from './holds.ts'
 import { loginCommand, logoutCommand, tokenCommand } from './login.ts'
 import { printable } from './output.ts'
 import { policyCommand } from './policy.ts'
+import { pruneCommand } from './prune.ts'
 import { rangerCommand } from './ranger.ts'
 import { changesCommand, findingsCommand } from './reports.ts'
 import { serveCommand } from './serve.ts'
@@ -39,6 +40,7 @@ export async function runProgram(args: readonly string[]): Promise<void> {
     tablesCommand(),
     rangerCommand(),
     aclsCommand(),
+    pruneCommand(),
     dbCommand(),
   ])
     program.addCommand(command)

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander'
-import { counted } from '../wording.ts'
+import { counted, historyStartText } from '../wording.ts'
 import { api, type ClientOptions, readPages } from './client.ts'
 import { remoteCommand, type Texts } from './command.ts'
 import { print, printJson, printTable } from './output.ts'
@@ -66,6 +66,7 @@ async function changes(options: ClientOptions & ChangeFilters & { limit: number 
     'No changes.',
   )
   if (report.next) print('There are older ones: raise --limit, or use --until.')
+  else if (report.historyStart) print(historyStartText(report.historyStart))
   if (report.notChecked.length > 0) print(`Not checked for you: ${report.notChecked.join(', ')}.`)
 }
 

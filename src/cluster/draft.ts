@@ -8,10 +8,9 @@ import { resolve } from '../policy/resolve.ts'
 import { dependsOnColumns, hasSameEffect, type Rule } from '../policy/rule.ts'
 import type { Scope } from '../policy/scope/scope.ts'
 import type { Table } from '../policy/table/tables.ts'
-import type { Delta, PolicyEdit } from '../store/delta.ts'
+import { type Delta, EVERY_NAME, type PolicyEdit, tighteningKey } from '../store/delta.ts'
 import type { Snapshot } from './snapshot.ts'
 
-const EVERY_NAME = { type: 'namespace', text: '*' } as const
 /** The parts of a table's record that decisions and feeds read. */
 const DECIDING_FIELDS = ['name', 'state', 'columns', 'formerColumns'] as const
 
@@ -23,6 +22,9 @@ export class Draft {
   private readonly edits: PolicyEdit[] = []
   private readonly tightened = new Map<string, PolicyEdit>()
   private readonly tables = new Map<string, Table>()
+  private readonly archived: string[] = []
+  private readonly recalled: Table[] = []
+  private readonly folders = new Set<string>()
   private holds: readonly Hold[]
   private isNewVersion = false
   private edited: Policy | undefined
@@ -90,6 +92,20 @@ export class Draft {
     return this.tables.get(id) ?? this.snapshot.tables.get(id)
   }
 
+  get putTables(): Table[] {
+    return [...this.tables.values()]
+  }
+
+  /** Takes a tombstone out of memory. `folders` are for `ArchivedFolders`. */
+  archive(table: Table, folders: readonly string[]): void {
+    this.archived.push(table.id)
+    for (const folder of folders) this.folders.add(folder)
+  }
+
+  recall(table: Table): void {
+    this.recalled.push(table)
+  }
+
   vacate(name: Name): void {
     this.edits.push({ kind: 'vacate', key: keyOf(name), after: name, ageMs: 0 })
   }
@@ -114,11 +130,18 @@ export class Draft {
 
   /** Undefined if the write changes nothing that replicas keep. */
   toDelta(): Delta | undefined {
-    const { revision, holds, snapshot } = this
+    const { revision, holds, snapshot, archived, recalled } = this
     const edits = [...this.edits, ...this.tightened.values()].map((edit) => ({ ...edit, version: revision }))
     const version = this.isNewVersion || edits.length > 0 ? revision : snapshot.version
-    if (version === snapshot.version && this.tables.size === 0 && holds === snapshot.holds) return undefined
-    return { revision, version, edits, tables: [...this.tables.values()], holds }
+    const records = this.tables.size + archived.length + recalled.length
+    if (version === snapshot.version && records === 0 && holds === snapshot.holds) return undefined
+    const archive = {
+      archived,
+      recalled,
+      folders: [...this.folders],
+      last: archived.length > 0 ? revision : 0,
+    }
+    return { revision, version, edits, tables: this.putTables, holds, archive }
   }
 
   private editRule(id: string, after: Rule | undefined): void {
@@ -131,7 +154,7 @@ export class Draft {
   }
 
   private tighten({ type, text }: Pick<Scope, 'type' | 'text'>): void {
-    const key = `${type} ${text}`
+    const key = tighteningKey({ type, text })
     this.tightened.set(key, { kind: 'tighten', key, after: { type, text } })
   }
 }

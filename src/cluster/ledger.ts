@@ -5,8 +5,10 @@ import type { Cause } from '../policy/change.ts'
 import type { Delta, Head } from '../store/delta.ts'
 import { hasRevision, readEverything, readHead, readSince } from '../store/read.ts'
 import type { Database, Store } from '../store/store.ts'
+import { isPruned } from '../store/watermark.ts'
 import { writeChanges, writeDelta } from '../store/write.ts'
 import { Draft } from './draft.ts'
+import { NeedsTombstones, recall, requireTombstones } from './recall.ts'
 import { Snapshot } from './snapshot.ts'
 import { type Deadline, timeLeft } from './wait.ts'
 
@@ -17,6 +19,8 @@ interface WriteOptions extends Cause {
   readonly above?: number
 }
 
+type Edit<Result> = (draft: Draft, tx: Database) => Result | Promise<Result>
+
 /** Keeps this replica's snapshot in step with the store, and is the only way to change either. */
 export class Ledger {
   /** When this replica last found the store restored from a backup, on the `performance.now()` clock. */
@@ -26,7 +30,11 @@ export class Ledger {
   // Writers queue here and not on the head row, where each would keep a connection from the readers.
   private readonly oneWriter = pLimit(1)
 
-  constructor(private readonly store: Store) {}
+  /** `cooldownMs` is how long its snapshot must remember that a table has left a name. */
+  constructor(
+    private readonly store: Store,
+    private readonly cooldownMs = 0,
+  ) {}
 
   /** What this replica knows. To decide a request, use `Replica.current`, which checks the lease. */
   get snapshot(): Snapshot {
@@ -37,20 +45,27 @@ export class Ledger {
    * Runs `edit` with the head row locked and the snapshot exactly at it, then stores the draft in the same
    * transaction. Whatever `edit` checks therefore still holds at commit, on every replica: each write is a
    * compare-and-set. It may await only statements on `tx`, as the embedded store has one connection.
+   * It is run again if archived tombstones turn out to bear on its draft.
    */
-  write<Result>(
-    options: WriteOptions,
-    edit: (draft: Draft, tx: Database) => Result | Promise<Result>,
-  ): Promise<Result> {
+  write<Result>(options: WriteOptions, edit: Edit<Result>): Promise<Result> {
+    return this.writeOnce(options, edit).catch(async (error) => {
+      if (!(error instanceof NeedsTombstones)) throw error
+      await this.writeOnce(options, (draft, tx) => recall(tx, draft, error.ids))
+      return this.write(options, edit)
+    })
+  }
+
+  private writeOnce<Result>(options: WriteOptions, edit: Edit<Result>): Promise<Result> {
     return this.oneWriter(async () => {
       const { result, delta } = await this.transaction(async (tx) => {
         const head = await readHead(tx, 'update')
         await this.advance(tx, head)
         const draft = new Draft(this.state, head.now, options.above)
         const result = await edit(draft, tx)
+        await requireTombstones(tx, draft)
         const delta = draft.toDelta()
         const stamp = { actor: options.actor, trigger: options.trigger, at: new Date(head.now) }
-        if (delta) await writeDelta(tx, delta, this.state.holds, stamp)
+        if (delta) await writeDelta(tx, delta, this.state, stamp)
         await writeChanges(tx, draft.changes, (delta ?? head).version, stamp)
         return { result, delta }
       })
@@ -102,10 +117,10 @@ export class Ledger {
     const from = { revision: this.state.revision, version: this.state.version }
     if (head.revision === from.revision) return
     if (await hasRevision(tx, from.revision)) return this.apply(await readSince(tx, from, head))
-    // This replica is new, or the store was restored from a backup and has lost what it remembers.
-    // An empty store's revision, 0, is in no log either.
-    if (from.revision > 0) this.restoredAt = performance.now()
-    this.state = await Snapshot.from(head, readEverything(tx, head))
+    // This replica is new, or so far behind that its revision is pruned, or the store was restored from a backup
+    // and has lost what it remembers. An empty store's revision, 0, is in no log either.
+    if (from.revision > 0 && !(await isPruned(tx, from.revision))) this.restoredAt = performance.now()
+    this.state = await Snapshot.from(head, readEverything(tx, head, this.cooldownMs), this.cooldownMs)
     this.events.emit('change')
   }
 

@@ -1,18 +1,12 @@
 import { type Hold, heldBy, overlaps } from '../policy/hold.ts'
-import { type Name, type Target, tableTarget } from '../policy/names.ts'
+import type { Name, Target } from '../policy/names.ts'
 import { Policy } from '../policy/policy.ts'
 import { parseRule } from '../policy/rule.ts'
-import { parseScope } from '../policy/scope/scope.ts'
-import { ScopeIndex } from '../policy/scope/scope-index.ts'
+import { ArchivedFolders } from '../policy/table/archived-folders.ts'
 import { Tables } from '../policy/table/tables.ts'
-import {
-  type Contents,
-  type Delta,
-  type Head,
-  VACANCIES_KEPT_MS,
-  type VersionedEdit,
-} from '../store/delta.ts'
+import type { ArchiveMoves, Contents, Delta, Head, VersionedEdit } from '../store/delta.ts'
 import { Compactor } from './compact.ts'
+import { Tightenings } from './tightenings.ts'
 
 interface Vacancy {
   readonly name: Name
@@ -27,18 +21,27 @@ interface Vacancy {
 export class Snapshot implements Head {
   revision = -1
   version = -1
+  /** The last revision that archived a tombstone, or 0 if none has. */
+  lastArchived = 0
   holds: readonly Hold[] = []
   readonly policy = new Policy()
   readonly tables = new Tables()
+  readonly archivedFolders = new ArchivedFolders()
+  readonly tightenings = new Tightenings()
   readonly suspended = new Set<string>()
   private readonly compact = new Compactor()
   /** Oldest first. */
   private readonly vacancies: Vacancy[] = []
-  private readonly tightenings = new Map<string, { version: number }>()
-  private readonly tighteningsByName = new ScopeIndex<{ version: number }>()
 
-  static async from(head: Head, parts: AsyncIterable<Partial<Contents>>): Promise<Snapshot> {
-    const snapshot = new Snapshot()
+  /** A name that a table has left is remembered for `vacanciesMs`, which is the cooldown. */
+  constructor(private readonly vacanciesMs = 0) {}
+
+  static async from(
+    head: Head,
+    parts: AsyncIterable<Partial<Contents>>,
+    vacanciesMs: number,
+  ): Promise<Snapshot> {
+    const snapshot = new Snapshot(vacanciesMs)
     for await (const part of parts) snapshot.absorb(part)
     return Object.assign(snapshot, { revision: head.revision, version: head.version })
   }
@@ -59,21 +62,27 @@ export class Snapshot implements Head {
     return this.holds.find((hold) => heldBy(hold.intent).some((held) => overlaps(held, target)))
   }
 
-  /** The last version that gave this name a restriction or took an allow from it, or 0. */
+  /** No earlier than the last version that gave this name a restriction or took an allow from it. */
   tightenedAt(name: Name): number {
-    return this.tighteningsByName
-      .covering(tableTarget(name))
-      .reduce((last, { version }) => Math.max(last, version), 0)
+    return this.tightenings.at(name)
   }
 
   vacatedSince(time: number): Vacancy[] {
     return this.vacancies.slice(this.vacancies.findLastIndex(({ at }) => at <= time) + 1)
   }
 
-  private absorb({ edits = [], tables = [], holds = this.holds }: Partial<Contents>): void {
+  private absorb({ edits = [], tables = [], holds = this.holds, archive }: Partial<Contents>): void {
     for (const edit of edits) if (edit.version > this.version) this.applyEdit(edit)
     for (const table of tables) if (table.revision > this.revision) this.tables.put(this.compact.table(table))
     this.holds = holds
+    if (archive) this.move(archive)
+  }
+
+  private move({ archived, recalled, folders, last }: ArchiveMoves): void {
+    for (const id of archived) this.tables.delete(id)
+    for (const table of recalled) if (!this.tables.get(table.id)) this.tables.put(this.compact.table(table))
+    for (const folder of folders) this.archivedFolders.add(folder)
+    this.lastArchived = Math.max(this.lastArchived, last)
   }
 
   private applyEdit(edit: VersionedEdit): void {
@@ -94,14 +103,9 @@ export class Snapshot implements Head {
         if (edit.after) this.suspended.add(edit.key)
         else this.suspended.delete(edit.key)
         break
-      case 'tighten': {
-        const known = this.tightenings.get(edit.key)
-        const mark = known ?? { version: edit.version }
-        mark.version = edit.version
-        this.tightenings.set(edit.key, mark)
-        if (!known) this.tighteningsByName.add(parseScope(edit.after.type, edit.after.text), mark)
+      case 'tighten':
+        this.tightenings.add(edit.key, edit.after, edit.version)
         break
-      }
       case 'vacate':
         this.addVacancy(edit.after, performance.now() - edit.ageMs)
         break
@@ -111,6 +115,6 @@ export class Snapshot implements Head {
   private addVacancy(name: Name, time: number): void {
     const at = Math.max(time, this.vacancies.at(-1)?.at ?? time)
     this.vacancies.push({ name, at })
-    while ((this.vacancies[0]?.at ?? at) < at - VACANCIES_KEPT_MS) this.vacancies.shift()
+    while ((this.vacancies[0]?.at ?? at) < at - this.vacanciesMs) this.vacancies.shift()
   }
 }

@@ -1,20 +1,25 @@
 // The updates through which a commit could give a table another table's identity or files.
 
 import type { CatalogCall } from '../access/requester.ts'
+import { findUpstream } from '../cluster/context.ts'
 import { assignedUuids, type Commit, filesIn, locationsSetBy } from '../iceberg/commit.ts'
+import { archivedAt } from '../locations/archived.ts'
 import { overlapRefusal, overlapsOf } from '../locations/overlaps.ts'
 import { rivalsFor, sharingFor } from '../locations/shared.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { formatName, sameName } from '../policy/names.ts'
+import { byUuid } from '../policy/table/archive-keys.ts'
 import { lacksUuid } from '../policy/table/fingerprint.ts'
+import type { Locations } from '../policy/table/location-index.ts'
 import { hasParentStep, isInside, isRelative, normalize, resolvePath } from '../policy/table/locations.ts'
 import type { Table } from '../policy/table/tables.ts'
+import { findArchived } from '../store/archive.ts'
 
-export function refuseNewUuid(call: CatalogCall, table: Table, commit: Commit): void {
+export async function refuseNewUuid(call: CatalogCall, table: Table, commit: Commit): Promise<void> {
   const { requester } = call
   if (lacksUuid(table)) {
     refuseTakenUuid(call, table, commit)
-    return
+    return refuseArchivedUuid(call, table, commit)
   }
   if (assignedUuids(commit).every((uuid) => uuid === table.uuid)) return
   const message = `The uuid of ${formatName(table.name)} cannot be changed: it is how its rules know the ${table.kind}.`
@@ -22,33 +27,48 @@ export function refuseNewUuid(call: CatalogCall, table: Table, commit: Commit): 
 }
 
 /** The client chooses the uuid of a staged create, and catalogs do not check that it is new. */
-export function refuseTakenUuid(
-  { context, requester }: CatalogCall,
-  { name }: NamedTable,
+export function refuseTakenUuid(call: CatalogCall, named: NamedTable, commit: Commit): void {
+  const { config, replica } = call.context
+  const { tables } = replica.current()
+  for (const uuid of assignedUuids(commit))
+    for (const catalog of config.catalogs) refuseUuidOf(call, named, tables.withUuid(catalog.name, uuid))
+}
+
+/** The same for the tombstones that only the store has. */
+export async function refuseArchivedUuid(
+  call: CatalogCall,
+  named: NamedTable,
   commit: Commit,
-): void {
-  const { tables } = context.replica.current()
-  const taken = assignedUuids(commit).find((uuid) =>
-    context.config.catalogs.some((catalog) =>
-      tables.withUuid(catalog.name, uuid).some((other) => !sameName(other.name, name)),
-    ),
-  )
-  if (!taken) return
-  const message = `${formatName(name)} cannot have the uuid ${taken}, which belongs to another table.`
+): Promise<void> {
+  const { context } = call
+  for await (const batch of findArchived(context.db, assignedUuids(commit).map(byUuid)))
+    refuseUuidOf(
+      call,
+      named,
+      batch.filter(({ name }) => findUpstream(context, name)),
+    )
+}
+
+function refuseUuidOf({ requester }: CatalogCall, { name }: NamedTable, owners: readonly Table[]): void {
+  const owner = owners.find((other) => !sameName(other.name, name))
+  if (!owner) return
+  const message = `${formatName(name)} cannot have the uuid ${owner.uuid}, which belongs to another table.`
   requester.refuse('forbidden', message)
 }
 
 /**
- * An engine would read another table's snapshot under this table's rules. Only memory is asked: every write does this.
- * `claimed` are the locations that the commit sets, which are checked by themselves.
+ * An engine would read another table's snapshot under this table's rules. Every write does this, so for files in
+ * the table's own folders only memory is asked. `claimed` are the locations that the commit sets, which are checked
+ * by themselves.
  */
-export function refuseBorrowedFiles(
+export async function refuseBorrowedFiles(
   call: CatalogCall,
   named: NamedTable,
   commit: Commit,
   claimed: readonly string[],
   table?: Table,
-): void {
+): Promise<void> {
+  const { context, requester } = call
   const { name } = named
   refuseClimbingPaths(call, commit)
   const bases = [...locationsSetBy(commit), ...(table ? [table.location] : [])]
@@ -56,11 +76,15 @@ export function refuseBorrowedFiles(
   const files = filesIn(commit).flatMap((path) =>
     isRelative(path) ? [path, ...bases.map((base) => resolvePath(base, path))] : path,
   )
-  requireRawAccessToPredecessors(call, named, files)
   const checked = claimed.map(normalize)
   const unchecked = files.filter((path) => !checked.some((place) => isInside(normalize(path), place)))
-  const [overlap] = overlapsOf(call.context, { name, table, isCreated: !table }, unchecked)
-  if (overlap) call.requester.refuseWith(overlapRefusal(call.requester, name, overlap))
+  const refuseAmong = (index: Locations<Table>) => {
+    requireRawAccessToPredecessors(call, named, files, index)
+    const [overlap] = overlapsOf(context, { name, table, isCreated: !table }, unchecked, undefined, index)
+    if (overlap) requester.refuseWith(overlapRefusal(requester, name, overlap))
+  }
+  refuseAmong(context.replica.current().tables.locations)
+  for await (const index of archivedAt(context, files, table)) refuseAmong(index)
 }
 
 /** After a `#` or a `?`, some file systems follow such a step and others do not. */
@@ -76,9 +100,9 @@ function requireRawAccessToPredecessors(
   { context, requester }: CatalogCall,
   named: NamedTable,
   files: readonly string[],
+  locations: Locations<Table>,
 ): void {
   const sharing = sharingFor(context, named.name)
-  const { locations } = context.replica.current().tables
   const around = files.map(normalize).flatMap((place) => locations.around(place, rivalsFor(sharing, place)))
   for (const table of around) if (table.state === 'deleted') requester.requireRawAccess(named, table)
 }

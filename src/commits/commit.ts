@@ -24,7 +24,7 @@ import { createTable } from '../tables/create.ts'
 import { boundTable, freshTable, requireUnmoved, whenNotMoving } from '../tables/current.ts'
 import type { Creation } from '../tables/finalize-create.ts'
 import type { UpstreamRequest } from '../upstream/upstream.ts'
-import { refuseBorrowedFiles, refuseNewUuid, refuseTakenUuid } from './check.ts'
+import { refuseArchivedUuid, refuseBorrowedFiles, refuseNewUuid, refuseTakenUuid } from './check.ts'
 
 /** One table's part of a request. `body` is `commit` as the client wrote it. */
 export interface TableCommit {
@@ -97,10 +97,11 @@ export function commitCreate(
       if (named.kind === 'view') refuseForgedOwner(call, named, propertiesAfter(commit, {}))
     },
     async place() {
+      await refuseArchivedUuid(call, named, commit)
       const columns = columnNamesIn(commit.updates.findLast(({ action }) => action === 'add-schema')?.schema)
       const { locations, updates } = await locationsOfCommit(call, commit)
       await requireUnoccupied(call, { name: named.name, isCreated: true, columns }, locations)
-      refuseBorrowedFiles(call, named, commit, locations)
+      await refuseBorrowedFiles(call, named, commit, locations)
       return withAdded(body, 'updates', updates)
     },
   }
@@ -129,9 +130,9 @@ async function admit(call: CatalogCall, { named, commit, body }: TableCommit): P
     throw storeAway(
       `Holdfast cannot reach its store, so the schema of ${formatName(named.name)} cannot change.`,
     )
-  refuseNewUuid(call, table, commit)
+  await refuseNewUuid(call, table, commit)
   const { locations, updates } = await locationsOfCommit(call, commit, table)
-  refuseBorrowedFiles(call, named, commit, locations, table)
+  await refuseBorrowedFiles(call, named, commit, locations, table)
   if (named.kind === 'view')
     updates.push(...requester.enforcement.imposes(await guardViewOwner(call, named, commit), []))
   return { named, commit, table, locations, body: withAdded(pinned(body, commit, table), 'updates', updates) }

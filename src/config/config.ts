@@ -5,7 +5,7 @@ import { catalogsSchema } from './catalogs.ts'
 import { enginesSchema } from './engines.ts'
 import { mirrorsSchema } from './mirrors.ts'
 import { serverFields } from './server.ts'
-import { baseUrl, count, duration, numeric, text } from './values.ts'
+import { baseUrl, count, duration, lifetime, numeric, text } from './values.ts'
 
 const settings = z.strictObject({
   ...serverFields,
@@ -40,6 +40,7 @@ const settings = z.strictObject({
     })
     .prefault({}),
   replicas: z.strictObject({ lease: duration('30s', 100), outage: duration('0s') }).prefault({}),
+  retention: z.strictObject({ history: lifetime.optional(), dormant: lifetime.optional() }).prefault({}),
   log: z
     .strictObject({
       level: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),

@@ -4,26 +4,36 @@ import { messageOf } from '../errors.ts'
 import { oneOrMany, subjectSchema } from '../policy/rule-spec.ts'
 import { parseScope } from '../policy/scope/scope.ts'
 
-const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 }
-const DURATION = /^(\d+(?:\.\d+)?)\s*(ms|s|m|h)$/
-const NOT_A_DURATION = 'must be a duration such as 500ms, 30s, 5m or 24h'
+const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 }
+const DURATION = /^(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)$/
+const NOT_A_DURATION = 'must be a duration such as 500ms, 30s, 5m, 24h or 30d'
 // A longer delay overflows Node's timers, which then fire at once.
 const LONGEST_MS = 2 ** 31 - 1
 
+const milliseconds = z
+  .preprocess(
+    (value) => (value === 0 ? '0s' : value),
+    z.string({ error: NOT_A_DURATION }).regex(DURATION, NOT_A_DURATION),
+  )
+  .transform((text) => {
+    const [, amount, unit] = DURATION.exec(text) ?? []
+    return Math.round(Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS])
+  })
+
 /** A duration in milliseconds. */
 export function duration(fallback: string, leastMs = 0) {
-  return z
-    .preprocess(
-      (value) => (value === 0 ? '0s' : value),
-      z.string({ error: NOT_A_DURATION }).regex(DURATION, NOT_A_DURATION),
-    )
-    .transform((text) => {
-      const [, amount, unit] = DURATION.exec(text) ?? []
-      return Math.round(Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS])
-    })
+  return milliseconds
     .pipe(z.number().min(leastMs, `must be at least ${leastMs}ms`).max(LONGEST_MS, 'must be under 596h'))
     .prefault(fallback)
 }
+
+/** How long something is kept, in milliseconds. No timer waits that long. Elsewhere 0 means "off", so it is refused. */
+export const lifetime = milliseconds.pipe(
+  z
+    .number()
+    .min(1, 'must be above 0; leave it out to keep everything')
+    .max(36_500 * UNIT_MS.d, 'must be at most 36500d'),
+)
 
 /** A value from `${VAR}` is always text. */
 export const numeric = (schema: z.ZodNumber) =>

@@ -2,7 +2,7 @@
 // The pieces that pages are built from. JSX escapes every value that it is given.
 import type { Child, PropsWithChildren } from 'hono/jsx'
 import { HoldfastError } from '../errors.ts'
-import { timeText } from '../wording.ts'
+import { historyStartText, timeText } from '../wording.ts'
 import { QueryForm } from './forms.tsx'
 import type { Query, WithRequest } from './request.ts'
 
@@ -123,6 +123,9 @@ export function Search<Found extends { next: string | null }>(props: WithRequest
     </div>
   )
 }
+
+export const HistoryStart = ({ at }: { at: string | null }) =>
+  at ? <p class="foot quiet">{historyStartText(at)}</p> : null
 
 export const NotChecked = ({ kinds }: { kinds: readonly string[] }) =>
   kinds.length > 0 ? <p class="foot quiet">Not checked for you: {kinds.join(', ')}.</p> : null

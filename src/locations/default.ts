@@ -4,8 +4,9 @@
 import { randomBytes } from 'node:crypto'
 import type { CatalogCall } from '../access/requester.ts'
 import { fold, leafOf, parentOf } from '../policy/names.ts'
-import { locationsOf, normalize } from '../policy/table/locations.ts'
+import { endingOf, locationsOf, normalize } from '../policy/table/locations.ts'
 import { fetchNamespace } from '../upstream/fetch.ts'
+import { archivedWithEnding } from './archived.ts'
 import { type Claimant, findOverlap, overlapRefusal } from './overlaps.ts'
 
 /** For a create that names no location: a free one, if the catalog's own choice would be taken. */
@@ -15,7 +16,7 @@ export async function insteadOfDefault(call: CatalogCall, claimant: Claimant): P
   const folder = (await fetchNamespace(call.upstream, parentOf(name)))?.location
   const expected =
     typeof folder === 'string' && folder ? `${folder.replace(/\/+$/, '')}/${leafOf(name)}` : undefined
-  const overlap = await findOverlap(context, claimant, expected ? [expected] : suspects(call, claimant))
+  const overlap = await findOverlap(context, claimant, expected ? [expected] : await suspects(call, claimant))
   if (!overlap) return undefined
   const beside = expected && (await freeSibling(call, claimant, expected))
   if (!beside) requester.refuseWith(overlapRefusal(requester, name, overlap))
@@ -38,10 +39,11 @@ export async function freeSibling(
  * Where a misplaced table cannot be taken back, any folder that looks like its default is a reason to refuse it.
  * A client may have chosen that folder, so no table is ever sent next to it.
  */
-function suspects({ context, dialect }: CatalogCall, { name }: Claimant): string[] {
+async function suspects({ context, dialect }: CatalogCall, { name }: Claimant): Promise<string[]> {
   if (dialect.dropKeepsFiles) return []
   const ending = [leafOf(parentOf(name)), leafOf(name)].map(fold).join('/')
-  return [...context.replica.current().tables.locations.strayedInto(leafOf(name))]
+  const strays = [...context.replica.current().tables.locations.strayedInto(leafOf(name))]
+  return [...strays, ...(await archivedWithEnding(context, ending))]
     .flatMap(locationsOf)
-    .filter((location) => normalize(location).slice(-2).join('/').replace('.db/', '/') === ending)
+    .filter((location) => endingOf(location) === ending)
 }

@@ -12,6 +12,7 @@ import { allColumnNames } from '../policy/table/column-history.ts'
 import { isInside, locationsOf, normalize, whyAmbiguous } from '../policy/table/locations.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { hasLeft } from '../upstream/absence.ts'
+import { archivedAt } from './archived.ts'
 import { ownLocations, rivalsFor, sharingFor } from './shared.ts'
 import { requireUnstaged } from './staging.ts'
 
@@ -35,15 +36,18 @@ export interface Overlap {
   readonly table: Table
 }
 
-/** The tables that stand in the way. `vanished` are those that the catalog no longer has at their names. */
+/**
+ * The tables in memory that stand in the way. `vanished` are those that the catalog no longer has at their names.
+ * `findArchivedOverlap` asks about the rest.
+ */
 export function* overlapsOf(
   context: Context,
   claimant: Claimant,
   locations: readonly string[],
   vanished: ReadonlySet<string> = new Set(),
+  index = context.ledger.snapshot.tables.locations,
 ): Generator<Overlap> {
   const { snapshot } = context.ledger
-  const index = snapshot.tables.locations
   const sharing = sharingFor(context, claimant.name)
   const own = claimant.table ? ownLocations(sharing, claimant.table).map(normalize) : []
   for (const location of locations) {
@@ -60,13 +64,29 @@ export function* overlapsOf(
   }
 }
 
+/** The first archived tombstone that stands in the way. Ask memory first, or one that is just leaving it is missed. */
+export async function findArchivedOverlap(
+  context: Context,
+  claimant: Claimant,
+  locations: readonly string[],
+  exceptUuid = claimant.table?.uuid,
+): Promise<Overlap | undefined> {
+  for await (const index of archivedAt(context, locations, claimant.table, exceptUuid)) {
+    const [overlap] = overlapsOf(context, claimant, locations, undefined, index)
+    if (overlap) return overlap
+  }
+  return undefined
+}
+
 function isInTheWay(snapshot: Snapshot, claimant: Claimant, other: Table, hasVanished = false): boolean {
   if ((claimant.table && isSameRecord(claimant.table, other)) || other.tombstone?.successor) return false
   // An intruder has no claim, or it could shut the rightful table out of its own folder.
   if (other.reason?.code === 'overlapping') return false
   const isGone = other.state === 'deleted' || hasVanished
   if (isGone && shedsColumnRule(snapshot, claimant, other)) return true
-  if ((isGone || claimant.isCreated) && sameName(other.name, claimant.name)) return false
+  // Its restrictions stay on its name, unless they were copies and have been pruned.
+  const isStillCovered = sameName(other.name, claimant.name) && !hasLostCopy(snapshot, other)
+  if ((isGone || claimant.isCreated) && isStillCovered) return false
   if (!isGone && !claimant.isRegistered) return true
   // A drop need not purge, so the files may still be there.
   const { policy } = snapshot
@@ -74,6 +94,9 @@ function isInTheWay(snapshot: Snapshot, claimant: Claimant, other: Table, hasVan
   const guarded = guardMove(policy, { table: other.name }, { table: claimant.name })
   return copies.length > 0 || refusal !== undefined || guarded.refusal !== undefined
 }
+
+const hasLostCopy = ({ policy }: Snapshot, { tombstone }: Table): boolean =>
+  tombstone?.rules.some(({ id, origin }) => origin === 'copy' && !policy.rule(id)) ?? false
 
 /** A pattern's rule keeps a table's files from a reader only if the table has one of its columns. */
 function shedsColumnRule(snapshot: Snapshot, { table, columns, isRawFor }: Claimant, gone: Table): boolean {
@@ -116,7 +139,7 @@ async function isAsRecorded({ ledger }: Context, table: Table): Promise<boolean>
 export async function findOverlap(context: Context, claimant: Claimant, locations: readonly string[]) {
   const vanished = await findVanished(context, claimant, locations)
   const [overlap] = overlapsOf(context, claimant, locations, vanished)
-  return overlap
+  return overlap ?? findArchivedOverlap(context, claimant, locations)
 }
 
 /** For locations that a client chose. Returns the tables that were found to have vanished from them. */
@@ -127,7 +150,8 @@ export async function requireUnoccupied(
 ): Promise<ReadonlySet<string>> {
   const { context, requester } = call
   const vanished = await findVanished(context, claimant, locations)
-  const [overlap] = overlapsOf(context, claimant, locations, vanished)
+  const [inMemory] = overlapsOf(context, claimant, locations, vanished)
+  const overlap = inMemory ?? (await findArchivedOverlap(context, claimant, locations))
   if (overlap) requester.refuseWith(overlapRefusal(requester, claimant.name, overlap))
   for (const location of locations) {
     const why = whyAmbiguous(location)

@@ -4,7 +4,7 @@ import { authorizeRawAccess } from '../access/authorize.ts'
 import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import { withUnhashed } from '../iceberg/object-storage.ts'
 import { liesIn, parseSignRequest, type S3Path, type SignRequest, uriOf } from '../iceberg/sign-request.ts'
-import { type Claimant, overlapsOf } from '../locations/overlaps.ts'
+import { type Claimant, findArchivedOverlap, overlapsOf } from '../locations/overlaps.ts'
 import { sharingFor } from '../locations/shared.ts'
 import { claimOn, ownClaims, requireUnstaged } from '../locations/staging.ts'
 import type { NamedTable } from '../policy/hold.ts'
@@ -60,9 +60,9 @@ async function signForTable(call: Call, named: NamedTable, request: SignRequest)
   const authorize = () => {
     const table = requireReadable(call, named, signer.table as Table)
     requireRights(table)
-    requireWithin(call, { name: named.name, table }, request, locationsOf(table))
+    return requireWithin(call, { name: named.name, table }, request, locationsOf(table))
   }
-  authorize()
+  await authorize().requireNoArchived()
   const answer = await sendToSigner(call, signer, identity, request.members)
   await admitEngine(call, named)
   authorize()
@@ -88,17 +88,17 @@ async function signForStaging(call: Call, named: NamedTable, request: SignReques
   const authorize = () => {
     requireStagingRights(call, named)
     const isRawFor = (gone: Table) => authorizeRawAccess(requester, named.name, allColumnNames(gone)).allowed
-    requireWithin(call, { name: named.name, isRawFor }, request, locations)
+    return requireWithin(call, { name: named.name, isRawFor }, request, locations)
   }
-  authorize()
+  await authorize().requireNoArchived()
   await requireUnstaged(call, named.name, locations)
   const answer = await sendToSigner(call, claim?.signer ?? usualSigner(named), 'main', request.members)
   authorize()
   return answer
 }
 
-/** One reading of the address must be the table's, and none may be another table's. */
-function requireWithin(call: Call, claimant: Claimant, request: SignRequest, given: readonly string[]): void {
+/** One reading of the address must be the table's, and none may be another table's. Its result asks the archive. */
+function requireWithin(call: Call, claimant: Claimant, request: SignRequest, given: readonly string[]) {
   const { isRoot } = sharingFor(call.context, claimant.name)
   const locations = given.filter((location) => !isRoot(normalize(location)))
   // Only for a table with that layout: a short hash looks like a namespace.
@@ -111,10 +111,17 @@ function requireWithin(call: Call, claimant: Claimant, request: SignRequest, giv
     reading.filter(({ bucket, key }) => key !== '' || (index === 0 && bucket !== '')),
   )
   const [overlap] = own ? overlapsOf(call.context, claimant, paths.map(uriOf)) : []
-  if (own && !overlap) return
-  const address = JSON.stringify(members.uri.slice(0, 500))
-  const message = `${members.method} ${address} is not signed: it reaches beyond the files of ${formatName(claimant.name)}.`
-  call.requester.refuse('forbidden', message)
+  const refuse = () => {
+    const address = JSON.stringify(members.uri.slice(0, 500))
+    const message = `${members.method} ${address} is not signed: it reaches beyond the files of ${formatName(claimant.name)}.`
+    call.requester.refuse('forbidden', message)
+  }
+  if (!own || overlap) refuse()
+  return {
+    async requireNoArchived() {
+      if (await findArchivedOverlap(call.context, claimant, paths.map(uriOf))) refuse()
+    },
+  }
 }
 
 function requireBinding(

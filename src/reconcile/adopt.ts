@@ -16,7 +16,7 @@ import { checkMove } from '../renames/check.ts'
 import { hasLeftItsName, observeTable, requireUntouched } from '../tables/bind.ts'
 import { carryRules, entomb, quarantine } from '../tables/carry.ts'
 import { adoptColumns } from '../tables/follow-columns.ts'
-import { joinLabels, requireAt, retryWhileHeld, revived, tableById } from '../tables/records.ts'
+import { joinLabels, recallRecord, requireAt, retryWhileHeld, revived } from '../tables/records.ts'
 import { recordLeftPolicies } from '../tables/rule-changes.ts'
 import { requireCooledDown } from '../tables/vacancy.ts'
 
@@ -30,11 +30,11 @@ export function adoptTable(
 ): Promise<Table> {
   const cause = { actor, trigger: 'adopt' }
   return retryWhileHeld(context, async () => {
-    const named = tableById(context.ledger.snapshot, id)
+    const named = await recallRecord(context, id, cause)
     if (!isWithin(name, [catalogOf(named.name)]))
       throw cannotAdopt(named, name, 'a table cannot move to another catalog.')
     const found = await requireAt(context, name, cause)
-    const source = sourceOf(context, tableById(context.ledger.snapshot, id), found)
+    const source = sourceOf(context, await recallRecord(context, id, cause), found)
     if (source.id === found.id) {
       return context.ledger.write(cause, (draft) => {
         requireUntouched(draft.snapshot, found)

@@ -10,7 +10,7 @@ import { predecessorsOf } from '../policy/table/lineage.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { hasLeftItsName, isAtItsName, requireUntouched } from '../tables/bind.ts'
 import { retire } from '../tables/carry.ts'
-import { checkName, findAt, retryWhileHeld } from '../tables/records.ts'
+import { checkName, findAt, isKnownUuid, retryWhileHeld } from '../tables/records.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 import { moveRecord } from './adopt.ts'
 import type { ReceivedEvent, TableEvent } from './cloud-events.ts'
@@ -40,7 +40,7 @@ export async function takeEvent(
   if (!event) return { outcome: 'ignored', sentence: `Holdfast has no use for events of type ${type}.` }
   const { uuid } = event
   await context.ledger.catchUp()
-  if (uuid && context.ledger.snapshot.tables.withUuid(upstream.config.name, uuid).length === 0)
+  if (uuid && !(await isKnownUuid(context, upstream.config.name, uuid)))
     return { outcome: 'ignored', sentence: `Holdfast knows no table with the uuid ${uuid} in this catalog.` }
 
   const delivery = { context, upstream, uuid, kind: event.kind, cause: { actor, trigger: 'event' } }

@@ -175,12 +175,15 @@ export class Reconciler {
       for (const claim of claims) claimed.add(claim)
       ;(isAlone ? fresh : others).push(observation)
     }
+    // One of them may have an archived tombstone's uuid, and the write is then made twice.
+    const imported = new Map<Observation, Table>()
     await this.write(fresh, (draft, observation) => {
       if (draft.snapshot.holdOn(tableTarget(observation.name)) || isOvertaken(draft.snapshot, observation))
-        return
-      identify(draft, observation)
-      this.tally.imported++
+        imported.delete(observation)
+      else imported.set(observation, identify(draft, observation))
     })
+    this.tally.imported += imported.size
+    this.tally.quarantined += [...imported.values()].filter(({ state }) => state === 'quarantined').length
     for (const observation of others) await this.bindOne(observation)
   }
 

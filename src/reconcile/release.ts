@@ -6,14 +6,14 @@ import { describeReason } from '../policy/table/quarantine.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { hasLeftItsName, requireUntouched } from '../tables/bind.ts'
 import { entomb, retire } from '../tables/carry.ts'
-import { retryWhileHeld, tableById } from '../tables/records.ts'
+import { requireRecord, retryWhileHeld } from '../tables/records.ts'
 
 /** Ends a quarantine, or dismisses a suggested match. The table stays as it is, and no rule comes to it. */
 export function releaseTable(context: Context, actor: string, id: string): Promise<Table> {
   const { ledger } = context
   const cause = { actor, trigger: 'release' }
   return retryWhileHeld(context, async () => {
-    const table = tableById(ledger.snapshot, id)
+    const table = await requireRecord(context, id)
     if (table.tombstone || (table.state !== 'quarantined' && table.predecessors.length === 0))
       throw conflict(`${formatName(table.name)} is ${table.state}, not quarantined.`)
     const departed: Table[] = []

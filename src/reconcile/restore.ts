@@ -7,7 +7,15 @@ import { effectKey, isAllow, isCarried, parseRule, type Rule, rescoped } from '.
 import type { Table } from '../policy/table/tables.ts'
 import { changeRule } from '../rules/edit.ts'
 import { requireUntouched } from '../tables/bind.ts'
-import { joinLabels, requireAt, retryWhileHeld, revived, tableById } from '../tables/records.ts'
+import {
+  joinLabels,
+  recallRecord,
+  requireAt,
+  requireRecord,
+  retryWhileHeld,
+  revived,
+  tableById,
+} from '../tables/records.ts'
 
 /** Gives the table at `to` a tombstone's owner and tags and, with `grants`, its allows. Each keeps its id. */
 export function restoreTable(
@@ -19,9 +27,10 @@ export function restoreTable(
 ): Promise<Table> {
   const cause = { actor, trigger: 'restore' }
   return retryWhileHeld(context, async () => {
-    tableById(context.ledger.snapshot, id)
+    await requireRecord(context, id)
     // This fetch is what makes the tombstone, if the table was replaced and nobody has loaded it since.
     const heir = await requireAt(context, to, cause)
+    await recallRecord(context, id, cause)
     return context.ledger.write(cause, (draft) => {
       const dead = tableById(draft.snapshot, id)
       if (!dead.tombstone) {

@@ -1,4 +1,5 @@
 // A rename can outlive its hold: an admin released it, or the store was restored from a backup that lacks it.
+
 import { and, eq, gte, sql } from 'drizzle-orm'
 import type { Context } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
@@ -10,6 +11,7 @@ import { withSameUuid } from '../policy/table/lineage.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { changes } from '../store/schema/changes.ts'
 import { retire } from '../tables/carry.ts'
+import { findRecord } from '../tables/records.ts'
 
 /** The catalog has renamed `table`. Throws unless the store shows that its rules went with it. */
 export async function requireRulesMoved(
@@ -18,7 +20,7 @@ export async function requireRulesMoved(
   table: Table,
 ): Promise<void> {
   const { from, to } = hold.intent
-  const record = context.ledger.snapshot.tables.get(table.id)
+  const record = await findRecord(context, table.id)
   if (record && (sameSpelling(record.name, to) || (await wasRecorded(context, hold)))) return
   if (!record) {
     await context.ledger.write(causeOf(hold), (draft) => remember(draft, hold.intent, table))

@@ -11,6 +11,7 @@ import { parseTableName } from '../policy/scope/scope.ts'
 import type { Tables } from '../policy/table/tables.ts'
 import { changes, changesOfKind } from '../store/schema/changes.ts'
 import { policyEdits, revisions } from '../store/schema/policy.ts'
+import { readWatermark } from '../store/watermark.ts'
 
 /** The changes in which a table goes from the name in `table` to the one in `renamedTo`. */
 export const RENAME_KINDS = ['table:rename', 'table:adopt'] as const
@@ -50,6 +51,8 @@ export async function pointInTime(
     .where(and(inArray(kind, ['rule', 'role']), gt(policyEdits.version, version)))
     .orderBy(kind, key, policyEdits.version, position)
 
+  await requireKept(context, at)
+
   const earlier = new Map<string, StoredRule | null>()
   for (const edit of firstEdits) {
     if (edit.kind === 'rule') earlier.set(edit.key, edit.before as StoredRule | null)
@@ -76,7 +79,16 @@ async function versionAt({ db }: Context, at: Date | number): Promise<number> {
     .select({ version: max(policyEdits.version) })
     .from(policyEdits)
     .where(lte(policyEdits.version, at instanceof Date ? lastRevisionBy(at) : at))
-  return found?.version ?? 0
+  return Math.max(found?.version ?? 0, (await readWatermark(db))?.version ?? 0)
+}
+
+/** An answer from what is left of the log would be that of a later time. */
+async function requireKept({ db }: Context, at: Date | number): Promise<void> {
+  const start = await readWatermark(db)
+  if (!start || (at instanceof Date ? at >= start.at : at >= start.version)) return
+  throw badRequest(
+    `History before ${start.at.toISOString()}, policy version ${start.version}, has been pruned. Ask about a later time.`,
+  )
 }
 
 /** A table's first rename or drop after a version says what it was called at that version. */
@@ -88,8 +100,9 @@ async function namesAt({ db, replica }: Context, version: number): Promise<Name[
     .where(and(isOfKind, gt(changes.version, version)))
     .orderBy(changes.id)
   const formerNames = new Map(later.reverse().map(({ table, details }) => [details.tableId, table]))
-  return [...replica.current().tables.all()].flatMap(({ id, name, state }) => {
-    const former = formerNames.get(id)
-    return former ? [parseTableName(former)] : state === 'deleted' ? [] : [name]
-  })
+  const unchanged = [...replica.current().tables.all()].filter(
+    ({ id, tombstone }) => !tombstone && !formerNames.has(id),
+  )
+  const former = [...formerNames].flatMap(([id, name]) => (id && name ? [parseTableName(name)] : []))
+  return [...unchanged.map(({ name }) => name), ...former]
 }

@@ -9,6 +9,7 @@ import type { PolicyDocument, RuleSpec } from '../policy/rule-spec.ts'
 import { type Applied, readApplied, rememberApplied } from '../store/applied.ts'
 import { policyEdits } from '../store/schema/policy.ts'
 import type { Database } from '../store/store.ts'
+import { mayLackEdits } from '../store/watermark.ts'
 import { namedRules } from '../wording.ts'
 import { bindNamed } from './bind-named.ts'
 import { changeRole, changeRule, editPolicy } from './edit.ts'
@@ -127,7 +128,7 @@ const outdatedPlan = (version: number, expected: number) =>
 
 async function wasEditedSince(tx: Database, version: number): Promise<boolean> {
   const isEdit = and(inArray(policyEdits.kind, ['rule', 'role']), gt(policyEdits.version, version))
-  return (await tx.$count(policyEdits, isEdit)) > 0
+  return (await tx.$count(policyEdits, isEdit)) > 0 || (await mayLackEdits(tx, version))
 }
 
 /** A copy stays a copy, so that moves still know its lineage. */

@@ -5,8 +5,9 @@ import type { StoredRule } from '../policy/rule.ts'
 import type { Scope } from '../policy/scope/scope.ts'
 import type { Table } from '../policy/table/tables.ts'
 
-/** How long replicas remember a `vacate` edit, and so the longest cooldown that has effect. */
-export const VACANCIES_KEPT_MS = 24 * 3_600_000
+export const EVERY_NAME = { type: 'namespace', text: '*' } as const
+
+export const tighteningKey = ({ type, text }: Pick<Scope, 'type' | 'text'>): string => `${type} ${text}`
 
 export interface Head {
   readonly revision: number
@@ -41,4 +42,15 @@ export interface Contents {
   readonly tables: readonly Table[]
   /** All that are open, not only those that changed. */
   readonly holds: readonly Hold[]
+  readonly archive?: ArchiveMoves
+}
+
+/** The tombstones that leave memory, and those that come back. */
+export interface ArchiveMoves {
+  readonly archived: readonly string[]
+  readonly recalled: readonly Table[]
+  /** Where the archived ones have files: see `ArchivedFolders`. */
+  readonly folders: readonly string[]
+  /** The last of these revisions that archived any, or 0. */
+  readonly last: number
 }

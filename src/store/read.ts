@@ -1,11 +1,19 @@
-import { and, eq, gt, max, min, type SQL, sql } from 'drizzle-orm'
-import type { PgTable } from 'drizzle-orm/pg-core'
-import { type Contents, type Delta, type Head, VACANCIES_KEPT_MS, type VersionedEdit } from './delta.ts'
+import { and, desc, eq, gt, max, not, or, type SQL, sql } from 'drizzle-orm'
+import type { PgColumn } from 'drizzle-orm/pg-core'
+import {
+  type Contents,
+  type Delta,
+  EVERY_NAME,
+  type Head,
+  tighteningKey,
+  type VersionedEdit,
+} from './delta.ts'
+import { archivedFolders } from './schema/archive.ts'
 import { holds, suspendedEngines } from './schema/cluster.ts'
 import { guards } from './schema/mirrors.ts'
 import { head, policyEdits, revisions, roles, rules } from './schema/policy.ts'
-import { tables } from './schema/tables.ts'
-import { type Database, fromNow, storeClock } from './store.ts'
+import { isInMemory, recordColumns, tables } from './schema/tables.ts'
+import { type Database, storeClock } from './store.ts'
 
 const PAGE_ROWS = 1000
 const ofItsRevision = eq(revisions.revision, policyEdits.version)
@@ -19,7 +27,7 @@ export async function readHead(db: Database, lock?: 'update'): Promise<Head & { 
   return row
 }
 
-/** False after a restore from a backup that was taken before this revision. */
+/** False after a restore from a backup that was taken before this revision, and once it has been pruned. */
 export async function hasRevision(db: Database, revision: number): Promise<boolean> {
   return (await db.$count(revisions, eq(revisions.revision, revision))) > 0
 }
@@ -36,54 +44,108 @@ export async function readSince(db: Database, from: Head, to: Head): Promise<Del
           .leftJoin(revisions, ofItsRevision)
           .where(gt(version, from.version))
           .orderBy(version, position)
+  const { revision, archivedIn, recalledIn } = tables
+  const isNew = or(gt(revision, from.revision), gt(recalledIn, from.revision))
+  const records = await db.select(recordColumns).from(tables).where(and(isNew, isInMemory))
+  const recalled = records.filter((table) => table.tombstone)
+  const archived = await db
+    .select({ id: tables.id, archivedIn })
+    .from(tables)
+    .where(and(gt(archivedIn, from.revision), not(isInMemory)))
   return {
     revision: to.revision,
     version: to.version,
     edits: edits as VersionedEdit[],
-    tables: (await db.select().from(tables).where(gt(tables.revision, from.revision))).map(withoutNote),
+    tables: records,
     holds: await db.select().from(holds),
+    archive: {
+      archived: archived.map(({ id }) => id),
+      recalled,
+      // One may have been archived and recalled meanwhile, and have left a folder that the next one shares.
+      folders: archived.length > 0 || recalled.length > 0 ? await foldersSince(db, from.revision) : [],
+      last: archived.reduce((last, row) => Math.max(last, row.archivedIn ?? 0), 0),
+    },
   }
 }
 
-/** The whole store, a page at a time, so that memory never holds it twice. The same rule holds for `db`. */
-export async function* readEverything(db: Database, { version }: Head): AsyncGenerator<Partial<Contents>> {
+/**
+ * All that a replica keeps, a page at a time, so that memory never holds it twice. The same rule holds for `db`.
+ * No statement here reads more as history grows. Names that were vacated over `vacanciesMs` ago are left out.
+ */
+export async function* readEverything(
+  db: Database,
+  { version }: Head,
+  vacanciesMs: number,
+): AsyncGenerator<Partial<Contents>> {
   const present = (kind: VersionedEdit['kind'], key: string, after: unknown) =>
     ({ version, kind, key, after }) as VersionedEdit
-  for await (const page of pagesOf(db, rules))
+  const ruleRows = (after?: SQL) => db.select().from(rules).where(after).orderBy(rules.id).limit(PAGE_ROWS)
+  for await (const page of pagesOf(rules.id, ruleRows))
     yield { edits: page.map((row) => present('rule', row.id, row.rule)) }
-  for await (const page of pagesOf(db, tables)) yield { tables: page.map(withoutNote) }
+  const records = (after?: SQL) =>
+    db.select(recordColumns).from(tables).where(and(isInMemory, after)).orderBy(tables.id).limit(PAGE_ROWS)
+  for await (const page of pagesOf(tables.id, records)) yield { tables: page }
   const edits = [
     ...(await db.select().from(roles)).map((row) => present('role', row.name, row.members)),
     ...(await db.select().from(guards)).map((row) => present('guard', row.id, row.guard)),
     ...(await db.select().from(suspendedEngines)).map((row) => present('suspension', row.name, true)),
-    ...(await latestEdits(db, 'tighten')),
-    ...(await latestEdits(db, 'vacate', gt(revisions.at, fromNow(-VACANCIES_KEPT_MS)))),
+    ...(await readTightenings(db)),
+    ...(await readVacancies(db, vacanciesMs)),
   ]
-  yield { edits: edits as VersionedEdit[], holds: await db.select().from(holds) }
+  const [{ last } = { last: 0 }] = await db.select({ last: max(tables.archivedIn) }).from(tables)
+  yield {
+    edits: edits as VersionedEdit[],
+    holds: await db.select().from(holds),
+    archive: { archived: [], recalled: [], folders: await foldersSince(db, 0), last: last ?? 0 },
+  }
 }
 
-const withoutNote = ({ note, reasonNote, ...table }: typeof tables.$inferSelect) => table
+/** The last version that tightened every name, or 0. Earlier `tighten` edits add nothing to it. */
+export async function readFloor(db: Database): Promise<number> {
+  const { version, kind, key } = policyEdits
+  const [row] = await db
+    .select({ version })
+    .from(policyEdits)
+    .where(and(eq(kind, 'tighten'), eq(key, tighteningKey(EVERY_NAME))))
+    .orderBy(desc(version))
+    .limit(1)
+  return row?.version ?? 0
+}
 
-async function* pagesOf<From extends typeof rules | typeof tables>(db: Database, from: From) {
+async function* pagesOf<Row extends { id: string }>(id: PgColumn, read: (after?: SQL) => Promise<Row[]>) {
   for (let last: string | undefined; ; ) {
-    const query = db
-      .select()
-      .from(from as PgTable)
-      .where(last ? gt(from.id, last) : undefined)
-    const page = (await query.orderBy(from.id).limit(PAGE_ROWS)) as From['$inferSelect'][]
+    const page = await read(last ? gt(id, last) : undefined)
     yield page
     if (page.length < PAGE_ROWS) return
     last = page.at(-1)?.id
   }
 }
 
-function latestEdits(db: Database, wanted: 'tighten' | 'vacate', isRecent?: SQL) {
+async function readTightenings(db: Database) {
   const { version, kind, key, after } = policyEdits
+  const floor = await readFloor(db)
+  const later = await db
+    .select({ version: max(version), kind, key, after })
+    .from(policyEdits)
+    .where(and(eq(kind, 'tighten'), gt(version, floor)))
+    .groupBy(kind, key, after)
+  return [{ version: floor, kind: 'tighten', key: tighteningKey(EVERY_NAME), after: EVERY_NAME }, ...later]
+}
+
+async function readVacancies(db: Database, keptMs: number) {
+  const { version, kind, key, after } = policyEdits
+  // Unlike the running clock, `now()` lets the index be used.
+  const isRecent = gt(revisions.at, sql`now() - ${`${keptMs} milliseconds`}::interval`)
+  const recent = db.select({ revision: revisions.revision }).from(revisions).where(isRecent)
   return db
-    .select({ version: max(version), kind, key, after, ageMs: min(ageMs).mapWith(Number) })
+    .select({ version, kind, key, after, ageMs })
     .from(policyEdits)
     .leftJoin(revisions, ofItsRevision)
-    .where(and(eq(kind, wanted), isRecent))
-    .groupBy(kind, key, after)
-    .orderBy(max(version))
+    .where(and(eq(kind, 'vacate'), sql`${version} = any(array(${recent}))`))
+    .orderBy(version)
+}
+
+async function foldersSince(db: Database, revision: number): Promise<string[]> {
+  const rows = await db.select().from(archivedFolders).where(gt(archivedFolders.revision, revision))
+  return rows.map(({ folder }) => folder)
 }

@@ -4,7 +4,8 @@ import type { Cause, Change } from '../policy/change.ts'
 import type { Hold } from '../policy/hold.ts'
 import { formatName } from '../policy/names.ts'
 import { describeReason } from '../policy/table/quarantine.ts'
-import type { Table } from '../policy/table/tables.ts'
+import type { Table, Tables } from '../policy/table/tables.ts'
+import { writeArchive } from './archive.ts'
 import { deleteAll, insertAll, upsertAll } from './bulk.ts'
 import type { Delta, PolicyEdit } from './delta.ts'
 import { changes } from './schema/changes.ts'
@@ -20,8 +21,15 @@ interface Stamp extends Cause {
 
 type ValueOf<Kind> = NonNullable<Extract<PolicyEdit, { kind: Kind }>['after']>
 
-/** Stores one revision. `tx` has locked the head, and `openBefore` are the holds that it found there. */
-export async function writeDelta(tx: Database, delta: Delta, openBefore: readonly Hold[], stamp: Stamp) {
+/** The state that a write found. */
+interface Before {
+  readonly holds: readonly Hold[]
+  readonly tables: Tables
+}
+
+/** Stores one revision. `tx` has locked the head. */
+export async function writeDelta(tx: Database, delta: Delta, before: Before, stamp: Stamp) {
+  const openBefore = before.holds
   const { revision, version, edits } = delta
   /** Brings the table that holds the present values of one kind up to the last edit of each key. */
   const replay = async <Kind extends PolicyEdit['kind'], Into extends PgTable>(
@@ -47,6 +55,7 @@ export async function writeDelta(tx: Database, delta: Delta, openBefore: readonl
   await replay('guard', guards, guards.id, (id, guard) => ({ id, guard }))
   await replay('suspension', suspendedEngines, suspendedEngines.name, (name) => ({ name }))
   await upsertAll(tx, tables, tables.id, delta.tables.map(withNote))
+  await writeArchive(tx, delta, before.tables)
   await deleteAll(tx, holds.id, closed)
   await upsertAll(tx, holds, holds.id, changedHolds)
   await tx

@@ -10,7 +10,13 @@ import { causeOf, close, finalize, publishEnding } from '../holds/finalize.ts'
 import type { Edit, Procedure } from '../holds/procedure.ts'
 import { isSuccess } from '../iceberg/answer.ts'
 import type { LoadResult } from '../iceberg/load-result.ts'
-import { findVanished, type Overlap, overlapRefusal, overlapsOf } from '../locations/overlaps.ts'
+import {
+  findArchivedOverlap,
+  findVanished,
+  type Overlap,
+  overlapRefusal,
+  overlapsOf,
+} from '../locations/overlaps.ts'
 import { sharingFor } from '../locations/shared.ts'
 import { releaseStaged, rivalClaims, stagedRefusal } from '../locations/staging.ts'
 import type { CreateIntent, Hold, NamedTable } from '../policy/hold.ts'
@@ -147,10 +153,18 @@ async function bindingOf(
   await retireOtherCases(context, name)
   const claimant = { name, isRegistered, isCreated: true, columns: allColumnNames(facts) }
   const vanished = await findVanished(context, claimant, locationsOf(facts))
+  // Another catalog over the same upstream may have bound this very table already.
+  const ownUuid = isRegistered ? undefined : facts.uuid
+  const inMemory = () =>
+    [...overlapsOf(context, claimant, locationsOf(facts), vanished)].filter(
+      ({ table }) => table.uuid !== ownUuid,
+    )
+  // The write recalls the tombstones at the table's homes alone.
+  const dropped =
+    inMemory().find(({ table }) => table.tombstone) ??
+    (await findArchivedOverlap(context, claimant, locationsOf(facts), ownUuid))
   return (draft) => {
-    const others = [...overlapsOf(context, claimant, locationsOf(facts), vanished)]
-    // Another catalog over the same upstream may have bound this very table already.
-    const overlap = others.find((other) => isRegistered || other.table.uuid !== facts.uuid)
+    const overlap = inMemory()[0] ?? dropped
     if (overlap) onOverlap?.(overlap)
     const table = identify(draft, { kind, name, facts })
     const reason = suspicion ?? (overlap && OVERLAPPING)

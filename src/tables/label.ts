@@ -6,16 +6,16 @@ import { formatName } from '../policy/names.ts'
 import { findColumn } from '../policy/table/columns.ts'
 import type { Labels, Table } from '../policy/table/tables.ts'
 import { observeTable } from './bind.ts'
-import { retryWhileHeld, tableById } from './records.ts'
+import { requireRecord, retryWhileHeld, tableById } from './records.ts'
 
 export function labelTable(context: Context, actor: string, id: string, patch: LabelPatch): Promise<Table> {
   return retryWhileHeld(context, async () => {
-    const known = tableById(context.ledger.snapshot, id)
+    const known = await requireRecord(context, id)
     // A column's name must mean the column that has it now.
     if (patch.columnTags && !known.tombstone && findUpstream(context, known.name))
       await observeTable(context, known)
     return context.ledger.write({ actor, trigger: 'api' }, (draft) => {
-      const table = tableById(draft.snapshot, id)
+      const table = known.tombstone ? known : tableById(draft.snapshot, id)
       if (table.tombstone) {
         const message = `That ${formatName(table.name)} is deleted. Restore it to a table, and label that one.`
         throw conflict(message)

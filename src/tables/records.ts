@@ -2,15 +2,18 @@
 
 import { type Context, upstreamOf } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
+import { recall } from '../cluster/recall.ts'
 import type { Snapshot } from '../cluster/snapshot.ts'
 import { deadlineIn } from '../cluster/wait.ts'
 import { notFound } from '../errors.ts'
 import { requireFree, whenFree } from '../holds/busy.ts'
 import type { Cause } from '../policy/change.ts'
-import { formatName, leafOf, type Name, tableTarget } from '../policy/names.ts'
+import { formatName, isWithin, leafOf, type Name, tableTarget } from '../policy/names.ts'
 import { parseRule, type Rule } from '../policy/rule.ts'
+import { byUuid } from '../policy/table/archive-keys.ts'
 import { findColumn } from '../policy/table/columns.ts'
 import type { Labels, Table } from '../policy/table/tables.ts'
+import { findArchived, readTombstones } from '../store/archive.ts'
 import { findTableOrView } from '../upstream/fetch.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 import { bind } from './bind.ts'
@@ -19,6 +22,32 @@ export function tableById({ tables }: Snapshot, id: string): Table {
   const table = tables.get(id)
   if (!table) throw notFound(`There is no table with the id ${id}.`)
   return table
+}
+
+/** A record for reading, which may be an archived tombstone. */
+export async function findRecord({ db, ledger }: Context, id: string): Promise<Table | undefined> {
+  const known = ledger.snapshot.tables.get(id)
+  if (known) return known
+  for await (const [table] of readTombstones(db, [id])) return table
+  return undefined
+}
+
+export async function requireRecord(context: Context, id: string): Promise<Table> {
+  return (await findRecord(context, id)) ?? tableById(context.ledger.snapshot, id)
+}
+
+/** A record for changing. An archived tombstone is brought back into memory, where `tableById` finds it. */
+export async function recallRecord(context: Context, id: string, cause: Cause): Promise<Table> {
+  const { ledger } = context
+  if (!ledger.snapshot.tables.get(id)) await ledger.write(cause, (draft, tx) => recall(tx, draft, [id]))
+  return tableById(ledger.snapshot, id)
+}
+
+export async function isKnownUuid({ db, ledger }: Context, catalog: string, uuid: string): Promise<boolean> {
+  if (ledger.snapshot.tables.withUuid(catalog, uuid).length > 0) return true
+  for await (const batch of findArchived(db, [byUuid(uuid)]))
+    if (batch.some(({ name }) => isWithin(name, [catalog]))) return true
+  return false
 }
 
 /** Repeats `attempt` while its tables are held or change under it, and returns once its write is in force. */

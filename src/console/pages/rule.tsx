@@ -4,7 +4,7 @@ import type { StoredRule } from '../../policy/rule.ts'
 import { audienceText, ruleText } from '../../reports/rule-text.ts'
 import { tagOf } from '../../rules/edit.ts'
 import { Button, PostForm } from '../forms.tsx'
-import { Card, Code, Facts, Notice } from '../parts.tsx'
+import { Card, Code, Facts, HistoryStart, Notice } from '../parts.tsx'
 import { type ConsoleRequest, orMistake, searchOf, unchecked } from '../request.ts'
 import { ChangeGrid } from './changes.tsx'
 import { formOf, RuleForm, ruleIn } from './rule-form.tsx'
@@ -107,6 +107,7 @@ async function ruleView(
       {request.may('admin') && rule.origin !== 'ranger' ? editor : summary}
       <Card title="History">
         <ChangeGrid changes={history.items} />
+        <HistoryStart at={history.historyStart} />
       </Card>
     </>
   )

@@ -6,7 +6,20 @@ import { HoldfastError } from '../../errors.ts'
 import { RENAME_KINDS } from '../../reports/history.ts'
 import { renameEffects, ruleText } from '../../reports/rule-text.ts'
 import { fieldsOf, QueryForm } from '../forms.tsx'
-import { Card, Code, Empty, Facts, Grid, Link, Mistake, Notice, PAGE_SIZE, Samples, Time } from '../parts.tsx'
+import {
+  Card,
+  Code,
+  Empty,
+  Facts,
+  Grid,
+  HistoryStart,
+  Link,
+  Mistake,
+  Notice,
+  PAGE_SIZE,
+  Samples,
+  Time,
+} from '../parts.tsx'
 import { type ConsoleRequest, orMistake } from '../request.ts'
 import { ruleRow } from './rules.tsx'
 import { IdentityCard } from './table-identity.tsx'
@@ -100,7 +113,7 @@ async function rulesCard(request: ConsoleRequest, { name: table, state, grants }
 
 async function namesCard(request: ConsoleRequest, { id, name }: TableView) {
   const query = { tableId: id, kind: RENAME_KINDS.join(), limit: PAGE_SIZE }
-  const { items } = await request.api.changes.$get({ query })
+  const { items, historyStart } = await request.api.changes.$get({ query })
   const renames = items.filter(({ table, renamedTo }) => table && renamedTo && table !== renamedTo)
   const former = renames.map(({ table, at, actor }) => (
     <Name name={table ?? ''}>
@@ -110,9 +123,12 @@ async function namesCard(request: ConsoleRequest, { id, name }: TableView) {
   return (
     <Card title="History of names">
       <ul class="items">
-        <Name name={name}>{former.length > 0 ? 'Its latest name' : 'Its only name so far'}</Name>
+        <Name name={name}>
+          {former.length > 0 || historyStart ? 'Its latest name' : 'Its only name so far'}
+        </Name>
         {former}
       </ul>
+      <HistoryStart at={historyStart} />
     </Card>
   )
 }

@@ -96,3 +96,17 @@ function decodeFully(text: string): string {
 
 export const isInside = (inner: NormalLocation, outer: NormalLocation): boolean =>
   outer.every((step, index) => step === inner[index])
+
+/**
+ * The locations that are a table's own. One that merely holds its main location is left out: Nessie shows its whole
+ * warehouse as every table's data path.
+ */
+export function homesOf(table: Located): string[] {
+  const [main, ...others] = locationsOf(table)
+  if (main === undefined) return []
+  return [main, ...others.filter((other) => !isInside(normalize(main), normalize(other)))]
+}
+
+/** The last two steps, as the `namespace/table` that a catalog may have made them of. */
+export const endingOf = (location: string): string =>
+  normalize(location).slice(-2).join('/').replace('.db/', '/')

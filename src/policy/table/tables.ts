@@ -89,9 +89,10 @@ export function refreshed(table: Table, facts: TableFacts): Table {
   }
 }
 
-/** Every table that Holdfast has seen, by id, name and uuid. */
+/** Every live table, and the tombstones that are not archived, by id, name and uuid. */
 export class Tables {
   readonly locations = new Locations<Table>()
+  readonly tombstones = new Set<Table>()
   /** The few records that have another's uuid, by id. */
   readonly withPredecessors = new Map<string, Table>()
   private readonly byId = new Map<string, Table>()
@@ -100,16 +101,19 @@ export class Tables {
 
   put(table: Table): void {
     const old = this.byId.get(table.id)
-    if (old) {
-      this.byName.delete(keyOf(old.name), old)
-      this.byUuid.delete(fold(old.uuid), old)
-    }
+    if (old) this.unindex(old)
     this.byId.set(table.id, table)
-    if (table.predecessors.length > 0 && !table.tombstone) this.withPredecessors.set(table.id, table)
-    else this.withPredecessors.delete(table.id)
-    this.locations.replace(old, table)
+    if (table.tombstone) this.tombstones.add(table)
+    else if (table.predecessors.length > 0) this.withPredecessors.set(table.id, table)
+    this.locations.add(table)
     if (table.state !== 'deleted') this.byName.add(keyOf(table.name), table)
     this.byUuid.add(fold(table.uuid), table)
+  }
+
+  delete(id: string): void {
+    const old = this.byId.get(id)
+    if (old) this.unindex(old)
+    this.byId.delete(id)
   }
 
   get(id: string): Table | undefined {
@@ -139,6 +143,14 @@ export class Tables {
   /** Tombstones included. */
   withUuid(catalog: string, uuid: string): readonly Table[] {
     return this.byUuid.get(fold(uuid)).filter(({ name }) => fold(catalogOf(name)) === fold(catalog))
+  }
+
+  private unindex(old: Table): void {
+    this.tombstones.delete(old)
+    this.withPredecessors.delete(old.id)
+    this.locations.delete(old)
+    this.byName.delete(keyOf(old.name), old)
+    this.byUuid.delete(fold(old.uuid), old)
   }
 }
 

@@ -53,7 +53,7 @@ async function checkLocations(upstream: Upstream, { tables }: Sample): Promise<V
   const { sharedLocations } = upstream.config
   const index = new Locations()
   const records = tables.map((table) => ({ ...newTable(table), revision: 0 }))
-  for (const record of records) index.replace(undefined, record)
+  for (const record of records) index.add(record)
 
   const isShared = (location: string, folders: readonly string[]) =>
     folders.some((folder) => isInside(normalize(location), normalize(folder)))

@@ -1,7 +1,7 @@
 import type { FindingDetail } from '../../policy/finding.ts'
 import { formatName, keyOf } from '../../policy/names.ts'
-import type { Rule } from '../../policy/rule.ts'
-import { dayOf, namedRules } from '../../wording.ts'
+import { isRestriction, type Rule } from '../../policy/rule.ts'
+import { dayOf, historyStartText, namedRules } from '../../wording.ts'
 import { ruleTexts } from '../rule-text.ts'
 import type { Survey } from './survey.ts'
 
@@ -11,7 +11,10 @@ export const permissionsOnMissingTables = (survey: Survey) =>
   onMissingTables(survey, (rule) => !isCatalogGrant(rule))
 export const grantsOnMissingTables = (survey: Survey) => onMissingTables(survey, isCatalogGrant)
 
-function onMissingTables({ absent, departures }: Survey, counts: (rule: Rule) => boolean): FindingDetail[] {
+function onMissingTables(
+  { absent, departures, historyStart }: Survey,
+  counts: (rule: Rule) => boolean,
+): FindingDetail[] {
   return absent.flatMap(({ name, rules: all }) => {
     const rules = all.filter(counts)
     if (rules.length === 0) return []
@@ -25,6 +28,10 @@ function onMissingTables({ absent, departures }: Survey, counts: (rule: Rule) =>
     if (stale.length > 0) {
       fixes.push(`Correct the name in ${namedRules(stale)}, or delete what is no longer needed.`)
       fixes.push('If the table does exist, reconcile its catalog.')
+    }
+    if (historyStart && !departure && stale.some(isRestriction)) {
+      sentences.push(historyStartText(historyStart))
+      sentences.push('A rename before then may have kept a restriction there on purpose.')
     }
     if (departure && kept.length > 0) {
       sentences.push(

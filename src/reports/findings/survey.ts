@@ -10,6 +10,7 @@ import { literalName, parseTableName } from '../../policy/scope/scope.ts'
 import type { Table } from '../../policy/table/tables.ts'
 import { batchesOf } from '../../store/bulk.ts'
 import { changes, changesOfKind } from '../../store/schema/changes.ts'
+import { readWatermark } from '../../store/watermark.ts'
 import { RENAME_KINDS } from '../history.ts'
 
 /** The last rename away from a name. */
@@ -26,6 +27,8 @@ export interface Survey extends Context {
   readonly snapshot: Snapshot
   /** By `keyOf` the old name. */
   readonly departures: ReadonlyMap<string, Departure>
+  /** Departures before this time have been pruned. */
+  readonly historyStart: Date | undefined
   /** The names that rules spell out but no table has, with those rules. */
   readonly absent: readonly { readonly name: Name; readonly rules: readonly Rule[] }[]
   /** The live tables that a rule about columns or rows covers, with those rules. */
@@ -34,8 +37,16 @@ export interface Survey extends Context {
 
 export async function survey(context: Context): Promise<Survey> {
   const departures = await readDepartures(context)
+  const historyStart = (await readWatermark(context.db))?.at
   const snapshot = context.replica.current()
-  return { ...context, snapshot, departures, absent: absentNames(snapshot), guarded: guardedTables(snapshot) }
+  return {
+    ...context,
+    snapshot,
+    departures,
+    historyStart,
+    absent: absentNames(snapshot),
+    guarded: guardedTables(snapshot),
+  }
 }
 
 export const isLive = (table: Table | undefined): table is Table =>

@@ -18,7 +18,7 @@ export const changes = pgTable(
     ruleId: text('rule_id'),
     details: jsonb('details').$type<ChangeDetails[ChangeKind]>(),
   },
-  (table) => [index().on(table.kind, table.id), index().on(table.ruleId)],
+  (table) => [index().on(table.kind, table.id), index().on(table.ruleId), index().on(table.at)],
 )
 
 /** The condition that picks changes of these kinds, and the `details` column as those kinds fill it. */

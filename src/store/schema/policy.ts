@@ -24,12 +24,16 @@ export const head = pgTable('head', {
   version: counter('version').notNull(),
 })
 
-export const revisions = pgTable('revisions', {
-  revision: counter('revision').primaryKey(),
-  at: instant('at').notNull(),
-  actor: text('actor').notNull(),
-  trigger: text('trigger').notNull(),
-})
+export const revisions = pgTable(
+  'revisions',
+  {
+    revision: counter('revision').primaryKey(),
+    at: instant('at').notNull(),
+    actor: text('actor').notNull(),
+    trigger: text('trigger').notNull(),
+  },
+  (table) => [index().on(table.at)],
+)
 
 /** The version log: the history of the policy, and what replicas replay. */
 export const policyEdits = pgTable(

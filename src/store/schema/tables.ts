@@ -1,9 +1,10 @@
-import { index, jsonb, pgTable, text, uuid } from 'drizzle-orm/pg-core'
+import { getTableColumns, isNotNull, type SQL, sql } from 'drizzle-orm'
+import { index, jsonb, type PgColumn, pgTable, text, uuid } from 'drizzle-orm/pg-core'
 import type { NamedTable } from '../../policy/hold.ts'
 import type { Table } from '../../policy/table/tables.ts'
 import { counter, instant } from './policy.ts'
 
-/** Rows are never deleted, so replicas can follow them by revision. */
+/** Replicas follow the rows by revision, so only one that none of them has, an archived one, is ever deleted. */
 export const tables = pgTable(
   'tables',
   {
@@ -29,9 +30,28 @@ export const tables = pgTable(
     missingSince: counter('missing_since'),
     tombstone: jsonb('tombstone').$type<Table['tombstone']>(),
     revision: counter('revision').notNull(),
+    /** The revisions that took a tombstone out of the replicas' memory, and that last brought it back. */
+    archivedIn: counter('archived_in'),
+    recalledIn: counter('recalled_in'),
   },
-  (table) => [index().on(table.revision)],
+  (table) => [
+    index().on(table.revision),
+    index().on(table.archivedIn).where(isNotNull(table.archivedIn)),
+    index().on(table.recalledIn).where(isNotNull(table.recalledIn)),
+    index('tables_in_memory_index').on(table.id).where(inMemory(table)),
+  ],
 )
+
+/** A release before format 7 rewrites a record without clearing `archived_in`. */
+function inMemory({ archivedIn, revision }: Record<'archivedIn' | 'revision', PgColumn>): SQL {
+  return sql`(${archivedIn} is null or ${archivedIn} < ${revision})`
+}
+
+export const isInMemory = inMemory(tables)
+
+const { note, reasonNote, archivedIn, recalledIn, ...ofRecord } = getTableColumns(tables)
+/** The columns that make a `Table`. */
+export const recordColumns = ofRecord
 
 export interface StagedSigner {
   readonly routes: readonly (NamedTable | string)[]

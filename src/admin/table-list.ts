@@ -1,0 +1,64 @@
+// A page of tables. The live ones are in memory; tombstones come from the store, since most are archived.
+import { z } from 'zod'
+import type { Context } from '../cluster/context.ts'
+import { catalogOf, fold, formatName, keyOf } from '../policy/names.ts'
+import { parseTableName } from '../policy/scope/scope.ts'
+import type { Table } from '../policy/table/tables.ts'
+import { isUnreconciled } from '../policy/table/unreconciled.ts'
+import { listTombstones, readTombstones } from '../store/archive.ts'
+import { type Page, pageOf, pageQuery } from './paging.ts'
+import { TABLE_STATES } from './table-view.ts'
+
+export const tablesQuery = pageQuery.extend({
+  state: z
+    .enum([...TABLE_STATES, 'unreconciled', 'all'])
+    .optional()
+    .describe('Without it, every table that is not deleted'),
+  catalog: z.string().optional(),
+  name: z.string().optional().describe('One name, in any case'),
+  search: z.string().optional().describe('Part of a name, in any case'),
+})
+
+type Query = z.output<typeof tablesQuery>
+type Listed = Pick<Table, 'id' | 'name'>
+
+const byNameAndId = ({ name, id }: Listed): string => `${keyOf(name)}\n${id}`
+
+export async function listTables(context: Context, query: Query): Promise<Page<Table>> {
+  const { state } = query
+  const isWanted = filterOf(query)
+  const hasState = (table: Table) =>
+    state === 'unreconciled'
+      ? isUnreconciled(table)
+      : !table.tombstone && [undefined, 'all', table.state].includes(state)
+  const live = [...context.replica.current().tables.all()].filter(
+    (table) => hasState(table) && isWanted(table),
+  )
+  const deleted = state === 'deleted' || state === 'all' ? await firstTombstones(context, query) : []
+  // One that was dropped between the two reads is in both.
+  return pageOf(new Map([...live, ...deleted].map((table) => [table.id, table])).values(), byNameAndId, query)
+}
+
+/** Those that the page could show, and one more to tell whether there is a next. */
+async function firstTombstones({ db }: Context, query: Query): Promise<Table[]> {
+  const isWanted = filterOf(query)
+  const longer = { ...query, limit: query.limit + 1 }
+  let first: Listed[] = []
+  for await (const page of listTombstones(db))
+    first = pageOf([...first, ...page.filter(isWanted)], byNameAndId, longer).items
+  const tombstones: Table[] = []
+  for await (const batch of readTombstones(
+    db,
+    first.map(({ id }) => id),
+  ))
+    tombstones.push(...batch)
+  return tombstones
+}
+
+function filterOf({ catalog, name, search }: Query): (table: Listed) => boolean {
+  const key = name === undefined ? undefined : keyOf(parseTableName(name))
+  return (table) =>
+    (!catalog || fold(catalogOf(table.name)) === fold(catalog)) &&
+    (!key || keyOf(table.name) === key) &&
+    (!search || fold(formatName(table.name)).includes(fold(search)))
+}

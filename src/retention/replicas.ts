@@ -1,0 +1,27 @@
+// What the other replicas still need.
+import { and, eq, gt, min } from 'drizzle-orm'
+import { earlierReplicas } from '../store/schema/archive.ts'
+import { replicas } from '../store/schema/cluster.ts'
+import { type Database, fromNow } from '../store/store.ts'
+
+// One whose lease has run out may only be paused or cut off.
+const WAITED_FOR_MS = 3_600_000
+const mayReturn = () => gt(replicas.leaseUntil, fromNow(-WAITED_FOR_MS))
+
+/** A replica of a release without the archive would give a table a tombstone's folder, and recall nothing. */
+export async function hasEarlierReplicas(db: Database): Promise<boolean> {
+  const rows = await db
+    .select({ id: replicas.id })
+    .from(replicas)
+    .innerJoin(earlierReplicas, and(eq(earlierReplicas.id, replicas.id), mayReturn()))
+  return rows.length > 0
+}
+
+/** A revision that every replica has, given that this one has `own`. */
+export async function commonRevision(db: Database, own: number): Promise<number> {
+  const [row] = await db
+    .select({ revision: min(replicas.revision) })
+    .from(replicas)
+    .where(mayReturn())
+  return Math.min(own, row?.revision ?? own)
+}
