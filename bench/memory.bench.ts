@@ -2,13 +2,11 @@
 // The catalog is a stand-in, since the reference one would take an hour to fill. It reads /proc: Linux only.
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
-import { readFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Child } from '../peers/process.ts'
 import { fillerRules, loadAnswer } from './fixtures.ts'
-import { onStage, sender } from './stage.ts'
+import { megabytes, onStage, sender } from './stage.ts'
 
 const TABLES = 100_000
 const MINUTES = Number(process.env.SOAK_MINUTES ?? 10)
@@ -37,11 +35,6 @@ const catalog = createServer(({ url = '' }, response) => {
 }).listen(0, '127.0.0.1')
 await once(catalog, 'listening')
 const catalogs = [{ name: 'lake', url: `http://127.0.0.1:${(catalog.address() as AddressInfo).port}` }]
-
-function megabytes({ process }: Child, field: 'VmRSS' | 'VmHWM'): number {
-  const status = readFileSync(`/proc/${process.pid}/status`, 'utf8')
-  return Math.round((Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)?.[1]) * 1024) / 1e6)
-}
 
 await onStage({ catalogs }, async (stage) => {
   await stage.send('POST', '/api/v1/catalogs/lake/reconcile')

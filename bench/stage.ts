@@ -1,5 +1,5 @@
 // What the benchmarks share: the built program on real Postgres and Redis, in front of the reference catalog.
-import { rmSync, writeFileSync } from 'node:fs'
+import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { type Postgres, startPostgres } from '../peers/postgres.ts'
 import { Child, scratchFolder } from '../peers/process.ts'
@@ -111,3 +111,9 @@ export async function timed(work: () => Promise<unknown>): Promise<number> {
 
 export const median = (values: readonly number[]): number =>
   values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN
+
+/** Resident memory now, or at its peak. It reads /proc: Linux only. */
+export function megabytes({ process }: Child, field: 'VmRSS' | 'VmHWM'): number {
+  const status = readFileSync(`/proc/${process.pid}/status`, 'utf8')
+  return Math.round((Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)?.[1]) * 1024) / 1e6)
+}
