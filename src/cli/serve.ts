@@ -5,6 +5,7 @@ import { LogOutput } from '../log-output.ts'
 import type { Metrics } from '../metrics.ts'
 import { withExamples } from './command.ts'
 import { exitOnOutputError } from './output.ts'
+import { keepHeapSmall } from './heap.ts'
 import { endQuickStart, type QuickStartOptions, quickStart } from './quick-start.ts'
 
 export const configOption = (): Option =>
@@ -33,6 +34,7 @@ async function serve(options: QuickStartOptions & { config?: string }): Promise<
   const config = quick?.config ?? loadConfig(options.config ?? '', process.env)
   // Before the start: as a container's first process, Node would ignore a signal that has no handler yet.
   const signalled = new Promise((resolve) => process.once('SIGINT', resolve).once('SIGTERM', resolve))
+  keepHeapSmall()
   // Imported here, so that the other commands start quickly.
   const [{ startHoldfast }, { Metrics }] = await Promise.all([import('../app.ts'), import('../metrics.ts')])
   const metrics = new Metrics()

@@ -1,17 +1,19 @@
 import { LRUCache } from 'lru-cache'
 import type { StoredRule } from '../policy/rule.ts'
-import type { Column } from '../policy/table/columns.ts'
 import type { Table } from '../policy/table/tables.ts'
+import { ColumnPacker, type PackedColumns, shared } from './packed-columns.ts'
 
 const REMEMBERED = 20_000
 const NONE: readonly never[] = []
 const NO_TAGS = {}
+const PACKED = Symbol('packed columns')
 
 /** Every replica keeps every rule and record, and they repeat a great deal. They are immutable, so they can share. */
 export class Compactor {
   private readonly texts = new LRUCache<string, string>({ max: REMEMBERED })
   private readonly lists = new LRUCache<string, string[]>({ max: REMEMBERED })
-  private readonly columns = new LRUCache<string, Column>({ max: REMEMBERED })
+  private readonly packer = new ColumnPacker()
+  private readonly columns = unpacking(this.packer)
 
   rule(rule: StoredRule): StoredRule {
     const compact = { ...rule }
@@ -22,26 +24,31 @@ export class Compactor {
     return compact
   }
 
+  /** Spelled out, since V8 keeps spread members in a second object. */
   table(table: Table): Table {
-    return {
-      ...table,
+    const packed = this.packer.pack(table.columns)
+    const compact = {
+      id: flat(table.id),
       kind: this.text(table.kind),
       name: table.name.map((level, index) => (index < table.name.length - 1 ? this.text(level) : level)),
       state: this.text(table.state),
-      columns: table.columns.map((column) => this.column(column)),
-      formerColumns: orNone(table.formerColumns),
+      reason: table.reason,
+      uuid: table.uuid,
+      location: table.location,
       otherLocations: orNone(table.otherLocations),
-      predecessors: orNone(table.predecessors),
+      formerColumns: orNone(table.formerColumns),
+      ruledColumns: table.ruledColumns,
+      owner: table.owner,
       tags: orNone(table.tags),
       columnTags: Object.keys(table.columnTags).length === 0 ? NO_TAGS : table.columnTags,
-    }
-  }
-
-  private column(column: Column): Column {
-    const { id, name, required, type } = column
-    if (typeof type !== 'string') return column
-    const key = `${id} ${required} ${type} ${name}`
-    return shared(this.columns, key, { id, name, required, type: this.text(type) })
+      predecessors: orNone(table.predecessors),
+      missingSince: table.missingSince,
+      tombstone: table.tombstone,
+      revision: table.revision,
+    } satisfies Required<Omit<Table, 'columns'>>
+    if (!packed) return { ...compact, columns: table.columns }
+    Object.defineProperty(compact, PACKED, { value: packed })
+    return Object.defineProperty(compact, 'columns', this.columns) as typeof compact & Table
   }
 
   private text<Text extends string>(text: Text): Text {
@@ -49,10 +56,15 @@ export class Compactor {
   }
 }
 
-function shared<Value extends {}>(recent: LRUCache<string, Value>, key: string, value: Value): Value {
-  const known = recent.get(key)
-  if (known === undefined) recent.set(key, value)
-  return known ?? value
-}
+/** One getter for all records, so that they share a layout. It is enumerable: a copy of a record has plain columns. */
+const unpacking = (packer: ColumnPacker): PropertyDescriptor => ({
+  enumerable: true,
+  get(this: { [PACKED]: PackedColumns }) {
+    return packer.unpack(this[PACKED])
+  },
+})
+
+/** `randomUUID` gives a chain of pieces, which takes eight times the memory of its text. */
+const flat = (ascii: string): string => Buffer.from(ascii, 'latin1').toString('latin1')
 
 const orNone = <Item>(items: readonly Item[] = NONE): readonly Item[] => (items.length === 0 ? NONE : items)

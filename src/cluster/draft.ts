@@ -8,7 +8,8 @@ import { resolve } from '../policy/resolve.ts'
 import { dependsOnColumns, hasSameEffect, type Rule } from '../policy/rule.ts'
 import type { Scope } from '../policy/scope/scope.ts'
 import type { Table } from '../policy/table/tables.ts'
-import { type Delta, EVERY_NAME, type PolicyEdit, tighteningKey } from '../store/delta.ts'
+import { type Delta, EVERY_NAME, tighteningKey, type VersionedEdit } from '../store/delta.ts'
+import { applyToPolicy } from './policy-edit.ts'
 import type { Snapshot } from './snapshot.ts'
 
 /** The parts of a table's record that decisions and feeds read. */
@@ -19,8 +20,8 @@ export class Draft {
   readonly changes: Change[] = []
   /** Never below the clock, so that a store restored from a backup reuses no number. */
   readonly revision: number
-  private readonly edits: PolicyEdit[] = []
-  private readonly tightened = new Map<string, PolicyEdit>()
+  private readonly edits: VersionedEdit[] = []
+  private readonly tightened = new Map<string, VersionedEdit>()
   private readonly tables = new Map<string, Table>()
   private readonly archived: string[] = []
   private readonly recalled: Table[] = []
@@ -28,8 +29,8 @@ export class Draft {
   private holds: readonly Hold[]
   private isNewVersion = false
   private edited: Policy | undefined
-  /** Edits that `edited` lacks. Most writes never read them back, and so never index them. */
-  private readonly unread: ((policy: Policy) => void)[] = []
+  /** How many of the edits `edited` has. Most writes never read them back, and so never index them. */
+  private indexed = 0
 
   constructor(
     readonly snapshot: Snapshot,
@@ -43,10 +44,11 @@ export class Draft {
 
   /** The policy as this write has left it so far. */
   get policy(): Policy {
-    for (const edit of this.unread.splice(0)) {
+    for (const edit of this.edits.slice(this.indexed)) {
       this.edited ??= new Policy(this.snapshot.policy)
-      edit(this.edited)
+      applyToPolicy(this.edited, edit)
     }
+    this.indexed = this.edits.length
     return this.edited ?? this.snapshot.policy
   }
 
@@ -60,19 +62,23 @@ export class Draft {
 
   /** Sets a role's members, or deletes it. */
   putRole(name: string, members: readonly string[] | null): void {
-    this.edits.push({ kind: 'role', key: name, before: this.snapshot.policy.roles.get(name), after: members })
-    this.unread.push((policy) => (members ? policy.putRole(name, members) : policy.deleteRole(name)))
+    this.edits.push({
+      version: this.revision,
+      kind: 'role',
+      key: name,
+      before: this.snapshot.policy.roles.get(name),
+      after: members,
+    })
     this.tighten(EVERY_NAME)
   }
 
   /** Sets a guard, or deletes it. */
   putGuard(id: string, guard: Guard | null): void {
-    this.edits.push({ kind: 'guard', key: id, after: guard })
-    this.unread.push(({ guards }) => (guard ? guards.set(id, guard) : guards.delete(id)))
+    this.edits.push({ version: this.revision, kind: 'guard', key: id, after: guard })
   }
 
   suspend(engine: string, isSuspended: boolean): void {
-    this.edits.push({ kind: 'suspension', key: engine, after: isSuspended || null })
+    this.edits.push({ version: this.revision, kind: 'suspension', key: engine, after: isSuspended || null })
   }
 
   putTable(fields: Omit<Table, 'revision'>): Table {
@@ -107,7 +113,7 @@ export class Draft {
   }
 
   vacate(name: Name): void {
-    this.edits.push({ kind: 'vacate', key: keyOf(name), after: name, ageMs: 0 })
+    this.edits.push({ version: this.revision, kind: 'vacate', key: keyOf(name), after: name, ageMs: 0 })
   }
 
   putHold<Put extends Hold>(hold: Put): Put {
@@ -131,7 +137,7 @@ export class Draft {
   /** Undefined if the write changes nothing that replicas keep. */
   toDelta(): Delta | undefined {
     const { revision, holds, snapshot, archived, recalled } = this
-    const edits = [...this.edits, ...this.tightened.values()].map((edit) => ({ ...edit, version: revision }))
+    const edits = [...this.edits, ...this.tightened.values()]
     const version = this.isNewVersion || edits.length > 0 ? revision : snapshot.version
     const records = this.tables.size + archived.length + recalled.length
     if (version === snapshot.version && records === 0 && holds === snapshot.holds) return undefined
@@ -146,8 +152,13 @@ export class Draft {
 
   private editRule(id: string, after: Rule | undefined): void {
     const before = this.snapshot.policy.rules.get(id)
-    this.edits.push({ kind: 'rule', key: id, before: before?.stored, after: after?.stored ?? null })
-    this.unread.push((policy) => (after ? policy.putRule(after) : policy.deleteRule(id)))
+    this.edits.push({
+      version: this.revision,
+      kind: 'rule',
+      key: id,
+      before: before?.stored,
+      after: after?.stored ?? null,
+    })
     if (before && after && hasSameEffect(before, after)) return
     if (after && after.kind !== 'allow') this.tighten(after.scope)
     if (before?.kind === 'allow' && before.via !== 'catalog') this.tighten(before.scope)
@@ -155,6 +166,6 @@ export class Draft {
 
   private tighten({ type, text }: Pick<Scope, 'type' | 'text'>): void {
     const key = tighteningKey({ type, text })
-    this.tightened.set(key, { kind: 'tighten', key, after: { type, text } })
+    this.tightened.set(key, { version: this.revision, kind: 'tighten', key, after: { type, text } })
   }
 }

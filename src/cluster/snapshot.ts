@@ -1,11 +1,11 @@
 import { type Hold, heldBy, overlaps } from '../policy/hold.ts'
 import type { Name, Target } from '../policy/names.ts'
 import { Policy } from '../policy/policy.ts'
-import { parseRule } from '../policy/rule.ts'
 import { ArchivedFolders } from '../policy/table/archived-folders.ts'
 import { Tables } from '../policy/table/tables.ts'
 import type { ArchiveMoves, Contents, Delta, Head, VersionedEdit } from '../store/delta.ts'
 import { Compactor } from './compact.ts'
+import { applyToPolicy } from './policy-edit.ts'
 import { Tightenings } from './tightenings.ts'
 
 interface Vacancy {
@@ -88,16 +88,11 @@ export class Snapshot implements Head {
   private applyEdit(edit: VersionedEdit): void {
     switch (edit.kind) {
       case 'rule':
-        if (edit.after) this.policy.putRule(parseRule(this.compact.rule(edit.after)))
-        else this.policy.deleteRule(edit.key)
+        applyToPolicy(this.policy, { ...edit, after: edit.after && this.compact.rule(edit.after) })
         break
       case 'role':
-        if (edit.after) this.policy.putRole(edit.key, edit.after)
-        else this.policy.deleteRole(edit.key)
-        break
       case 'guard':
-        if (edit.after) this.policy.guards.set(edit.key, edit.after)
-        else this.policy.guards.delete(edit.key)
+        applyToPolicy(this.policy, edit)
         break
       case 'suspension':
         if (edit.after) this.suspended.add(edit.key)

@@ -7,9 +7,11 @@ import { Policy, withInnerRoles } from '../policy/policy.ts'
 import { parseRule, type StoredRule, specOf } from '../policy/rule.ts'
 import type { PolicyDocument, RuleSpec } from '../policy/rule-spec.ts'
 import { type Applied, readApplied, rememberApplied } from '../store/applied.ts'
+import { batchesOf } from '../store/bulk.ts'
 import { policyEdits } from '../store/schema/policy.ts'
 import type { Database } from '../store/store.ts'
 import { mayLackEdits } from '../store/watermark.ts'
+import { writeChanges } from '../store/write.ts'
 import { namedRules } from '../wording.ts'
 import { bindNamed } from './bind-named.ts'
 import { changeRole, changeRule, editPolicy } from './edit.ts'
@@ -48,11 +50,10 @@ export async function applyPolicy(
   application: Application,
 ): Promise<ApplyResult> {
   const { source, ifVersion } = application
-  const preview = (await planPolicy(context, application)).entries
-  const written = preview.flatMap((entry) => (entry.kind === 'rule' && isWrite(entry) && entry.written) || [])
-  await bindNamed(context, written)
+  await bindWritten(context, application)
 
-  return editPolicy(context, { actor, trigger: 'apply' }, async (draft, tx) => {
+  const cause = { actor, trigger: 'apply' }
+  return editPolicy(context, cause, async (draft, tx) => {
     const { policy, version } = draft.snapshot
     // Binding those tables may itself have taken a version, which changed no rule.
     if (ifVersion !== undefined && (await wasEditedSince(tx, ifVersion)))
@@ -60,14 +61,24 @@ export async function applyPolicy(
     const entries = planEntries(policy, await readApplied(tx, source), application)
     refuse(obstaclesTo(policy, entries))
     const writes = entries.filter(isWrite)
-    for (const entry of writes) {
-      if (entry.kind === 'role') changeRole(draft, entry.id, entry.written ?? null)
-      else
-        changeRule(context, draft, entry.id, entry.written ? storedAs(policy, entry.written, source) : null)
+    for (const batch of batchesOf(writes)) {
+      for (const entry of batch) {
+        if (entry.kind === 'role') changeRole(draft, entry.id, entry.written ?? null)
+        else
+          changeRule(context, draft, entry.id, entry.written ? storedAs(policy, entry.written, source) : null)
+      }
+      // The audit trail of a large document would take more memory than its rules.
+      await writeChanges(tx, draft.changes.splice(0), draft.revision, { ...cause, at: new Date(draft.now) })
     }
     await rememberApplied(tx, source, entries)
     return { version: writes.length > 0 ? draft.revision : version, entries }
   })
+}
+
+async function bindWritten(context: Context, application: Application): Promise<void> {
+  const { entries } = await planPolicy(context, application)
+  const written = entries.flatMap((entry) => (entry.kind === 'rule' && isWrite(entry) && entry.written) || [])
+  await bindNamed(context, written)
 }
 
 export const isWrite = ({ step }: PlannedEntry): boolean =>
@@ -138,19 +149,22 @@ function storedAs(policy: Policy, written: RuleSpec, source: string): StoredRule
 }
 
 function planEntries(policy: Policy, applied: Applied, { document, source }: Application): PlannedEntry[] {
-  const plan = <Value extends object>(
+  const plan = <Kind, Value extends object>(
+    kind: Kind,
     written: Map<string, Value>,
     last: Applied['rule'],
     now: (id: string) => Pick<Entry<Value>, 'live' | 'isOurs'>,
   ) =>
     [...new Set([...written.keys(), ...last.keys()])].map((id) => {
       const before = last.get(id)?.entry as Value | undefined
-      const entry = { id, written: written.get(id), applied: before, ...now(id) }
-      return { ...entry, step: stepFor(entry) }
+      const { live, isOurs } = now(id)
+      const step = stepFor({ id, written: written.get(id), applied: before, live, isOurs })
+      // Spelled out, since a spread would double its size, and there is one for every rule.
+      return { kind, id, written: written.get(id), applied: before, live, isOurs, step }
     })
   // A restriction that its owner has withdrawn is still wanted by these files, so it is new to them, with its roles.
   const restrictions = document.rules.filter((rule) => !rule.allow)
-  const writtenRoles = new Map(Object.entries(document.roles))
+  const writtenRoles = new Map<string, readonly string[]>(Object.entries(document.roles))
   const subjects = restrictions.flatMap(({ to }) => to)
   const restricted = withInnerRoles(writtenRoles, subjects)
   const withdrawn = new Set(restrictions.map(({ id }) => id).filter((id) => !policy.rules.has(id)))
@@ -160,12 +174,12 @@ function planEntries(policy: Policy, applied: Applied, { document, source }: App
       ([name, { owned }]) => owned || policy.roles.has(name) || !restricted.has(`role:${name}`),
     ),
   )
-  const roles = plan<readonly string[]>(writtenRoles, lastRoles, (name) => ({
+  const roles = plan('role' as const, writtenRoles, lastRoles, (name) => ({
     live: policy.roles.get(name),
     isOurs: applied.role.get(name)?.owned ?? false,
   }))
   const writtenRules = new Map(document.rules.map((rule) => [rule.id, rule]))
-  const rules = plan(writtenRules, lastRules, (id) => {
+  const rules = plan('rule' as const, writtenRules, lastRules, (id) => {
     const stored = policy.rules.get(id)?.stored
     const [live, written] = [stored && specOf(stored), writtenRules.get(id)]
     if (stored?.origin !== 'copy')
@@ -174,8 +188,5 @@ function planEntries(policy: Policy, applied: Applied, { document, source }: App
     const isOurs = written !== undefined && (applied.rule.has(id) || isDeepStrictEqual(written, live))
     return { live, isOurs }
   })
-  return [
-    ...roles.map((entry) => ({ kind: 'role' as const, ...entry })),
-    ...rules.map((entry) => ({ kind: 'rule' as const, ...entry })),
-  ]
+  return [...roles, ...rules]
 }

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { and, eq, inArray } from 'drizzle-orm'
 import type { PlannedEntry } from '../policy/plan/apply.ts'
-import { deleteAll, inBatches, updateIf, upsertAll } from './bulk.ts'
+import { batchesOf, deleteAll, inBatches, updateIf, upsertAll } from './bulk.ts'
 import { appliedEntries } from './schema/policy.ts'
 import type { Database } from './store.ts'
 
@@ -26,10 +26,12 @@ export async function rememberApplied(tx: Database, source: string, entries: rea
     updateIf(tx, appliedEntries, and(eq(kind, 'role'), inArray(id, names)), { owned: false }),
   )
   // An equal entry that someone else made stays theirs. It is remembered so that apply does not bring it back.
-  const rows = changed.flatMap(({ kind, id, written: entry, isOurs, step }) =>
-    entry ? { source, kind, id, entry, owned: isOurs || step === 'create' } : [],
-  )
-  await upsertAll(tx, appliedEntries, [appliedEntries.source, kind, id], rows)
+  for (const batch of batchesOf(changed)) {
+    const rows = batch.flatMap(({ kind, id, written: entry, isOurs, step }) =>
+      entry ? { source, kind, id, entry, owned: isOurs || step === 'create' } : [],
+    )
+    await upsertAll(tx, appliedEntries, [appliedEntries.source, kind, id], rows)
+  }
   for (const each of ['rule', 'role'] as const) {
     const removed = changed.filter((entry) => entry.kind === each && !entry.written).map((entry) => entry.id)
     await deleteAll(tx, id, removed, and(eq(appliedEntries.source, source), eq(kind, each)))

@@ -1,9 +1,12 @@
-import { and, getTableColumns, inArray, type SQL, sql } from 'drizzle-orm'
+import { and, getTableColumns, inArray, isSQLWrapper, type SQL, sql } from 'drizzle-orm'
 import type { PgColumn, PgInsertValue, PgTable, PgUpdateSetSource } from 'drizzle-orm/pg-core'
 import type { Database } from './store.ts'
 
 // Keeps a statement under Postgres's limit on parameters, and the event loop free between statements.
 const ROWS_PER_STATEMENT = 500
+const MANY_ROWS = 50
+const LONE_SURROGATE = /\\ud[89a-f]/
+const COMMA = sql`, `
 
 export function* batchesOf<Item>(items: readonly Item[], size = ROWS_PER_STATEMENT): Generator<Item[]> {
   for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size)
@@ -34,7 +37,10 @@ export function insertAll<Into extends PgTable>(
   table: Into,
   rows: readonly PgInsertValue<Into>[],
 ) {
-  return inBatches(rows, (batch) => db.insert(table).values(batch))
+  return inBatches(rows, (batch) => {
+    const insert = insertAsJson(table, batch)
+    return insert ? db.execute(insert) : db.insert(table).values(batch)
+  })
 }
 
 /** Inserts rows, replacing whole those that have the same key. */
@@ -44,10 +50,42 @@ export function upsertAll<Into extends PgTable>(
   target: PgColumn | PgColumn[],
   rows: readonly PgInsertValue<Into>[],
 ) {
-  const replacements = Object.entries(getTableColumns<PgTable>(table)).map(([field, column]) => [
-    field,
-    sql`excluded.${sql.identifier(column.name)}`,
-  ])
-  const set = Object.fromEntries(replacements)
-  return inBatches(rows, (batch) => db.insert(table).values(batch).onConflictDoUpdate({ target, set }))
+  const columns = Object.entries(getTableColumns<PgTable>(table))
+  const set = Object.fromEntries(columns.map(([field, column]) => [field, sql`excluded.${nameOf(column)}`]))
+  return inBatches(rows, (batch) => {
+    const insert = insertAsJson(table, batch)
+    if (!insert)
+      return db
+        .insert(table)
+        .values(batch)
+        .onConflictDoUpdate({ target, set: set as PgUpdateSetSource<Into> })
+    const replacements = columns.map(([field, column]) => sql`${nameOf(column)} = ${set[field]}`)
+    return db.execute(
+      sql`${insert} on conflict (${namesOf([target].flat())}) do update set ${sql.join(replacements, COMMA)}`,
+    )
+  })
 }
+
+/**
+ * The insert of many rows as one parameter. Drizzle's own makes several objects for each value, which for a large
+ * import is most of its time and garbage. Undefined for rows that JSON cannot say exactly.
+ */
+function insertAsJson(table: PgTable, rows: readonly Record<string, unknown>[]): SQL | undefined {
+  if (rows.length < MANY_ROWS) return undefined
+  const given = Object.entries(getTableColumns(table)).filter(([field]) =>
+    rows.some((row) => row[field] !== undefined),
+  )
+  const isPlain = given.every(([field, { hasDefault }]) =>
+    rows.every((row) => (row[field] === undefined ? !hasDefault : !isSQLWrapper(row[field]))),
+  )
+  if (!isPlain) return undefined
+  const json = JSON.stringify(
+    rows.map((row) => Object.fromEntries(given.map(([field, { name }]) => [name, row[field]]))),
+  )
+  if (LONE_SURROGATE.test(json)) return undefined
+  const names = namesOf(given.map(([, column]) => column))
+  return sql`insert into ${table} (${names}) select ${names} from jsonb_populate_recordset(null::${table}, ${json}::text::jsonb)`
+}
+
+const nameOf = ({ name }: PgColumn) => sql.identifier(name)
+const namesOf = (columns: readonly PgColumn[]): SQL => sql.join(columns.map(nameOf), COMMA)

@@ -6,7 +6,7 @@ import { formatName } from '../policy/names.ts'
 import { describeReason } from '../policy/table/quarantine.ts'
 import type { Table, Tables } from '../policy/table/tables.ts'
 import { writeArchive } from './archive.ts'
-import { deleteAll, insertAll, upsertAll } from './bulk.ts'
+import { batchesOf, deleteAll, insertAll, upsertAll } from './bulk.ts'
 import type { Delta, PolicyEdit } from './delta.ts'
 import { changes } from './schema/changes.ts'
 import { holds, suspendedEngines } from './schema/cluster.ts'
@@ -38,18 +38,26 @@ export async function writeDelta(tx: Database, delta: Delta, before: Before, sta
     key: PgColumn,
     rowOf: (key: string, value: ValueOf<Kind>) => PgInsertValue<Into>,
   ) => {
-    const last = new Map(edits.filter((edit) => edit.kind === kind).map(({ key, after }) => [key, after]))
-    const deleted = [...last.keys()].filter((name) => last.get(name) === null)
-    const rows = [...last].flatMap(([name, value]) => (value ? [rowOf(name, value as ValueOf<Kind>)] : []))
-    await deleteAll(tx, key, deleted)
-    await upsertAll(tx, table, key, rows)
+    // A batch at a time, in order, so that a large write is not in memory once more as rows.
+    for (const batch of batchesOf(edits.filter((edit) => edit.kind === kind))) {
+      const last = new Map(batch.map(({ key, after }) => [key, after]))
+      const deleted = [...last.keys()].filter((name) => last.get(name) === null)
+      const rows = [...last].flatMap(([name, value]) => (value ? [rowOf(name, value as ValueOf<Kind>)] : []))
+      await deleteAll(tx, key, deleted)
+      await upsertAll(tx, table, key, rows)
+    }
   }
-  const logged = edits.map((edit, position) => ({ ...edit, position }))
   const closed = openBefore.map(({ id }) => id).filter((id) => !delta.holds.some((hold) => hold.id === id))
   const changedHolds = delta.holds.filter((hold) => !openBefore.includes(hold))
 
   await tx.insert(revisions).values({ revision, ...stamp })
-  await insertAll(tx, policyEdits, logged)
+  let position = 0
+  for (const batch of batchesOf(edits))
+    await insertAll(
+      tx,
+      policyEdits,
+      batch.map((edit) => ({ ...edit, position: position++ })),
+    )
   await replay('rule', rules, rules.id, (id, rule) => ({ id, rule }))
   await replay('role', roles, roles.name, (name, members) => ({ name, members }))
   await replay('guard', guards, guards.id, (id, guard) => ({ id, guard }))

@@ -41,6 +41,8 @@ test.each([
   [`${CATALOG}holds:\n  queue: 5`, ':5: holds.queue: must be a duration'],
   [`${CATALOG}replicas: { outage: 10m }`, ':4: replicas.outage: needs database and redis'],
   [`${CATALOG}replicas: { outage: 30s }`, ':4: replicas.outage: must be longer than replicas.lease'],
+  [`${CATALOG}holds:\n  queue: 30d`, ':5: holds.queue: must be under 596h'],
+  [`${CATALOG}retention:\n  history: 0`, ':5: retention.history: must be above 0'],
   [`${CATALOG}    url: again`, ':4: Map keys must be unique'],
   [`${CATALOG}redis: ${variable('REDIS')}`, ':4: the variable REDIS is not set'],
   [CATALOG.replace('8181/', '8181/v1'), 'without /v1'],
@@ -62,6 +64,11 @@ test.each([
   [`${CATALOG}auth:\n  login: {issuer: "https://id", clientId: cli}`, ':5: auth.login.issuer: is not among'],
 ])('a mistake names its line and cause (%#)', (text, message) => {
   expect(() => load(text)).toThrow(message)
+})
+
+test('a duration may be in days, and retention longer than any timer', () => {
+  const { retention, reconcile } = load(`${CATALOG}retention: {history: 400d}\nreconcile: {grace: 2d}`)
+  expect([retention, reconcile.grace]).toEqual([{ history: 400 * 86_400_000 }, 2 * 86_400_000])
 })
 
 test('the example policies are valid', () => {

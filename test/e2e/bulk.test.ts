@@ -1,0 +1,54 @@
+// Many rows go to the store as one JSON parameter, and a few as ordinary values. Both must store the same.
+import { eq } from 'drizzle-orm'
+import { expect, test } from 'vitest'
+import { insertAll, upsertAll } from '../../src/store/bulk.ts'
+import { changes } from '../../src/store/schema/changes.ts'
+import { appliedEntries } from '../../src/store/schema/policy.ts'
+import { useLab } from '../support/lab.ts'
+
+const lab = useLab()
+const times = (count, make) => Array.from({ length: count }, (_, index) => make(index))
+
+test.each([
+  ['plain text', 'a "b" \\u0041 é 😀'],
+  ['half a character', 'a\ud83d'],
+])('an insert of many rows with %s stores what one of each would', async (trigger, sentence) => {
+  const { db } = lab.context
+  const row = (index) => ({
+    ...{
+      at: new Date(1_767_225_600_123),
+      version: 2 ** 50 + index,
+      kind: 'policy:create',
+      actor: 'user:ada',
+      trigger,
+      sentence,
+    },
+    ...[{}, { details: null, table: null }, { details: { list: [1, 'two', null] }, table: 'lake.a.b' }][
+      index % 3
+    ],
+  })
+  await insertAll(db, changes, times(60, row))
+  for (const each of times(60, row)) await insertAll(db, changes, [each])
+  const stored = await db.select().from(changes).where(eq(changes.trigger, trigger)).orderBy(changes.id)
+  const rows = stored.map(({ id: _id, ...rest }) => rest)
+  expect(rows).toHaveLength(120)
+  expect(rows.slice(0, 60)).toEqual(rows.slice(60))
+})
+
+test('an upsert of many rows replaces them whole, with the default for what is left out', async () => {
+  const { db } = lab.context
+  const { source, kind, id, entry, owned } = appliedEntries
+  const put = (fieldsOf) =>
+    upsertAll(
+      db,
+      appliedEntries,
+      [source, kind, id],
+      times(60, (index) => ({ source: 's', kind: 'role', id: `r${index}`, ...fieldsOf(index) })),
+    )
+  const stored = () => db.selectDistinct({ entry, owned }).from(appliedEntries).orderBy(owned)
+  await put(() => ({ entry: ['a'], owned: false }))
+  await put(() => ({ entry: ['b'] }))
+  expect(await stored()).toEqual([{ entry: ['b'], owned: true }])
+  await put((index) => ({ entry: ['c'], ...(index === 0 && { owned: false }) }))
+  expect(await stored()).toEqual([false, true].map((value) => ({ entry: ['c'], owned: value })))
+})
