@@ -143,4 +143,29 @@ export const GUARDS = {
     edit: ['wouldReplace && ', 'false && '],
     test: ['e2e/identity', 'that shows a table which has since left again'],
   },
+  'recall-tombstones': {
+    file: 'cluster/recall.ts',
+    edit: ['missing.length > 0', 'false'],
+    test: ['e2e/archive', 'quarantines its uuid under another name'],
+  },
+  'prune-keeps-tombstones': {
+    file: 'retention/tombstones.ts',
+    edit: ['!guards(snapshot, table)', 'true'],
+    test: ['e2e/retention', 'an old tombstone goes only if no restriction is on it'],
+  },
+  'prune-keeps-copies': {
+    file: 'retention/dormant.ts',
+    edit: ['canDoWithout(table, copy)', 'true'],
+    test: ['e2e/retention', 'stays where it is all that guards an earlier tombstone'],
+  },
+  'pruned-copy-guards-files': {
+    file: 'locations/overlaps.ts',
+    edit: ['!hasLostCopy(snapshot, other)', 'true'],
+    test: ['e2e/retention', 'keeps its files from a new table called backup_1'],
+  },
+  'prune-keeps-fence': {
+    file: 'retention/history.ts',
+    edit: ['start.revision), isSpare', 'start.revision)'],
+    test: ['e2e/retention', 'the fence still holds back an engine'],
+  },
 }
