@@ -8,6 +8,7 @@ import { placeKeyOf } from '../policy/table/archive-keys.ts'
 import { archivedFolderOf } from '../policy/table/archived-folders.ts'
 import { locationsOf, normalize } from '../policy/table/locations.ts'
 import type { Table } from '../policy/table/tables.ts'
+import { addKeys } from '../store/archive.ts'
 import { batchesOf } from '../store/bulk.ts'
 import { hasEarlierReplicas } from './replicas.ts'
 
@@ -25,40 +26,47 @@ export async function archiveTombstones(
   const { ledger, closing } = context
   if (candidates.length === 0 || (await hasEarlierReplicas(context.db))) return
   const kept: Kept = new Map()
-  // The first by id is the one that the store's look-ups give, so it is not recalled again and again.
-  for (const batch of batchesOf(
-    candidates.toSorted((a, b) => (a.id < b.id ? -1 : 1)),
-    BATCH,
-  )) {
+  // The first by id is the one that the store's look-ups give.
+  const ordered = candidates.toSorted((a, b) => (a.id < b.id ? -1 : 1))
+  for (const batch of batchesOf(ordered, BATCH)) {
     if (closing.aborted) return
-    const leaving = batch.filter((table) => foldersLeftBy(ledger.snapshot, table, kept))
+    const leaving = batch.filter((table) => planLeaving(ledger.snapshot, table, kept))
     if (leaving.length === 0) continue
-    await ledger.write(CAUSE, (draft) => {
+    await ledger.write(CAUSE, async (draft, tx) => {
+      const standIns: Kept = new Map()
       for (const table of leaving) {
-        const folders = foldersLeftBy(draft.snapshot, table, kept)
-        if (folders) draft.archive(table, folders)
+        const plan = planLeaving(draft.snapshot, table, kept)
+        if (plan) draft.archive(table, plan.folders)
+        for (const [key, other] of plan?.standIns ?? []) standIns.set(key, other)
       }
+      // A look-up then finds the one that is in memory, and no write recalls another like it.
+      await addKeys(
+        tx,
+        [...standIns].map(([key, { id }]) => ({ key, tableId: id })),
+      )
     })
   }
 }
 
-/** Where only the store will know of its files. Undefined if it has to stay. */
-function foldersLeftBy(snapshot: Snapshot, table: Table, kept: Kept): string[] | undefined {
+/** Where only the store will know of its files, and what stands for it elsewhere. Undefined if it has to stay. */
+function planLeaving(snapshot: Snapshot, table: Table, kept: Kept) {
   if (!isFree(snapshot, table)) return undefined
-  const folders: string[] = []
+  const plan = { folders: [] as string[], standIns: [] as [string, Table][] }
   let isNeeded = false
   for (const place of locationsOf(table).map(normalize)) {
     if (!snapshot.tables.locations.overlapsHome(place)) {
-      folders.push(archivedFolderOf(place))
+      plan.folders.push(archivedFolderOf(place))
       continue
     }
     const key = placeKeyOf(table, place)
     const other = kept.get(key)
-    if (other && other !== table && isFree(snapshot, other)) continue
-    kept.set(key, table)
-    isNeeded = true
+    if (other && other !== table && isFree(snapshot, other)) plan.standIns.push([key, other])
+    else {
+      kept.set(key, table)
+      isNeeded = true
+    }
   }
-  return isNeeded ? undefined : folders
+  return isNeeded ? undefined : plan
 }
 
 /** Whether it is still in memory as it was, and no live table or hold is about its uuid. */

@@ -97,3 +97,6 @@ export async function writeArchive(tx: Database, delta: Delta, before: Tables) {
 }
 
 export const forgetKeys = (tx: Database, ids: readonly string[]) => deleteAll(tx, archiveKeys.tableId, ids)
+
+export const addKeys = (tx: Database, keys: readonly (typeof archiveKeys.$inferInsert)[]) =>
+  inBatches(keys, (batch) => tx.insert(archiveKeys).values(batch).onConflictDoNothing())

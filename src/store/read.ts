@@ -1,4 +1,4 @@
-import { and, desc, eq, gt, max, not, or, type SQL, sql } from 'drizzle-orm'
+import { and, eq, gt, gte, max, not, or, type SQL, sql } from 'drizzle-orm'
 import type { PgColumn } from 'drizzle-orm/pg-core'
 import {
   type Contents,
@@ -11,7 +11,7 @@ import {
 import { archivedFolders } from './schema/archive.ts'
 import { holds, suspendedEngines } from './schema/cluster.ts'
 import { guards } from './schema/mirrors.ts'
-import { head, policyEdits, revisions, roles, rules } from './schema/policy.ts'
+import { head, policyEdits, revisions, roles, rules, tightensEveryName } from './schema/policy.ts'
 import { isInMemory, recordColumns, tables } from './schema/tables.ts'
 import { type Database, storeClock } from './store.ts'
 
@@ -102,13 +102,10 @@ export async function* readEverything(
 
 /** The last version that tightened every name, or 0. Earlier `tighten` edits add nothing to it. */
 export async function readFloor(db: Database): Promise<number> {
-  const { version, kind, key } = policyEdits
   const [row] = await db
-    .select({ version })
+    .select({ version: max(policyEdits.version) })
     .from(policyEdits)
-    .where(and(eq(kind, 'tighten'), eq(key, tighteningKey(EVERY_NAME))))
-    .orderBy(desc(version))
-    .limit(1)
+    .where(tightensEveryName(policyEdits))
   return row?.version ?? 0
 }
 
@@ -136,13 +133,17 @@ async function readVacancies(db: Database, keptMs: number) {
   const { version, kind, key, after } = policyEdits
   // Unlike the running clock, `now()` lets the index be used.
   const isRecent = gt(revisions.at, sql`now() - ${`${keptMs} milliseconds`}::interval`)
-  const recent = db.select({ revision: revisions.revision }).from(revisions).where(isRecent)
-  return db
-    .select({ version, kind, key, after, ageMs })
+  // Apart, since as a join they are planned as two scans of all history whenever the statistics are stale.
+  const recent = await db.select({ revision: revisions.revision, ageMs }).from(revisions).where(isRecent)
+  if (recent.length === 0) return []
+  const ages = new Map(recent.map((row) => [row.revision, row.ageMs]))
+  const first = recent.reduce((least, { revision }) => Math.min(least, revision), Number.MAX_SAFE_INTEGER)
+  const edits = await db
+    .select({ version, kind, key, after })
     .from(policyEdits)
-    .leftJoin(revisions, ofItsRevision)
-    .where(and(eq(kind, 'vacate'), sql`${version} = any(array(${recent}))`))
+    .where(and(eq(kind, 'vacate'), gte(version, first)))
     .orderBy(version)
+  return edits.flatMap((edit) => (ages.has(edit.version) ? { ...edit, ageMs: ages.get(edit.version) } : []))
 }
 
 async function foldersSince(db: Database, revision: number): Promise<string[]> {

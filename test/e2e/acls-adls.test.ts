@@ -4,9 +4,11 @@ import { enqueue } from '../../src/acls/queue.ts'
 import { noticed } from '../../src/policy/change.ts'
 import { newTable } from '../../src/policy/table/tables.ts'
 import { aclJobs, aclTargets } from '../../src/store/schema/acls.ts'
+import { retire } from '../../src/tables/carry.ts'
 import { Adls } from '../support/adls.ts'
 import { ok } from '../support/client.ts'
 import { unique, useLab } from '../support/lab.ts'
+import { age, archive, prune } from '../support/retention.ts'
 import { aclApi } from '../support/storage.ts'
 
 const adls = await new Adls().start()
@@ -205,4 +207,32 @@ test("a second name's folder follows the rules on its first name", async () => {
   expect(second.holders(G0)).toBe(10)
   await first.revoke()
   await expect.poll(() => second.holders(G0)).toBe(0)
+})
+
+test.each([
+  [
+    'a drop whose tombstone is archived',
+    async ({ table }) => {
+      const drop = { kind: 'table:drop', sentence: 'Dropped.' }
+      await lab.context.ledger.write(noticed('drop'), (draft) => retire(draft, table.name, table, drop))
+      expect(await archive(lab, table.name[1])).toEqual([])
+    },
+  ],
+  [
+    'a revocation whose edit is pruned',
+    async ({ revoke }) => {
+      await revoke()
+      await age(lab, 2)
+      await prune(lab)
+    },
+  ],
+])('entries come off after %s before the queue has read it', async (_, change) => {
+  const made = await makeTable()
+  await made.allow('group:g0')
+  await acls.post('sync')
+  await lab.restart({ acls: [], retention: { history: '1d' } })
+  await change(made)
+  expect(made.holders(G0)).toBe(10)
+  await lab.restart()
+  await expect.poll(() => made.holders(G0)).toBe(0)
 })

@@ -1,12 +1,15 @@
 // Tombstones leave memory, and go on guarding their uuids and files from the store.
+import { randomUUID } from 'node:crypto'
 import { describe, expect, test, vi } from 'vitest'
 import { noticed } from '../../src/policy/change.ts'
 import { parseRule } from '../../src/policy/rule.ts'
+import { newTable } from '../../src/policy/table/tables.ts'
 import { raiseFenceFloor } from '../../src/retention/fence-floor.ts'
+import { entomb } from '../../src/tables/carry.ts'
 import { COLUMNS, ok } from '../support/client.ts'
 import { SteppedEngine, TRINO } from '../support/engine.ts'
 import { adopt, loads, outside, recordAt, recordById, recordsAt } from '../support/identity.ts'
-import { startLab, useLab } from '../support/lab.ts'
+import { startLab, unique, useLab } from '../support/lab.ts'
 import { archive, dropped, maskEmail, swap, tombstonesInMemory } from '../support/retention.ts'
 import { appendOf } from '../support/schema.ts'
 
@@ -139,6 +142,53 @@ describe('a table in the folder of dropped ones', () => {
     expect(lookUp).toHaveBeenCalled()
     lookUp.mockRestore()
   })
+})
+
+test('a data path that all tables share keeps one tombstone of a model in memory, not each', async () => {
+  const ns = unique('ns')
+  const put = (leaf, ending) =>
+    lab.context.ledger.write(noticed('test'), (draft) => {
+      const uuid = randomUUID()
+      const places = { location: `s3://${ns}/marts/${uuid}`, otherLocations: [`s3://${ns}`] }
+      const table = newTable({
+        kind: 'table',
+        name: ['lake', ns, leaf],
+        uuid,
+        columns: [],
+        formerColumns: [],
+        ...places,
+      })
+      return ending ? entomb(draft, table, { ending, rules: [], successor: null }) : draft.putTable(table)
+    })
+  await put('orders')
+  for (let count = 0; count < 4; count++) await put('backup', 'dropped')
+  expect(await archive(lab, ns)).toHaveLength(1)
+  await put('next')
+  expect(tombstonesInMemory(lab, ns)).toHaveLength(1)
+})
+
+test("a catalog that cannot take a table back is not asked to put one in an archived tombstone's folder", async () => {
+  const own = await startLab()
+  own.relay.on(/^GET \/v1\/config/, async ({ forward }) => {
+    const config = JSON.parse((await forward()).body)
+    return {
+      status: 200,
+      body: { ...config, endpoints: config.endpoints.filter((each) => !each.endsWith('/register')) },
+    }
+  })
+  own.relay.on(/^GET .*\/namespaces\/\w+$/, async ({ forward }) => ({
+    status: 200,
+    body: { ...JSON.parse((await forward()).body), properties: {} },
+  }))
+  await own.restart()
+  const ns = await own.namespace('orders')
+  const { id } = await maskEmail(own, `${ns}.orders`)
+  await ok(own.etl.rename(`${ns}.orders`, `${ns}.sold`))
+  await ok(own.admin.api('DELETE', `/rules/${id}`))
+  await dropped(own, `${ns}.sold`)
+  expect(await archive(own, ns)).toEqual([])
+  expect(await reasonOf(own.etl.create(`${ns}.orders`))).toBe('location_taken')
+  expect(own.relay.seen(/^POST .*\/tables$/)).toEqual([])
 })
 
 test("the fence's old marks give way to one on every name, once the engine has confirmed them", async () => {

@@ -1,10 +1,14 @@
 // The routes that reach files. The relay plays the signer and the planner, which the reference catalog lacks.
 
-import { createHash } from 'node:crypto'
+import { createHash, randomUUID } from 'node:crypto'
 import { beforeEach, describe, expect, inject, test } from 'vitest'
+import { noticed } from '../../src/policy/change.ts'
+import { newTable } from '../../src/policy/table/tables.ts'
+import { entomb } from '../../src/tables/carry.ts'
 import { Client, COLUMNS, ok, tablePath } from '../support/client.ts'
 import { startLab, useLab } from '../support/lab.ts'
 import { failure } from '../support/relay.ts'
+import { archive } from '../support/retention.ts'
 
 const lab = useLab()
 
@@ -200,11 +204,26 @@ describe('a signature', () => {
     await ok(lab.etl.create(`${orders}2`))
     await ok(lab.etl.drop(`${orders}2`))
     expect(await read('orders2')).toBe(403)
+    expect(await archive(lab, ns)).toEqual([])
+    expect(await read('orders2')).toBe(403)
     await lab.rule({ mask: 'hash', namespace: `lake.${ns}`, columns: 'ssn', to: 'user:etl' })
     await ok(lab.etl.create(`${orders}2`, { 'stage-create': true }))
     const again = `${tablePath(`${orders}2`)}/sign?location=s3://b/${ns}/orders2`
     expect(await sign(lab.etl, 'PUT', 'orders2/a', again)).toBe(200)
   })
+})
+
+test("an address that a store could read as an archived tombstone's file is not signed", async () => {
+  const { ns, route, request } = await scene()
+  const location = `s3://other/b/${ns}/orders`
+  const facts = { uuid: randomUUID(), location, columns: [], formerColumns: [] }
+  const gone = newTable({ kind: 'table', name: ['lake', ns, 'secret'], ...facts })
+  const tombstone = { ending: 'dropped', rules: [], successor: null }
+  await lab.context.ledger.write(noticed('drop'), (draft) => entomb(draft, gone, tombstone))
+  expect(await archive(lab, ns)).toEqual([])
+  const sign = async (host) =>
+    (await lab.etl.post(route, request('GET', '', { uri: `https://${host}/b/${ns}/orders/a` }))).status
+  expect([await sign('minio.example.com'), await sign('other.example.com')]).toEqual([200, 403])
 })
 
 describe("the upstream's signer", () => {

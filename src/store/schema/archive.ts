@@ -4,7 +4,7 @@ import { counter, instant } from './policy.ts'
 /** Ordered byte by byte, whatever the database's locale, so that a prefix is a range. */
 const orderedText = customType<{ data: string }>({ dataType: () => 'text COLLATE "C"' })
 
-/** Finds archived tombstones: see `policy/table/archive-keys.ts`. A recalled one keeps its keys until it changes. */
+/** Finds archived tombstones: see `policy/table/archive-keys.ts`. One in memory may have keys too, until it changes. */
 export const archiveKeys = pgTable(
   'archive_keys',
   { key: orderedText('key').notNull(), tableId: uuid('table_id').notNull() },

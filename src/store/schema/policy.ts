@@ -1,9 +1,11 @@
+import { type SQL, sql } from 'drizzle-orm'
 import {
   bigint,
   boolean,
   index,
   integer,
   jsonb,
+  type PgColumn,
   pgTable,
   primaryKey,
   text,
@@ -49,8 +51,14 @@ export const policyEdits = pgTable(
   (table) => [
     primaryKey({ columns: [table.version, table.position] }),
     index().on(table.kind, table.version),
+    index('policy_edits_floor_index').on(table.version).where(tightensEveryName(table)),
   ],
 )
+
+/** In literals, since Postgres cannot match a parameter with an index's condition. */
+export function tightensEveryName({ kind, key }: Record<'kind' | 'key', PgColumn>): SQL {
+  return sql`(${kind} = 'tighten' and ${key} = 'namespace *')`
+}
 
 export const rules = pgTable('rules', {
   id: text('id').primaryKey(),
