@@ -38,6 +38,7 @@ const catalogs = [{ name: 'lake', url: `http://127.0.0.1:${(catalog.address() as
 
 await onStage({ catalogs }, async (stage) => {
   await stage.send('POST', '/api/v1/catalogs/lake/reconcile')
+  console.log(`importing the tables peaked at ${megabytes(stage.server, 'VmHWM')} MB`)
   await stage.send('POST', '/api/v1/policy/apply', { rules: fillerRules(TABLES) })
   console.log(
     `the replica that imported the tables and applied the rules peaked at ${megabytes(stage.server, 'VmHWM')} MB`,

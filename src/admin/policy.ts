@@ -80,9 +80,16 @@ export const policyRoutes = resource()
   )
 
 function report({ version, entries }: ApplyResult): z.output<typeof applyReportSchema> {
-  const notable = entries.flatMap(({ isOurs: _isOurs, step, ...entry }) => {
-    if (step === 'unchanged') return []
-    return step === 'conflict' ? { ...entry, step } : { ...entry, step, applied: undefined }
-  })
+  // Spelled out, since a spread would double each one's size, and there may be one for every rule.
+  const notable = entries
+    .filter(({ step }) => step !== 'unchanged')
+    .map(({ kind, id, written, applied, live, step }) => ({
+      kind,
+      id,
+      written,
+      applied: step === 'conflict' ? applied : undefined,
+      live,
+      step,
+    })) as z.output<typeof applyReportSchema>['entries']
   return { policyVersion: version, unchanged: entries.length - notable.length, entries: notable }
 }

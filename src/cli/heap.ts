@@ -8,5 +8,5 @@ const FLAG = '--heap-growing-percent'
  */
 export function keepHeapSmall(): void {
   if (!process.execArgv.some((given) => given.replaceAll('_', '-').startsWith(FLAG)))
-    setFlagsFromString(`${FLAG}=15`)
+    setFlagsFromString(`${FLAG}=10`)
 }
