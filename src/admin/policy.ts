@@ -7,6 +7,7 @@ import {
 } from '../policy/rule-spec.ts'
 import { impactOf, impactSchema } from '../reports/impact.ts'
 import { type ApplyResult, applyPolicy, planPolicy } from '../rules/apply.ts'
+import { longJson } from './long-json.ts'
 import { done, jsonContent, resource, route } from './route.ts'
 
 const applicationQuery = z.strictObject({
@@ -73,9 +74,9 @@ export const policyRoutes = resource()
       request: { query: applicationQuery, body: jsonContent(policyDocumentSchema) },
       responses: { 200: done(applyReportSchema) },
     }),
-    async ({ env: context, req, json, var: { caller } }) => {
+    async ({ env: context, req, var: { caller } }) => {
       const application = { ...req.valid('query'), document: req.valid('json') }
-      return json(report(await applyPolicy(context, caller.actor, application)))
+      return longJson(report(await applyPolicy(context, caller.actor, application)))
     },
   )
 

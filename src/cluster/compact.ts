@@ -15,13 +15,12 @@ export class Compactor {
   private readonly packer = new ColumnPacker()
   private readonly columns = unpacking(this.packer)
 
-  rule(rule: StoredRule): StoredRule {
-    const compact = { ...rule }
+  /** In place, since a large write has its edits until it ends. Each list gives way to an equal one. */
+  rule(rule: StoredRule): void {
     for (const key of ['allow', 'deny', 'columns', 'to', 'except'] as const) {
       const list = rule[key]
-      if (list) Object.assign(compact, { [key]: shared(this.lists, JSON.stringify(list), list) })
+      if (list) Object.assign(rule, { [key]: shared(this.lists, JSON.stringify(list), list) })
     }
-    return compact
   }
 
   /** Spelled out, since V8 keeps spread members in a second object. */

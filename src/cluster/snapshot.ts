@@ -88,7 +88,8 @@ export class Snapshot implements Head {
   private applyEdit(edit: VersionedEdit): void {
     switch (edit.kind) {
       case 'rule':
-        applyToPolicy(this.policy, { ...edit, after: edit.after && this.compact.rule(edit.after) })
+        if (edit.after) this.compact.rule(edit.after)
+        applyToPolicy(this.policy, edit)
         break
       case 'role':
       case 'guard':

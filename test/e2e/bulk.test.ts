@@ -1,9 +1,11 @@
 // Many rows go to the store as one JSON parameter, and a few as ordinary values. Both must store the same.
+
 import { eq } from 'drizzle-orm'
 import { expect, test } from 'vitest'
 import { insertAll, upsertAll } from '../../src/store/bulk.ts'
 import { changes } from '../../src/store/schema/changes.ts'
 import { appliedEntries } from '../../src/store/schema/policy.ts'
+import { ok } from '../support/client.ts'
 import { useLab } from '../support/lab.ts'
 
 const lab = useLab()
@@ -51,4 +53,14 @@ test('an upsert of many rows replaces them whole, with the default for what is l
   expect(await stored()).toEqual([{ entry: ['b'], owned: true }])
   await put((index) => ({ entry: ['c'], ...(index === 0 && { owned: false }) }))
   expect(await stored()).toEqual([false, true].map((value) => ({ entry: ['c'], owned: value })))
+})
+
+test('a long document is applied whole, with an entry in the answer and a change for each rule', async () => {
+  const rules = times(1200, (index) => ({ id: `r${index}`, deny: 'select', table: `lake.many.t${index}*` }))
+  const { entries } = (await ok(lab.admin.api('POST', '/policy/apply', { rules }))).body
+  expect(entries.map(({ id, step }) => [id, step])).toEqual(rules.map(({ id }) => [id, 'create']))
+  await lab.restart()
+  const policy = await lab.policy()
+  expect(policy.rules).toHaveLength(1200)
+  expect(await lab.context.db.$count(changes, eq(changes.version, policy.policyVersion))).toBe(1200)
 })
