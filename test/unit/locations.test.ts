@@ -5,7 +5,7 @@ import { normalize, whyAmbiguous } from '../../src/policy/table/locations.ts'
 
 function overlaps(taken, wanted) {
   const index = new Locations()
-  index.replace(undefined, { name: ['lake', 'sales', 'orders'], location: taken })
+  index.add({ name: ['lake', 'sales', 'orders'], location: taken })
   return [...index.overlapping(normalize(wanted))].length > 0
 }
 
