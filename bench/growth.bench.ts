@@ -12,10 +12,10 @@ await onStage({ catalogs }, async (stage) => {
 
   const storeAfter = async (swaps: number) => {
     const name = `swaps_${swaps}`
-    const sql = postgres(stage.database.replace(/\/postgres$/, '/template1'), { max: 1 })
+    const sql = postgres(stage.postgres.url.replace(/\/postgres$/, '/template1'), { max: 1 })
     await sql`create database ${sql(name)} template postgres`
     await sql.end()
-    const database = stage.database.replace(/\/postgres$/, `/${name}`)
+    const database = stage.postgres.url.replace(/\/postgres$/, `/${name}`)
     await repeatSwaps(database, since, swaps)
     const { url, server } = await stage.addReplica({ database })
     const took = await timed(() => untilArchived(url))

@@ -8,7 +8,7 @@ const { catalogs, stop } = await startCatalog()
 await onStage({ catalogs }, async (stage) => {
   const since = await swap(stage.send, (model, count) => `${model}__backup_${ROUND}${count}`)
   await stage.server.stop()
-  await repeatSwaps(stage.database, since, 15_000)
+  await repeatSwaps(stage.postgres.url, since, 15_000)
   const { url } = await stage.addReplica({})
   await untilArchived(url)
 

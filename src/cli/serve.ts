@@ -4,8 +4,8 @@ import { createLog, type Log } from '../log.ts'
 import { LogOutput } from '../log-output.ts'
 import type { Metrics } from '../metrics.ts'
 import { withExamples } from './command.ts'
-import { exitOnOutputError } from './output.ts'
 import { keepHeapSmall } from './heap.ts'
+import { exitOnOutputError } from './output.ts'
 import { endQuickStart, type QuickStartOptions, quickStart } from './quick-start.ts'
 
 export const configOption = (): Option =>

@@ -2,7 +2,7 @@
 import type { ReplicaRow } from '../store/replicas.ts'
 
 /** The first format that has each feature. A replica of a release that stores no format has 0. */
-const FIRST_FORMAT = { 'replicas.outage': 1 } as const
+export const FIRST_FORMAT = { 'replicas.outage': 1, archive: 1 } as const
 
 export type Feature = keyof typeof FIRST_FORMAT
 

@@ -1,13 +1,11 @@
 // The files of archived tombstones, which only the store knows of.
 
 import type { Context } from '../cluster/context.ts'
-import { unavailable } from '../errors.ts'
 import { byEnding, overlapping } from '../policy/table/archive-keys.ts'
 import { Locations } from '../policy/table/location-index.ts'
 import { homesOf, isInside, normalize } from '../policy/table/locations.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { findArchived } from '../store/archive.ts'
-import { isStoreFailure } from '../store/store.ts'
 
 /**
  * The archived tombstones that may overlap these locations, a batch at a time. The store is not asked about the homes
@@ -39,12 +37,5 @@ export async function archivedWithEnding(context: Context, ending: string): Prom
   return found
 }
 
-async function* lookUp({ db }: Context, prefixes: readonly string[], exceptUuid?: string) {
-  try {
-    yield* findArchived(db, prefixes, exceptUuid === undefined ? [] : [exceptUuid])
-  } catch (cause) {
-    if (!isStoreFailure(cause)) throw cause
-    const message = "Holdfast's store did not say whether a dropped table left files there. Try again."
-    throw unavailable(message, { cause })
-  }
-}
+const lookUp = ({ db }: Context, prefixes: readonly string[], exceptUuid?: string) =>
+  findArchived(db, prefixes, exceptUuid === undefined ? [] : [exceptUuid])

@@ -1,6 +1,6 @@
 // What the other replicas still need.
-import { and, eq, gt, min } from 'drizzle-orm'
-import { earlierReplicas } from '../store/schema/archive.ts'
+import { and, gt, lt, min } from 'drizzle-orm'
+import { FIRST_FORMAT } from '../cluster/formats.ts'
 import { replicas } from '../store/schema/cluster.ts'
 import { type Database, fromNow } from '../store/store.ts'
 
@@ -10,11 +10,7 @@ const mayReturn = () => gt(replicas.leaseUntil, fromNow(-WAITED_FOR_MS))
 
 /** A replica of a release without the archive would give a table a tombstone's folder, and recall nothing. */
 export async function hasEarlierReplicas(db: Database): Promise<boolean> {
-  const rows = await db
-    .select({ id: replicas.id })
-    .from(replicas)
-    .innerJoin(earlierReplicas, and(eq(earlierReplicas.id, replicas.id), mayReturn()))
-  return rows.length > 0
+  return (await db.$count(replicas, and(lt(replicas.format, FIRST_FORMAT.archive), mayReturn()))) > 0
 }
 
 /** A revision that every replica has, given that this one has `own`. */

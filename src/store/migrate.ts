@@ -8,7 +8,8 @@ import { CONNECTION_OPTIONS } from './pool.ts'
 import { MIGRATIONS } from './store.ts'
 
 const MIGRATION_LOCK = 0x486f6c64
-const LOCK_NOT_AVAILABLE = '55P03'
+// A lock that was not granted in time, and a deadlock.
+const LOCK_FAILURES = ['55P03', '40P01']
 const LONGEST_WAIT_MINUTES = 5
 const RETRY_MS = 1000
 const ONE_SESSION = { ...CONNECTION_OPTIONS, max: 1, prepare: false }
@@ -65,7 +66,7 @@ async function tryMigrating(client: Sql): Promise<boolean> {
     return true
   } catch (error) {
     const cause = (error as Error).cause ?? error
-    if (cause instanceof postgres.PostgresError && cause.code === LOCK_NOT_AVAILABLE) return false
+    if (cause instanceof postgres.PostgresError && LOCK_FAILURES.includes(cause.code)) return false
     throw error
   }
 }

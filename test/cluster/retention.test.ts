@@ -2,9 +2,9 @@
 import { randomUUID } from 'node:crypto'
 import { eq } from 'drizzle-orm'
 import { expect, test } from 'vitest'
+import { FORMAT } from '../../src/cluster/formats.ts'
 import { Ledger } from '../../src/cluster/ledger.ts'
 import { hasRevision } from '../../src/store/read.ts'
-import { earlierReplicas } from '../../src/store/schema/archive.ts'
 import { replicas } from '../../src/store/schema/cluster.ts'
 import { fromNow } from '../../src/store/store.ts'
 import { loads, outside } from '../support/identity.ts'
@@ -18,7 +18,9 @@ async function laggard({ context: { db } }, lapsedMs) {
   const ledger = new Ledger({ db })
   await ledger.catchUp()
   const id = randomUUID()
-  await db.insert(replicas).values({ id, revision: ledger.snapshot.revision, leaseUntil: fromNow(-lapsedMs) })
+  await db
+    .insert(replicas)
+    .values({ id, revision: ledger.snapshot.revision, leaseUntil: fromNow(-lapsedMs), format: FORMAT })
   return { id, ledger }
 }
 
@@ -76,7 +78,7 @@ test('tombstones and copies stay while a replica of the last release may be runn
   const lab = await startLab(RETENTION)
   const { db } = lab.context
   const { id } = await laggard(lab, 1000)
-  await db.insert(earlierReplicas).values({ id })
+  await db.update(replicas).set({ format: 0 }).where(eq(replicas.id, id))
   const ns = await lab.namespace('orders')
   await maskEmail(lab, `${ns}.orders`)
   await swap(lab, `${ns}.orders`)

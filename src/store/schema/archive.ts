@@ -24,6 +24,3 @@ export const watermark = pgTable('watermark', {
   version: counter('version').notNull(),
   at: instant('at').notNull(),
 })
-
-/** The replicas that were running when the store got its archive, and so know nothing of it. */
-export const earlierReplicas = pgTable('earlier_replicas', { id: uuid('id').primaryKey() })
