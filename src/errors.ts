@@ -53,7 +53,7 @@ export class HoldfastError extends Error {
   readonly status: number
   readonly type: string
   readonly rows: readonly OffendingRow[]
-  /** For a 429: how many seconds to wait, if that is known. */
+  /** How many seconds to wait, if that is known. */
   readonly retryAfter: number | undefined
 
   constructor(

@@ -4,6 +4,7 @@ import type { Log } from '../log.ts'
 import type { Metrics } from '../metrics.ts'
 import { catalogOf, fold, type Name } from '../policy/names.ts'
 import type { Database } from '../store/store.ts'
+import type { AnswerMemory } from '../upstream/answer-budget.ts'
 import type { Trace } from '../upstream/connection.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 import type { Confirmations } from './confirmations.ts'
@@ -30,6 +31,8 @@ export interface Context {
   readonly closing: AbortSignal
   /** While a request is served: the headers that tie calls to the upstream to it. */
   readonly trace?: Trace
+  /** Set while an Iceberg route is served: what its answers from the upstream count against. */
+  answers?: AnswerMemory | undefined
 }
 
 /**
@@ -49,8 +52,8 @@ export interface InRequest {
   Bindings: RequestContext
 }
 
-export function findUpstream({ upstreams, trace }: Context, name: Name): Upstream | undefined {
-  return upstreams.find(({ config }) => fold(config.name) === fold(catalogOf(name)))?.tracing(trace)
+export function findUpstream(context: Context, name: Name): Upstream | undefined {
+  return context.upstreams.find(({ config }) => fold(config.name) === fold(catalogOf(name)))?.serving(context)
 }
 
 export function upstreamOf(context: Context, name: Name): Upstream {

@@ -53,6 +53,8 @@ export const serverFields = {
       connections: count(10_000),
       slowClient: duration('60s', 100),
       bodyMegabytes: count(256),
+      answerMegabytes: count(256),
+      answerQueue: duration('20s'),
       upstreamRequests: count(1000),
       guessesPerMinute: count(10),
     })

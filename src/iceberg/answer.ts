@@ -16,7 +16,8 @@ export const jsonAnswer = (value: unknown, status = 200): Answer<Buffer> => ({
 })
 
 export function errorAnswer(error: HoldfastError): Answer<Buffer> {
-  const headers = error.status === 429 ? { 'retry-after': String(error.retryAfter || 1) } : undefined
+  const isWorthRetrying = error.status === 429 || error.retryAfter !== undefined
+  const headers = isWorthRetrying ? { 'retry-after': String(error.retryAfter || 1) } : undefined
   return { ...jsonAnswer(error.toBody(), error.status), headers }
 }
 

@@ -7,7 +7,7 @@ import { encodeJson, joinObject, splitArray, splitObject } from '../iceberg/json
 import { type Identifier, identifierOf, identifierSchema } from '../iceberg/names.ts'
 import { parseBody } from '../iceberg/request-body.ts'
 import type { NamedTable } from '../policy/hold.ts'
-import { sameSpelling } from '../policy/names.ts'
+import { sameSpelling, tableTarget } from '../policy/names.ts'
 import { type Call, nameOf, requestOf, tableOf } from './call.ts'
 import { present } from './present.ts'
 
@@ -21,6 +21,7 @@ export async function commitTable(call: Call): Promise<Answer> {
   const body = commit.identifier ? forPath(call.body, commit.identifier, named) : call.body
   const given = { named, commit, body }
   const request = requestOf(call)
+  if (call.requester.may('describe', tableTarget(named.name))) await call.upstream.makeRoomFor(request)
   const answer = await (isCreate(commit)
     ? commitCreate(call, given, request)
     : commitTables(call, [given], request))

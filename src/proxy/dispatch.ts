@@ -50,7 +50,7 @@ export const serveConfig: Serve = async (incoming, named) => {
   const { context, message, query } = incoming
   await identify(incoming, named)
   if (!named) throw noSuchWarehouse(context.upstreams, query.get('warehouse'))
-  return getConfig(context, named.tracing(context.trace), message.headers)
+  return getConfig(context, named.serving(context), message.headers)
 }
 
 export const serveUnmatched: Serve = async (incoming, named) => {
@@ -67,7 +67,7 @@ export const serveUnmatched: Serve = async (incoming, named) => {
 
 export async function serveRoute(incoming: Incoming, match: Match): Promise<Answer> {
   const { context, signal } = incoming
-  const upstream = match.upstream.tracing(context.trace)
+  const upstream = match.upstream.serving(context)
   const requester = new Requester(context, await identify(incoming, upstream), upstream.config, signal)
   try {
     const call = await decode(incoming, match, upstream, requester)
@@ -91,7 +91,7 @@ export const serveSigner: Serve = async (incoming, named) => {
   const body = await bodyOf(message)
   const request = parseSignRequest(body, () => {})
   const [table] = tablesToSign(context, caller, named, request)
-  const upstream = table ? upstreamOf(context, table.name) : named?.tracing(context.trace)
+  const upstream = table ? upstreamOf(context, table.name) : named?.serving(context)
   if (!upstream) throw inNoTable(caller)
   const requester = new Requester(context, caller, upstream.config, signal)
   const call: Call = {

@@ -7,6 +7,7 @@ import { nextBatch } from '../batch.ts'
 import type { Context, RequestContext } from '../cluster/context.ts'
 import { asHoldfastError, unavailable } from '../errors.ts'
 import { type Answer, errorAnswer, jsonAnswer } from '../iceberg/answer.ts'
+import { AnswerBudget, AnswerMemory } from '../upstream/answer-budget.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 import { destinationFinder } from './destination.ts'
 import { createSigners } from './signer-cache.ts'
@@ -16,7 +17,10 @@ export const ICEBERG_ROOT = '/v1/'
 const WORTH_COPYING = 32 * 1024
 
 /** Serves requests whose URL starts with `ICEBERG_ROOT`. */
-export function icebergListener({ upstreams }: Context, authenticator: Authenticator) {
+export function icebergListener({ config, metrics, upstreams }: Context, authenticator: Authenticator) {
+  const budget = new AnswerBudget(config.limits.answerMegabytes, config.limits.answerQueue, () =>
+    metrics.shed.inc({ limit: 'answerMegabytes' }),
+  )
   const signers = createSigners()
   const findDestination = destinationFinder(upstreams)
 
@@ -39,6 +43,9 @@ export function icebergListener({ upstreams }: Context, authenticator: Authentic
     const url = message.url ?? ''
     const pathEnd = url.includes('?') ? url.indexOf('?') : url.length
     const path = url.slice(ICEBERG_ROOT.length, pathEnd)
+    const signal = hangUpOf(message.socket)
+    const answers = new AnswerMemory(budget, signal)
+    context.answers = answers
     try {
       const query = new URLSearchParams(url.slice(pathEnd + 1))
       const { pattern, upstream, serve } = findDestination(message.method ?? '', path, query)
@@ -46,14 +53,25 @@ export function icebergListener({ upstreams }: Context, authenticator: Authentic
       context.labels.catalog = upstream?.config.name ?? ''
       if (upstream && upstream.backlog >= context.config.limits.upstreamRequests)
         return send(response, shed(context, upstream))
-      const signal = hangUpOf(message.socket)
       // Counted as waiting, or a whole batch would pass the limit at once.
       await upstream?.connection.waitFor(nextBatch())
       send(response, await serve({ context, authenticator, signers, message, path, query, signal }, upstream))
     } catch (error) {
       send(response, answerFor(context, message, path, error))
     }
+    releaseWhenWritten(answers, response, signal)
   }
+}
+
+/** A slow reader keeps its answer in memory. A pipelined response never closes if its connection does first. */
+function releaseWhenWritten(answers: AnswerMemory, response: ServerResponse, hangUp: AbortSignal): void {
+  const release = () => {
+    hangUp.removeEventListener('abort', release)
+    answers.release()
+  }
+  if (!answers.isHolding || hangUp.aborted) return answers.release()
+  response.once('close', release)
+  hangUp.addEventListener('abort', release)
 }
 
 /** Turned away here, a request has changed nothing. Further in, a refusal could leave a hold in doubt. */

@@ -16,7 +16,7 @@ export type Serve = (context: RequestContext, request: IncomingMessage, response
 export function observed(context: Context, serve: Serve): RequestListener {
   const findSource = sourceFinder(context.config.listen.trustedProxies)
   // It has every member already. On Node 20, adding one to a spread object takes microseconds.
-  const template = { ...context, trace: {}, labels: {}, source: {} }
+  const template = { ...context, trace: {}, labels: {}, source: {}, answers: undefined }
   return (request, response) => {
     const start = performance.now()
     const { headers } = request

@@ -1,5 +1,3 @@
-import { promisify } from 'node:util'
-import { unzip } from 'node:zlib'
 import type { Dispatcher } from 'undici'
 import type { CatalogConfig } from '../config/catalogs.ts'
 import { readTls } from '../config/tls.ts'
@@ -9,6 +7,7 @@ import { encodeSegment } from '../iceberg/names.ts'
 import { LIMITS } from '../limits.ts'
 import { type Metrics, secondsSince } from '../metrics.ts'
 import { outboundPool } from '../outbound.ts'
+import type { Reservation } from './answer-budget.ts'
 import { type Credentials, credentialsFor, type OutgoingRequest } from './credentials.ts'
 import { receive } from './receive.ts'
 
@@ -30,7 +29,6 @@ export interface Exchange {
 const RELAYED_HEADERS = ['content-type', 'retry-after']
 const WITHOUT_BODY = { accept: 'application/json' }
 const WITH_BODY = { ...WITHOUT_BODY, 'content-type': 'application/json; charset=utf-8' }
-const inflate = promisify(unzip)
 
 /** The sockets to one catalog, and the credentials that Holdfast uses on them. */
 export class Connection {
@@ -69,6 +67,7 @@ export class Connection {
     request: Exchange,
     trace?: Trace,
     basePath = this.basePath,
+    reservation?: Reservation,
   ): Promise<Answer<Buffer>> {
     const { method, query = {}, body, authorization } = request
     const credentials = this.credentials[request.identity]
@@ -77,11 +76,11 @@ export class Connection {
       Object.assign({}, body ? WITH_BODY : WITHOUT_BODY, trace, request.headers, this.headers, auth)
     const pending = credentials.headersFor(outgoing)
     const auth = pending instanceof Promise ? await this.waitFor(pending) : pending
-    let answer = await this.exchange(outgoing, headersWith(auth))
+    let answer = await this.exchange(outgoing, headersWith(auth), reservation)
     if (answer.status === 401 && credentials.discard) {
       // A request that was not authenticated was not applied, so even a commit can be sent again.
       credentials.discard(auth)
-      answer = await this.exchange(outgoing, headersWith(await credentials.headersFor(outgoing)))
+      answer = await this.exchange(outgoing, headersWith(await credentials.headersFor(outgoing)), reservation)
     }
     // Relayed, this 401 would make the client blame and renew its own token.
     if (answer.status === 401 && !credentials.isCallers)
@@ -113,6 +112,7 @@ export class Connection {
   private async exchange(
     { method, path, query, body }: OutgoingRequest,
     headers: Record<string, string>,
+    reservation: Reservation | undefined,
   ): Promise<Answer<Buffer>> {
     let target = path
     for (const key in query)
@@ -121,17 +121,12 @@ export class Connection {
     let status: number | 'error' = 'error'
     this.backlog++
     try {
-      const response = await receive(this.pool, { method, path: target, headers, body })
-      const received = response.body
+      const response = await receive(this.pool, { method, path: target, headers, body }, reservation)
       status = response.status
-      const encoding = response.headers['content-encoding']
-      const isCompressed = encoding && received.length > 0 && /gzip|deflate/.test(String(encoding))
       const relayed: Record<string, string> = {}
       for (const name of RELAYED_HEADERS)
         if (response.headers[name]) relayed[name] = String(response.headers[name])
-      if (!isCompressed) return { status, headers: relayed, body: received }
-      const maxOutputLength = LIMITS.upstreamBodyBytes
-      return { status, headers: relayed, body: await inflate(received, { maxOutputLength }) }
+      return { status, headers: relayed, body: response.body }
     } catch (cause) {
       // Only the code is shown: the error's text has the upstream's address.
       throw this.failure(`did not answer (${(cause as NodeJS.ErrnoException).code ?? 'no response'})`, cause)

@@ -1,6 +1,9 @@
 import type { IncomingHttpHeaders } from 'node:http'
-import type { Dispatcher } from 'undici'
+import { createUnzip } from 'node:zlib'
+import { type Dispatcher, errors } from 'undici'
 import { nextBatch } from '../batch.ts'
+import { LIMITS } from '../limits.ts'
+import type { Reservation } from './answer-budget.ts'
 
 interface Received {
   readonly status: number
@@ -8,10 +11,23 @@ interface Received {
   readonly body: Buffer
 }
 
-/** One whole response. `dispatch` skips the stream that `request` would build, which costs as much as a load. */
-export function receive(dispatcher: Dispatcher, request: Dispatcher.DispatchOptions): Promise<Received> {
+const NOTHING = Buffer.alloc(0)
+// From this size on, an answer of known length is gathered in place, and so is never in memory twice.
+const IN_PLACE_BYTES = 2 ** 20
+
+/**
+ * One whole response, inflated. Its body is empty if the reservation had no room for it.
+ * `dispatch` skips the stream that `request` would build, which costs as much as a load.
+ */
+export function receive(
+  dispatcher: Dispatcher,
+  request: Dispatcher.DispatchOptions,
+  reservation?: Reservation,
+): Promise<Received> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = []
+    let whole: Buffer | undefined
+    let length = 0
     let status = 0
     let headers: IncomingHttpHeaders = {}
     dispatcher.dispatch(request, {
@@ -21,12 +37,42 @@ export function receive(dispatcher: Dispatcher, request: Dispatcher.DispatchOpti
         status = statusCode
         headers = responseHeaders
       },
-      onResponseData: (_, chunk) => void chunks.push(chunk),
+      onResponseData(controller, chunk) {
+        const declared = Number(headers['content-length'] ?? 0)
+        if (declared > LIMITS.upstreamBodyBytes)
+          return controller.abort(new errors.ResponseExceededMaxSizeError())
+        if (reservation?.cover(declared || length + chunk.length, declared > 0) === false) {
+          resolve({ status, headers, body: NOTHING })
+          return controller.abort(new errors.RequestAbortedError())
+        }
+        if (declared >= IN_PLACE_BYTES) whole ??= Buffer.allocUnsafe(declared)
+        if (whole) chunk.copy(whole, length)
+        else chunks.push(chunk)
+        length += chunk.length
+      },
       onResponseEnd() {
-        const body = chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)
-        void nextBatch().then(() => resolve({ status, headers, body }))
+        const body = whole?.subarray(0, length) ?? joined(chunks)
+        const encoding = headers['content-encoding']
+        if (encoding && length > 0 && /gzip|deflate/.test(String(encoding)))
+          inflate(body, reservation).then((plain) => resolve({ status, headers, body: plain }), reject)
+        else void nextBatch().then(() => resolve({ status, headers, body }))
       },
       onResponseError: (_, error) => reject(error),
     })
   })
+}
+
+const joined = (chunks: Buffer[]): Buffer =>
+  chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks.splice(0))
+
+async function inflate(compressed: Buffer, reservation: Reservation | undefined): Promise<Buffer> {
+  const chunks: Buffer[] = []
+  let length = 0
+  for await (const chunk of createUnzip({ chunkSize: 64 * 1024 }).end(compressed)) {
+    length += chunk.length
+    if (length > LIMITS.upstreamBodyBytes) throw new errors.ResponseExceededMaxSizeError()
+    if (reservation?.cover(length, false) === false) return NOTHING
+    chunks.push(chunk)
+  }
+  return joined(chunks)
 }

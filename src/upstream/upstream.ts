@@ -13,6 +13,7 @@ import {
   whyTableReference,
 } from '../iceberg/names.ts'
 import type { Name } from '../policy/names.ts'
+import type { AnswerMemory, Reservation } from './answer-budget.ts'
 import { type Backoff, IN_REQUEST, retryAfterMs, withBackoff } from './backoff.ts'
 import type { Connection, Exchange, Trace } from './connection.ts'
 import { type Dialect, dialectOf, isThrottled, upstreamConfigSchema } from './dialect.ts'
@@ -38,6 +39,12 @@ class Learned {
   askedAt = 0
 }
 
+/** What ties a call to the client's request that caused it. Background work has neither. */
+export interface Origin {
+  readonly trace?: Trace
+  readonly answers?: AnswerMemory | undefined
+}
+
 const ORDINARY_ABSENCE = /NoSuch(Table|View|Namespace)Exception|^$/
 const REDISCOVER_EVERY_MS = 5000
 
@@ -46,7 +53,7 @@ export class Upstream {
   constructor(
     readonly connection: Connection,
     readonly learned = new Learned(),
-    private readonly trace?: Trace,
+    private readonly origin: Origin = {},
     private readonly backoff = IN_REQUEST,
   ) {}
 
@@ -58,14 +65,14 @@ export class Upstream {
     return this.connection.backlog
   }
 
-  /** The same catalog, with these headers on every call. */
-  tracing(trace: Trace | undefined): Upstream {
-    return new Upstream(this.connection, this.learned, trace, this.backoff)
+  /** The same catalog, for one request. */
+  serving(origin: Origin): Upstream {
+    return new Upstream(this.connection, this.learned, origin, this.backoff)
   }
 
   /** The same catalog, for work that can wait out throttling for longer than a request can. */
   withBackoff(backoff: Backoff): Upstream {
-    return new Upstream(this.connection, this.learned, this.trace, backoff)
+    return new Upstream(this.connection, this.learned, this.origin, backoff)
   }
 
   async send(request: UpstreamRequest): Promise<Answer<Buffer>> {
@@ -89,6 +96,11 @@ export class Upstream {
       if (hasReason(error, 'too_many_requests')) return errorAnswer(error)
       throw error
     }
+  }
+
+  /** Waits for memory for the answer to a write. Once it is sent, its answer is taken whatever the cost. */
+  async makeRoomFor(request: UpstreamRequest): Promise<void> {
+    await this.origin.answers?.reserve(this.answerKey(pathIn(await this.dialect(), request), request))
   }
 
   /** `path` is below the base of the catalog's routes, and already encoded. */
@@ -145,10 +157,24 @@ export class Upstream {
 
   /** Only Holdfast's own reads are repeated. A client gets the catalog's 429, and has its own rules for it. */
   private exchange(path: string, request: Exchange, basePath?: string): Promise<Answer<Buffer>> {
-    const send = () => this.connection.send(path, request, this.trace, basePath)
-    return request.identity === 'service' && request.method === 'GET'
+    const { trace, answers } = this.origin
+    const { method, identity } = request
+    const sendWithin = (reservation?: Reservation) =>
+      this.connection.send(path, request, trace, basePath, reservation)
+    const asked = {
+      key: this.answerKey(path, request),
+      isRead: method === 'GET',
+      isRelayed: identity !== 'service',
+    }
+    const send = () => (answers && method !== 'HEAD' ? answers.receive(asked, sendWithin) : sendWithin())
+    return identity === 'service' && method === 'GET'
       ? withBackoff(send, this.backoff, (pause) => this.connection.waitFor(pause))
       : send()
+  }
+
+  /** A commit is answered with what a load of all snapshots is. */
+  private answerKey(path: string, { query }: Exchange): string {
+    return `${this.config.name} ${path} ${query?.snapshots ?? 'all'}`
   }
 
   /** Lakekeeper's prefix is its warehouse's id, and a warehouse that is made again has a new one. */
