@@ -46,6 +46,9 @@ export interface OffendingRow {
   readonly missing?: string
 }
 
+const LONGEST_MESSAGE = 8000
+const MOST_ROWS = 1000
+
 type Options = ErrorOptions & { rows?: readonly OffendingRow[]; retryAfter?: number }
 
 /** The message alone names the cause and the way out, because clients show nothing else. */
@@ -69,8 +72,15 @@ export class HoldfastError extends Error {
 
   /** Iceberg's error shape. Java clients act on the `code` in the body, not on the HTTP status. */
   toBody(code = this.status) {
-    return { error: { code, type: this.type, reason: this.reason, message: this.message, rows: this.rows } }
+    const [message, rows] = [shortened(this.message), this.rows.slice(0, MOST_ROWS)]
+    return { error: { code, type: this.type, reason: this.reason, message, rows } }
   }
+}
+
+/** A message may quote a request at any length. Its start has the cause, and its end the way out. */
+function shortened(message: string): string {
+  const half = LONGEST_MESSAGE / 2
+  return message.length > LONGEST_MESSAGE ? `${message.slice(0, half)}…${message.slice(-half)}` : message
 }
 
 const withReason = (reason: Reason) => (message: string, options?: Options) =>

@@ -1,11 +1,13 @@
 import { z } from 'zod'
 import { upstreamOf } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
+import { LIMITS } from '../limits.ts'
 import { cloudEventSchema, readEvents } from '../reconcile/cloud-events.ts'
 import { EVENT_OUTCOMES, takeEvent } from '../reconcile/events.ts'
 import { reconcileNow } from '../reconcile/runs.ts'
 import { readReconciliations } from '../store/reconciliations.ts'
 import { reconciliationSchema } from '../store/schema/identity.ts'
+import { listOf } from '../validation.ts'
 import { byName, pageOf, pageQuery, pageSchema } from './paging.ts'
 import { done, jsonContent, resource, route } from './route.ts'
 
@@ -53,9 +55,14 @@ export const catalogRoutes = resource()
     route('post', '/catalogs/{name}/events', {
       summary: "Take a catalog's rename and drop events, as CloudEvents: structured, batched or binary",
       openTo: ['events'],
+      longBody: {},
       // In binary mode the body is only the event's data, so the real check comes with the headers.
       request: {
-        body: jsonContent(z.union([cloudEventSchema, z.array(cloudEventSchema), z.unknown()]).optional()),
+        body: jsonContent(
+          z
+            .union([cloudEventSchema, listOf(cloudEventSchema, { most: LIMITS.events }), z.unknown()])
+            .optional(),
+        ),
       },
       responses: { 200: done(outcomesSchema) },
     }),

@@ -7,6 +7,7 @@ import {
 } from '../policy/rule-spec.ts'
 import { impactOf, impactSchema } from '../reports/impact.ts'
 import { type ApplyResult, applyPolicy, planPolicy } from '../rules/apply.ts'
+import { readPolicyBody } from './policy-body.ts'
 import { done, jsonContent, resource, route } from './route.ts'
 
 const applicationQuery = z.strictObject({
@@ -59,17 +60,19 @@ export const policyRoutes = resource()
     route('post', '/policy/plan', {
       summary: 'Show what applying a document would do',
       openTo: ['policyRead'],
+      longBody: { read: readPolicyBody },
       request: { query: applicationQuery, body: jsonContent(policyDocumentSchema) },
       responses: { 200: done(planReportSchema) },
     }),
     async ({ env: context, req, json }) => {
       const plan = await planPolicy(context, { ...req.valid('query'), document: req.valid('json') })
-      return json({ ...report(plan), ...impactOf(context, plan.entries) })
+      return json({ ...report(plan), ...(await impactOf(context, plan.entries)) })
     },
   )
   .openapi(
     route('post', '/policy/apply', {
       summary: 'Apply a document in one transaction',
+      longBody: { read: readPolicyBody },
       request: { query: applicationQuery, body: jsonContent(policyDocumentSchema) },
       responses: { 200: done(applyReportSchema) },
     }),

@@ -10,6 +10,7 @@ import { releaseTable } from '../reconcile/release.ts'
 import { restoreTable } from '../reconcile/restore.ts'
 import { labelTable } from '../tables/label.ts'
 import { tableById } from '../tables/records.ts'
+import { recordOf } from '../validation.ts'
 import { mayUse } from './access.ts'
 import { pageOf, pageQuery, pageSchema } from './paging.ts'
 import { done, jsonContent, resource, route } from './route.ts'
@@ -34,7 +35,7 @@ const tablesQuery = pageQuery.extend({
 const labelsSchema = z.strictObject({
   owner: label.nullable().optional(),
   tags: tags.optional(),
-  columnTags: z.record(z.string(), tags).optional(),
+  columnTags: recordOf(z.string(), tags).optional(),
 })
 
 export const tableRoutes = resource()

@@ -33,7 +33,7 @@ export function printDiff({ entries }: ApplyReport, files: PolicyFiles): void {
 }
 
 export function printImpact(
-  { entries, copies, losesRawAccess, problems }: PlanReport,
+  { entries, copies, losesRawAccess, moreMayLose, problems }: PlanReport,
   files: PolicyFiles,
 ): void {
   const edited = new Set(
@@ -48,11 +48,13 @@ export function printImpact(
   )
   printSection(
     'Would lose raw access:',
-    losesRawAccess.map(({ subject, ifIn, count, tables, rules }) => {
-      const where =
-        count > 3 ? `${counted(count, 'table')}, such as ${listed(tables.slice(0, 2))}` : listed(tables)
-      return `${subject}${ifIn ? `, if also in ${ifIn},` : ''} on ${where} (${namedRules(rules.map((id) => ({ id })))})`
-    }),
+    losesRawAccess
+      .map(({ subject, ifIn, count, tables, rules }) => {
+        const where =
+          count > 3 ? `${counted(count, 'table')}, such as ${listed(tables.slice(0, 2))}` : listed(tables)
+        return `${subject}${ifIn ? `, if also in ${ifIn},` : ''} on ${where} (${namedRules(rules.map((id) => ({ id })))})`
+      })
+      .concat(moreMayLose ? 'perhaps others: the change is too large to check in full' : []),
   )
   printSection(
     'Apply would be refused:',

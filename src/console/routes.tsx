@@ -26,7 +26,7 @@ import { ICON, STYLE } from './style.ts'
 /** Gives a page to show, or the link to go to. */
 type Handler = (request: ConsoleRequest, exchange: Exchange) => Promise<View | string>
 
-const PAGES: Record<string, Handler> = {
+export const PAGES: Record<string, Handler> = {
   '/': overviewPage,
   '/findings': findingsPage,
   '/tables': tablesPage,
@@ -39,7 +39,7 @@ const PAGES: Record<string, Handler> = {
   '/explain': explainPage,
 }
 
-const ACTIONS: Record<string, Handler> = {
+export const ACTIONS: Record<string, Handler> = {
   '/holds/:id/resolve': resolveHold,
   '/catalogs/:id/reconcile': reconcile,
   '/tables/:id/adopt': adopt,

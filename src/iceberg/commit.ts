@@ -1,15 +1,24 @@
 import { z } from 'zod'
 import { badRequest } from '../errors.ts'
+import { LIMITS } from '../limits.ts'
 import type { Action } from '../policy/rule-spec.ts'
 import { writePathProperties } from '../policy/table/locations.ts'
 import type { TableKind } from '../policy/table/tables.ts'
+import { isRecord, listOf } from '../validation.ts'
 import { encodeJson, joinArray, joinObject, splitArray, splitObject } from './json-scan.ts'
 import { identifierSchema } from './names.ts'
 
+/** Checked in place: a loose object would be copied, key by key. */
+const objectWith = <Key extends string>(key: Key) =>
+  z.custom<Record<Key, string> & Record<string, unknown>>(
+    (value) => isRecord(value) && typeof value[key] === 'string',
+    `must be an object with a string as its ${key}`,
+  )
+
 export const commitSchema = z.object({
   identifier: identifierSchema.nullish(),
-  requirements: z.array(z.looseObject({ type: z.string() })).nullish(),
-  updates: z.array(z.looseObject({ action: z.string() })),
+  requirements: listOf(objectWith('type'), { most: LIMITS.requirements }).nullish(),
+  updates: listOf(objectWith('action'), { most: LIMITS.updates }),
 })
 
 export type Commit = z.output<typeof commitSchema>
@@ -50,14 +59,15 @@ export const isCreate = (commit: Commit): boolean =>
   commit.requirements?.some(({ type }) => type === 'assert-create') ?? false
 
 export function actionsNeeded(commit: Commit): Action[] {
-  const actions = new Set<Action>(isCreate(commit) ? ['create'] : [])
+  const isNew = isCreate(commit)
+  const actions = new Set<Action>(isNew ? ['create'] : [])
   for (const { action } of commit.updates) {
     if (WRITES.includes(action)) actions.add('write')
     else if (!ALTERATIONS.includes(action)) {
       throw badRequest(
-        `Holdfast does not know the update ${JSON.stringify(action)}, so it cannot authorise it.`,
+        `Holdfast does not know the update ${JSON.stringify(action.slice(0, 100))}, so it cannot authorise it.`,
       )
-    } else if (!isCreate(commit)) actions.add('alter')
+    } else if (!isNew) actions.add('alter')
   }
   return actions.size > 0 ? [...actions] : ['write']
 }

@@ -1,13 +1,13 @@
 // Finds the members of JSON objects and arrays without parsing them. `JSON.parse` rounds 64-bit snapshot
 // ids, and a lossless round trip of large metadata takes hundreds of milliseconds, so bytes are passed on.
 
-const QUOTE = 0x22
-const COMMA = 0x2c
-const COLON = 0x3a
-const OPEN_ARRAY = 0x5b
-const CLOSE_ARRAY = 0x5d
-const OPEN_OBJECT = 0x7b
-const CLOSE_OBJECT = 0x7d
+export const QUOTE = 0x22
+export const COMMA = 0x2c
+export const COLON = 0x3a
+export const OPEN_ARRAY = 0x5b
+export const CLOSE_ARRAY = 0x5d
+export const OPEN_OBJECT = 0x7b
+export const CLOSE_OBJECT = 0x7d
 const BACKSLASH = 0x5c
 /** A member this large is passed on as its own buffer, and not copied. */
 const LARGE_MEMBER_BYTES = 1024
@@ -77,41 +77,8 @@ export function readMember(members: Members, key: string): unknown {
   return value && JSON.parse(value.toString())
 }
 
-export interface Key {
-  readonly key: string
-  readonly start: number
-  readonly end: number
-}
-
-/** Refuses duplicate keys and deep nesting. Returns the keys that have escapes. */
-export function checkStructure(json: Buffer, maxDepth: number): Key[] {
-  const escapedKeys: Key[] = []
-  const open: (Set<string> | undefined)[] = []
-  for (let position = 0; position < json.length; position++) {
-    const byte = json[position]
-    if (byte === QUOTE) {
-      const end = endOfString(json, position)
-      const keys = open.at(-1)
-      if (keys && json[skipSpace(json, end)] === COLON) {
-        const key = readString(json, position, end)
-        if (keys.has(key))
-          throw new SyntaxError(`the key ${JSON.stringify(key.slice(0, 100))} is a duplicate`)
-        keys.add(key)
-        if (Buffer.byteLength(key) !== end - position - 2) escapedKeys.push({ key, start: position, end })
-      }
-      position = end - 1
-    } else if (byte === OPEN_OBJECT || byte === OPEN_ARRAY) {
-      if (open.push(byte === OPEN_OBJECT ? new Set() : undefined) > maxDepth)
-        throw new SyntaxError(`its nesting is deeper than the limit of ${maxDepth} levels`)
-    } else if (byte === CLOSE_OBJECT || byte === CLOSE_ARRAY) {
-      open.pop()
-    }
-  }
-  return escapedKeys
-}
-
 /** The position just past the string that opens at `start`. */
-function endOfString(json: Buffer, start: number): number {
+export function endOfString(json: Buffer, start: number): number {
   for (let position = start + 1; position < json.length; position++) {
     const byte = json[position]
     if (byte === QUOTE) return position + 1
@@ -120,12 +87,12 @@ function endOfString(json: Buffer, start: number): number {
   throw new SyntaxError('a string is never closed')
 }
 
-function readString(json: Buffer, start: number, end: number): string {
+export function readString(json: Buffer, start: number, end: number): string {
   const text = json.toString('utf8', start + 1, end - 1)
   return text.includes('\\') ? JSON.parse(`"${text}"`) : text
 }
 
-function skipSpace(json: Buffer, start: number): number {
+export function skipSpace(json: Buffer, start: number): number {
   let position = start
   while (position < json.length && (json[position] as number) <= 0x20) position++
   return position

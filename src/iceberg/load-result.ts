@@ -13,7 +13,7 @@ export interface LoadResult {
   readonly facts: TableFacts
 }
 
-const fieldSchema = z.object({
+export const fieldSchema = z.object({
   id: z.int(),
   name: z.string(),
   required: z.boolean().default(false),

@@ -1,13 +1,15 @@
 // Names as they travel in paths and bodies.
+
 import { z } from 'zod'
 import { badRequest, HoldfastError } from '../errors.ts'
 import { LIMITS } from '../limits.ts'
 import type { Name } from '../policy/names.ts'
 import type { TableKind } from '../policy/table/tables.ts'
+import { listOf } from '../validation.ts'
 
 export const UNIT_SEPARATOR = '\x1f'
 
-export const identifierSchema = z.object({ namespace: z.array(z.string()), name: z.string() })
+export const identifierSchema = z.object({ namespace: listOf(z.string()), name: z.string() })
 export type Identifier = z.output<typeof identifierSchema>
 
 export const identifierOf = (name: Name): Identifier => ({

@@ -1,20 +1,22 @@
 // What a commit would do to a table's schemas, worked out as the catalog will.
+
 import { z } from 'zod'
 import { badRequest, conflict } from '../errors.ts'
 import { formerColumns } from '../policy/table/column-history.ts'
+import { listOf } from '../validation.ts'
 import type { Commit } from './commit.ts'
 import { type Members, readMember } from './json-scan.ts'
-import { readSchemas, type Schema, schemaSchema } from './load-result.ts'
+import { fieldSchema, readSchemas, type Schema, schemaSchema } from './load-result.ts'
 import { checkShape } from './request-body.ts'
 
 const LAST_ADDED = -1
-const additionSchema = z.object({ schema: schemaSchema })
+const additionSchema = z.object({ schema: schemaSchema.extend({ fields: listOf(fieldSchema) }) })
 const selectionSchema = z.object({ 'schema-id': z.int() })
 
 export const changesSchema = ({ updates }: Commit): boolean =>
   updates.some(({ action }) => action === 'add-schema' || action === 'set-current-schema')
 
-const namesSchema = z.object({ fields: z.array(z.object({ name: z.string() })) })
+const namesSchema = z.object({ fields: listOf(z.object({ name: z.string() })) })
 
 /** The column names in a schema that a client sent. A malformed one is left for the catalog to refuse. */
 export const columnNamesIn = (schema: unknown): string[] =>

@@ -1,19 +1,24 @@
 // What an S3 request that a client wants signed would touch.
+
 import { createHash } from 'node:crypto'
 import { isIP } from 'node:net'
 import { z } from 'zod'
 import { badRequest, HoldfastError, orRefusal } from '../errors.ts'
+import { LIMITS } from '../limits.ts'
+import { listOf, recordOf } from '../validation.ts'
 import { parseBody } from './request-body.ts'
 
 const LONGEST_URI = 8192
 const LONGEST_HOST = 253
+// S3's own limit is 1,024.
+const LONGEST_KEY = 2048
 
 const requestSchema = z.object({
   region: z.string().nullish(),
   uri: z.string().max(LONGEST_URI),
   method: z.enum(['GET', 'HEAD', 'PUT', 'POST', 'DELETE']),
-  headers: z.record(z.string(), z.array(z.string())).default({}),
-  properties: z.record(z.string(), z.string()).nullish(),
+  headers: recordOf(z.string(), listOf(z.string())).default({}),
+  properties: recordOf(z.string(), z.string()).nullish(),
   body: z.string().nullish(),
   provider: z.literal('s3').nullish(),
 })
@@ -54,6 +59,13 @@ export function parseSignRequest(body: Buffer, refuse: (why: HoldfastError) => v
 function interpret(members: SignRequest['members']): SignRequest {
   const [, authority = '', host = '', path = '/', search = ''] = ADDRESS.exec(members.uri) ?? []
   if (!host || host.length > LONGEST_HOST) throw unsignable('its uri is not a plain http or https address')
+  if (host.split('.').length > LIMITS.hostLabels)
+    throw unsignable(`its host has over ${LIMITS.hostLabels} labels`)
+  if (
+    Object.entries(members.headers).flatMap(([name, values]) => [name, ...values.slice(1)]).length >
+    LIMITS.headersToSign
+  )
+    throw unsignable(`it has over ${LIMITS.headersToSign} headers`)
   const header = (wanted: string) =>
     Object.entries(members.headers).flatMap(([name, values]) =>
       name.trim().toLowerCase() === wanted ? values : [],
@@ -72,6 +84,8 @@ function interpret(members: SignRequest['members']): SignRequest {
     ...touchedAt(address, members.method, query, keys),
     ...sources,
   ])
+  if (readings[0]?.some(({ key }) => key.length > LONGEST_KEY))
+    throw unsignable(`a key is over ${LONGEST_KEY} characters`)
   const isWrite = members.method !== 'GET' && members.method !== 'HEAD'
   if (!isBulkDelete) return { members, isWrite, readings }
 
@@ -132,6 +146,7 @@ function keysToDelete(xml: string): string[] {
   const keys = entries.flatMap(([, key]) => key ?? [])
   if (!isWhole || keys.length === 0 || /&(?!(amp|lt|gt|quot|apos);)/.test(inner))
     throw unsignable('its body is not a plain list of keys to delete')
+  if (keys.length > LIMITS.keysToDelete) throw unsignable(`it deletes over ${LIMITS.keysToDelete} keys`)
   return keys.map((key) => key.replace(/&(\w+);/g, (_, name: string) => ENTITIES[name] ?? ''))
 }
 

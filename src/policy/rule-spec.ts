@@ -1,7 +1,9 @@
 // The public shape of rules and roles, the same in policy files and in the API.
+
 import { z } from 'zod'
 import { HoldfastError, orRefusal } from '../errors.ts'
 import { LIMITS } from '../limits.ts'
+import { listOf, recordOf, upToMistakes } from '../validation.ts'
 import { parseFilter } from './filter/parse.ts'
 import { parseScope } from './scope/scope.ts'
 
@@ -10,7 +12,10 @@ export const NAMED_MASKS = ['nullify', 'hash', 'redact', 'first4', 'last4', 'yea
 
 /** One value is accepted wherever a list is expected. */
 export function oneOrMany<Item extends z.ZodType>(item: Item, least = 0) {
-  return z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(item).min(least))
+  return z.preprocess(
+    (value) => (Array.isArray(value) ? upToMistakes(value, item) : [value]),
+    z.array(item).min(least),
+  )
 }
 
 function keyword<const Words extends readonly [string, ...string[]]>(words: Words) {
@@ -53,7 +58,10 @@ const maskSchema = z.union(
     z.strictObject({ constant: z.union([text, exactNumber, z.boolean()]) }),
     columnReference,
     z.strictObject({ substring: z.tuple([z.int32(), z.int32().min(0)]) }),
-    z.strictObject({ concat: z.array(z.union([text, columnReference])).min(1), separator: text.optional() }),
+    z.strictObject({
+      concat: listOf(z.union([text, columnReference]), { least: 1 }),
+      separator: text.optional(),
+    }),
   ],
   { error: `must be ${NAMED_MASKS.join(', ')}, or {constant}, {column}, {substring} or {concat}` },
 )
@@ -132,17 +140,21 @@ export const policyDocumentSchema = z
     version: z.literal(1).default(1),
     // Ignored, so that what `GET /policy` returns can be applied.
     policyVersion: z.int().optional(),
-    roles: z.record(identifierSchema, roleMembersSchema).default({}),
+    roles: recordOf(identifierSchema, roleMembersSchema).default({}),
     rules: z.array(ruleSchema).default([]),
   })
   .superRefine(({ rules }, context) => {
-    const seen = new Set<string>()
-    for (const [index, { id }] of rules.entries()) {
-      if (seen.has(id))
-        context.addIssue({ code: 'custom', path: ['rules', index, 'id'], message: `${id} is used twice` })
-      seen.add(id)
-    }
+    for (const repeat of repeatedIds(rules)) context.addIssue({ code: 'custom', ...repeat })
   })
+
+export function repeatedIds(rules: readonly { id: string }[]): { path: PropertyKey[]; message: string }[] {
+  const seen = new Set<string>()
+  return rules.flatMap(({ id }, index) => {
+    const isRepeat = seen.has(id)
+    seen.add(id)
+    return isRepeat ? { path: ['rules', index, 'id'], message: `${id} is used twice` } : []
+  })
+}
 
 export type PolicyDocument = z.output<typeof policyDocumentSchema>
 

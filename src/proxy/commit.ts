@@ -3,21 +3,27 @@ import { commitCreate, commitTables, type TableCommit, unknownOutcome } from '..
 import { badRequest } from '../errors.ts'
 import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import { commitSchema, isCreate } from '../iceberg/commit.ts'
+import { checkCommitLimits } from '../iceberg/commit-limits.ts'
 import { encodeJson, joinObject, splitArray, splitObject } from '../iceberg/json-scan.ts'
 import { type Identifier, identifierOf, identifierSchema } from '../iceberg/names.ts'
 import { parseBody } from '../iceberg/request-body.ts'
+import { LIMITS } from '../limits.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { sameSpelling, tableTarget } from '../policy/names.ts'
+import { listOf } from '../validation.ts'
 import { type Call, nameOf, requestOf, tableOf } from './call.ts'
 import { present } from './present.ts'
 
 const transactionSchema = z.object({
-  'table-changes': z.array(commitSchema.extend({ identifier: identifierSchema })),
+  'table-changes': listOf(commitSchema.extend({ identifier: identifierSchema }), {
+    most: LIMITS.transactionTables,
+  }),
 })
 
 export async function commitTable(call: Call): Promise<Answer> {
   const named = tableOf(call)
   const commit = parseBody(commitSchema, call.body)
+  checkCommitLimits([commit])
   const body = commit.identifier ? forPath(call.body, commit.identifier, named) : call.body
   const given = { named, commit, body }
   const request = requestOf(call)
@@ -34,6 +40,7 @@ export async function commitTable(call: Call): Promise<Answer> {
 
 export async function commitTransaction(call: Call): Promise<Answer> {
   const commits = parseBody(transactionSchema, call.body)['table-changes']
+  checkCommitLimits(commits)
   if (commits.some(isCreate)) {
     throw badRequest('A transaction cannot create a table through Holdfast. Commit the create by itself.')
   }

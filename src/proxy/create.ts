@@ -3,6 +3,7 @@
 import { z } from 'zod'
 import { hasForgedOwner, refuseForgedOwner } from '../access/view-owner.ts'
 import { type Answer, isSuccess } from '../iceberg/answer.ts'
+import { checkCreateLimits } from '../iceberg/commit-limits.ts'
 import { encodeJson, joinObject, splitObject } from '../iceberg/json-scan.ts'
 import { type LoadResult, parseLoadResult, propertiesOf } from '../iceberg/load-result.ts'
 import { parseBody } from '../iceberg/request-body.ts'
@@ -11,7 +12,7 @@ import { locationsOfCreate } from '../locations/chosen.ts'
 import { freeSibling, insteadOfDefault } from '../locations/default.ts'
 import { requireUnoccupied } from '../locations/overlaps.ts'
 import type { NamedTable } from '../policy/hold.ts'
-import { writePathProperties } from '../policy/table/locations.ts'
+import { writePathProperties, writePathsIn } from '../policy/table/locations.ts'
 import { FORGED_OWNER } from '../policy/table/quarantine.ts'
 import type { TableKind } from '../policy/table/tables.ts'
 import { recordOf } from '../tables/bind.ts'
@@ -38,6 +39,7 @@ const registerSchema = z.object({
 export async function create(call: Call, kind: TableKind): Promise<Answer> {
   const { requester } = call
   const { name, location, schema, properties, ...request } = parseBody(createSchema, call.body)
+  checkCreateLimits(schema, [location ?? '', ...writePathsIn(properties)])
   const isStaged = kind === 'table' && request['stage-create'] === true
   const named = await newName(call, kind, name)
   await requireCreate(call, named)

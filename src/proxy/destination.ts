@@ -13,8 +13,10 @@ for (const path of ['/oauth/tokens', '/config']) unprefixed.add('ALL', path, ser
 
 // These overlap, which only the slower router allows. Their ids are not trusted: the object says whose it is.
 const signers = new TrieRouter<Serve>()
-for (const start of ['', '/:prefix', '/signer/:prefix/tabular-id/:id'])
-  for (const version of ['', '/v1']) signers.add('POST', `${start}${version}/aws/s3/sign`, serveSigner)
+export const SIGNER_PATHS = ['', '/:prefix', '/signer/:prefix/tabular-id/:id'].flatMap((start) =>
+  ['', '/v1'].map((version) => `${start}${version}/aws/s3/sign`),
+)
+for (const path of SIGNER_PATHS) signers.add('POST', path, serveSigner)
 
 /** What a request is for, as far as its method and URL say. */
 interface Destination {

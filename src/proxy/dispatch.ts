@@ -5,16 +5,16 @@ import { Denied, Requester, type Resource } from '../access/requester.ts'
 import { ANONYMOUS, type Authenticator, type Caller } from '../auth/authenticate.ts'
 import { grantToken } from '../auth/token-endpoint.ts'
 import { type Context, type RequestContext, upstreamOf } from '../cluster/context.ts'
-import { badRequest, HoldfastError } from '../errors.ts'
+import { forbidden, HoldfastError } from '../errors.ts'
 import type { Answer } from '../iceberg/answer.ts'
 import { checkLevel, decodeSegment, noSuch } from '../iceberg/names.ts'
-import { readBody } from '../iceberg/request-body.ts'
 import { parseSignRequest } from '../iceberg/sign-request.ts'
 import { LIMITS } from '../limits.ts'
-import { leafOf, parentOf } from '../policy/names.ts'
+import { leafOf, namespaceTarget, parentOf } from '../policy/names.ts'
 import { checkSpelling, isSpelledPlainly } from '../tables/spelling.ts'
 import { findFacts, namespaceExists } from '../upstream/fetch.ts'
 import type { Upstream } from '../upstream/upstream.ts'
+import { bodyOf, tooLargeFor } from './body.ts'
 import { type Call, namespaceOf, splitNamespace, tableOf } from './call.ts'
 import { getConfig, noSuchWarehouse } from './config.ts'
 import { findByUpstreamPrefix } from './foreign-prefix.ts'
@@ -73,7 +73,9 @@ export async function serveRoute(incoming: Incoming, match: Match): Promise<Answ
     const call = await decode(incoming, match, upstream, requester)
     const resource = resourceOf(call)
     if (resource && !isSpelledPlainly(context, resource)) await checkSpelling(call, resource)
-    return await match.route.handle(call)
+    const { handle, body: rule } = match.route
+    if (call.method !== 'POST') return await handle(call)
+    return await handle({ ...call, body: await bodyOf(incoming.message, rule.bytes, () => rule.admit(call)) })
   } catch (error) {
     const presumed = error instanceof Denied ? error.presumed : undefined
     throw presumed && (await isAbsent(context, upstream, presumed))
@@ -88,7 +90,11 @@ export async function serveRoute(incoming: Incoming, match: Match): Promise<Answ
 export const serveSigner: Serve = async (incoming, named) => {
   const { context, signers, message, signal } = incoming
   const caller = await identify(incoming, named)
-  const body = await bodyOf(message)
+  const body = await bodyOf(message, LIMITS.shortBodyBytes, () => {
+    const hasGrantIn = ({ config }: Upstream) =>
+      new Requester(context, caller, config, signal).may('describe', namespaceTarget([config.name]))
+    if (!(named ? [named] : context.upstreams).some(hasGrantIn)) throw forbidden(tooLargeFor(caller.actor))
+  })
   const request = parseSignRequest(body, () => {})
   const [table] = tablesToSign(context, caller, named, request)
   const upstream = table ? upstreamOf(context, table.name) : named?.serving(context)
@@ -130,7 +136,6 @@ async function decode(
   requester: Requester,
 ): Promise<Call> {
   const decoded = rest.split('/').map(decodeSegment)
-  const body = method === 'POST' ? await bodyOf(message) : NO_BODY
   const hasNamespace = template.includes('{namespace}')
   const segments = hasNamespace ? decoded.slice(2) : decoded
   for (const segment of segments) checkLevel(segment)
@@ -141,7 +146,19 @@ async function decode(
     ? namespaceOf({ upstream, dialect }, splitNamespace(decoded[1] ?? '', dialect, isCheckedByName))
     : [upstream.config.name]
   const { headers } = message
-  return { context, requester, upstream, dialect, signers, method, namespace, segments, query, headers, body }
+  return {
+    context,
+    requester,
+    upstream,
+    dialect,
+    signers,
+    method,
+    namespace,
+    segments,
+    query,
+    headers,
+    body: NO_BODY,
+  }
 }
 
 /** Clients probe names that do not exist, such as `ns.t.snapshots` or a table as a view, and need a 404. */
@@ -159,11 +176,4 @@ async function isAbsent(context: Context, upstream: Upstream, resource: Resource
 function resourceOf(call: Call): Resource | undefined {
   if (call.namespace.length === 1) return undefined
   return call.segments.length > 1 ? tableOf(call) : { kind: 'namespace', name: call.namespace }
-}
-
-function bodyOf(message: IncomingMessage, limit?: number): Promise<Buffer> {
-  if ((message.headers['content-encoding'] ?? 'identity') !== 'identity')
-    throw badRequest('A request body must not be compressed.')
-  // The socket has to outlive a refusal, or the client would never read it.
-  return readBody(message.iterator({ destroyOnReturn: false }), message.headers['content-length'], limit)
 }

@@ -69,7 +69,10 @@ function releaseWhenWritten(answers: AnswerMemory, response: ServerResponse, han
     hangUp.removeEventListener('abort', release)
     answers.release()
   }
-  if (!answers.isHolding || hangUp.aborted) return answers.release()
+  if (!answers.isHolding || hangUp.aborted) {
+    answers.release()
+    return
+  }
   response.once('close', release)
   hangUp.addEventListener('abort', release)
 }
@@ -91,13 +94,16 @@ function answerFor({ log }: Context, message: IncomingMessage, path: string, thr
     error.type === 'RenameRefusedException' && message.headers['x-holdfast-refusal-status'] === '422'
   const status = wants422 ? 422 : error.status
   // Paimon's clients read these members from the top level.
-  const flat = path.endsWith('/auth') ? { code: status, message: error.message, resourceType: 'TABLE' } : {}
+  const body = error.toBody(status)
+  const flat = path.endsWith('/auth')
+    ? { code: status, message: body.error.message, resourceType: 'TABLE' }
+    : {}
   const headers = {
     ...errorAnswer(error).headers,
     ...(status === 401 && { 'www-authenticate': 'Bearer' }),
     ...(status === 413 && { connection: 'close' }),
   }
-  return { ...jsonAnswer({ ...error.toBody(status), ...flat }, status), headers }
+  return { ...jsonAnswer({ ...body, ...flat }, status), headers }
 }
 
 function send(response: ServerResponse, { status, headers, body }: Answer): void {

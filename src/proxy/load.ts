@@ -40,7 +40,7 @@ export function tableExists(call: Call): Promise<Answer> {
 }
 
 export function reportMetrics(call: Call): Promise<Answer> {
-  parseJson(call.body)
   call.requester.require('select', tableOf(call))
+  parseJson(call.body)
   return relay(call)
 }

@@ -5,10 +5,11 @@ import { parseBody, parseJson } from '../iceberg/request-body.ts'
 import { authorizeForcedDrop, dropOneByOne, dropRecursively } from '../tables/drop-namespace.ts'
 import { checkSpelling } from '../tables/spelling.ts'
 import { refuseNamespaceCollision } from '../tables/vacancy.ts'
+import { listOf } from '../validation.ts'
 import { type Call, namespaceOf, relay, relayedQuery, requestOf } from './call.ts'
 import { requireCreate } from './existing.ts'
 
-const createSchema = z.object({ namespace: z.array(z.string()) })
+const createSchema = z.object({ namespace: listOf(z.string()) })
 
 export async function createNamespace(call: Call): Promise<Answer> {
   const name = namespaceOf(call, parseBody(createSchema, call.body).namespace)
@@ -24,8 +25,8 @@ export function describeNamespace(call: Call): Promise<Answer> {
 }
 
 export function updateProperties(call: Call): Promise<Answer> {
-  parseJson(call.body)
   call.requester.require('alter', { kind: 'namespace', name: call.namespace })
+  parseJson(call.body)
   return relay(call)
 }
 

@@ -2,23 +2,25 @@ import { z } from 'zod'
 import { queryRules } from '../engines/plan/query-rules.ts'
 import { type Answer, jsonAnswer } from '../iceberg/answer.ts'
 import { parseBody } from '../iceberg/request-body.ts'
+import { LIMITS } from '../limits.ts'
 import { bindDecision, type ReadRestrictions } from '../policy/bind.ts'
 import { mayReadColumn } from '../policy/decide.ts'
 import { formatName, tableTarget } from '../policy/names.ts'
 import { freshTable, requireUnmoved, whenNotMoving } from '../tables/current.ts'
+import { listOf } from '../validation.ts'
 import { type Call, tableOf } from './call.ts'
 import { admitEngine } from './read.ts'
 
-const requestSchema = z.object({ select: z.array(z.string()).nullish() })
+const requestSchema = z.object({ select: listOf(z.string(), { most: LIMITS.columns }).nullish() })
 const NONE: ReadRestrictions = { filters: [], masks: new Map(), hidden: [] }
 
 /** The caller's row filters and masks on a table, for an engine that is planning a query. */
 export function authorizeQuery(call: Call): Promise<Answer> {
   const { requester } = call
   const named = tableOf(call)
-  const { select } = call.body.length > 0 ? parseBody(requestSchema, call.body) : { select: null }
   return whenNotMoving(call, named, async () => {
     requester.require('select', named)
+    const { select } = call.body.length > 0 ? parseBody(requestSchema, call.body) : { select: null }
     const seen = await freshTable(call, named)
     await admitEngine(call, named)
     const table = requireUnmoved(call, named, seen)

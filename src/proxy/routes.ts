@@ -1,7 +1,9 @@
 // Every route below a catalog's prefix. What is not here is refused.
+
 import { RegExpRouter } from 'hono/router/reg-exp-router'
 import { HoldfastError } from '../errors.ts'
 import type { Upstream } from '../upstream/upstream.ts'
+import { BODIES, type BodyRule } from './body.ts'
 import type { Call, Handler } from './call.ts'
 import { commitTable, commitTransaction } from './commit.ts'
 import { create, register } from './create.ts'
@@ -11,12 +13,13 @@ import { loadTable, reportMetrics, tableExists } from './load.ts'
 import { createNamespace, describeNamespace, dropNamespace, updateProperties } from './namespaces.ts'
 import { authorizeQuery } from './query-auth.ts'
 import { signRequest } from './sign.ts'
-import { loadCredentials, planScan } from './storage.ts'
+import { loadCredentials, relayRead } from './storage.ts'
 
 interface Route {
   readonly method: Call['method']
   readonly template: string
   readonly handle: Handler
+  readonly body: BodyRule
 }
 
 export interface Match {
@@ -37,25 +40,25 @@ const refuseFunctions: Handler = async () => {
   )
 }
 
-const ROUTES: readonly (readonly [Route['method'], string, Handler])[] = [
+export const ROUTES: readonly (readonly [Route['method'], string, Handler, BodyRule?])[] = [
   ['GET', TABLE, loadTable],
-  ['POST', TABLE, commitTable],
+  ['POST', TABLE, commitTable, BODIES.commit],
   ['HEAD', TABLE, tableExists],
   ['DELETE', TABLE, drop],
   ['GET', `${NAMESPACE}/tables`, listTables],
-  ['POST', `${NAMESPACE}/tables`, (call) => create(call, 'table')],
+  ['POST', `${NAMESPACE}/tables`, (call) => create(call, 'table'), BODIES.long],
   ['POST', `${NAMESPACE}/register`, (call) => register(call, 'table')],
   ['POST', `${TABLE}/unregister`, unregister],
-  ['POST', `${TABLE}/metrics`, reportMetrics],
+  ['POST', `${TABLE}/metrics`, reportMetrics, BODIES.scan],
   ['POST', 'tables/rename', (call) => rename(call, 'table')],
-  ['POST', 'transactions/commit', commitTransaction],
+  ['POST', 'transactions/commit', commitTransaction, BODIES.long],
 
   ['GET', `${TABLE}/credentials`, loadCredentials],
   ['POST', `${TABLE}/sign`, signRequest],
-  ['POST', `${TABLE}/plan`, planScan],
-  ['GET', `${TABLE}/plan/{plan-id}`, planScan],
-  ['DELETE', `${TABLE}/plan/{plan-id}`, planScan],
-  ['POST', `${TABLE}/tasks`, planScan],
+  ['POST', `${TABLE}/plan`, relayRead, BODIES.scan],
+  ['GET', `${TABLE}/plan/{plan-id}`, relayRead],
+  ['DELETE', `${TABLE}/plan/{plan-id}`, relayRead],
+  ['POST', `${TABLE}/tasks`, relayRead, BODIES.scan],
 
   ['POST', `${TABLE}/auth`, authorizeQuery],
   ['POST', 'databases/{namespace}/tables/{table}/auth', authorizeQuery],
@@ -68,11 +71,11 @@ const ROUTES: readonly (readonly [Route['method'], string, Handler])[] = [
   ['POST', `${NAMESPACE}/properties`, updateProperties],
 
   ['GET', VIEW, loadTable],
-  ['POST', VIEW, commitTable],
+  ['POST', VIEW, commitTable, BODIES.commit],
   ['HEAD', VIEW, tableExists],
   ['DELETE', VIEW, drop],
   ['GET', `${NAMESPACE}/views`, listTables],
-  ['POST', `${NAMESPACE}/views`, (call) => create(call, 'view')],
+  ['POST', `${NAMESPACE}/views`, (call) => create(call, 'view'), BODIES.long],
   ['POST', `${NAMESPACE}/register-view`, (call) => register(call, 'view')],
   ['POST', 'views/rename', (call) => rename(call, 'view')],
 
@@ -82,8 +85,8 @@ const ROUTES: readonly (readonly [Route['method'], string, Handler])[] = [
 
 const router = new RegExpRouter<Route>()
 const served = new Set<string>()
-for (const [method, template, handle] of ROUTES) {
-  router.add(method, `/${template.replace(/\{(.+?)\}/g, ':$1')}`, { method, template, handle })
+for (const [method, template, handle, body = BODIES.short] of ROUTES) {
+  router.add(method, `/${template.replace(/\{(.+?)\}/g, ':$1')}`, { method, template, handle, body })
   if (handle !== refuseFunctions) served.add(`${method} /v1/{prefix}/${template}`)
 }
 

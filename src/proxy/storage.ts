@@ -45,16 +45,12 @@ async function credentialsForStaging(call: Call, named: NamedTable): Promise<Ans
   return isSuccess(answer) ? present(call, named, answer, true) : answer
 }
 
-export function planScan(call: Call): Promise<Answer> {
-  if (call.body.length > 0) parseJson(call.body)
-  return relayRead(call)
-}
-
 /** These answers carry no uuid, so the table is loaded first and must still be there afterwards. */
-function relayRead(call: Call): Promise<Answer> {
+export function relayRead(call: Call): Promise<Answer> {
   const named = tableOf(call)
   return whenNotMoving(call, named, async () => {
     call.requester.requireRead(named, boundTable(call, named))
+    if (call.body.length > 0) parseJson(call.body)
     const seen = requireReadable(call, named, await freshTable(call, named))
     const identity = identityFor(call, named, seen)
     const answer = await relay(call, { identity })

@@ -1,9 +1,12 @@
 // CloudEvents 1.0 over HTTP, structured, batched or binary, read into the two events that matter here.
+
 import { z } from 'zod'
 import { badRequest } from '../errors.ts'
 import { type Identifier, identifierSchema, UNIT_SEPARATOR } from '../iceberg/names.ts'
 import { checkShape, parseJson } from '../iceberg/request-body.ts'
+import { LIMITS } from '../limits.ts'
 import type { TableKind } from '../policy/table/tables.ts'
+import { requireAtMost } from '../validation.ts'
 
 export interface TableEvent {
   readonly op: 'rename' | 'drop'
@@ -21,14 +24,15 @@ export interface ReceivedEvent {
   readonly event: TableEvent | undefined
 }
 
-const MOST_EVENTS = 1000
 const uuid = z.string().min(1).max(128).toLowerCase()
+// The answer repeats these.
+const attribute = z.string().min(1).max(4096)
 
 export const cloudEventSchema = z.looseObject({
   specversion: z.literal('1.0'),
-  id: z.string().min(1),
+  id: attribute,
   source: z.string().min(1),
-  type: z.string().min(1),
+  type: attribute,
   data: z.unknown().optional(),
   data_base64: z.base64().optional(),
 })
@@ -43,16 +47,26 @@ const lakekeeperSchema = z.object({ 'tabular-id': uuid, namespace: z.string(), n
 /** A malformed event fails the whole request, before any of it is applied. */
 export function readEvents(headers: Readonly<Record<string, string>>, body: unknown): ReceivedEvent[] {
   const raw = headers['ce-specversion'] ? [{ ...attributesIn(headers), data: body }] : [body].flat()
-  if (raw.length > MOST_EVENTS) throw badRequest(`A batch may have at most ${MOST_EVENTS} events.`)
+  if (raw.length > LIMITS.events) throw badRequest(`A batch may have at most ${LIMITS.events} events.`)
+  let encodedBytes = 0
+  // The limits on the body's JSON did not see what is in here.
+  const decode = (encoded: string) => {
+    encodedBytes += encoded.length
+    requireAtMost(LIMITS.encodedEventBytes, 'bytes of data_base64 in its renames and drops', encodedBytes)
+    return parseJson(Buffer.from(encoded, 'base64'))
+  }
   return raw.map((each) => {
     const envelope = checkShape(cloudEventSchema, each, 'CloudEvent')
-    return { id: envelope.id, type: envelope.type, event: tableEventIn(envelope) }
+    return { id: envelope.id, type: envelope.type, event: tableEventIn(envelope, decode) }
   })
 }
 
-function tableEventIn(envelope: z.output<typeof cloudEventSchema>): TableEvent | undefined {
+function tableEventIn(
+  envelope: z.output<typeof cloudEventSchema>,
+  decode: (encoded: string) => unknown,
+): TableEvent | undefined {
   const { type, id, data_base64: encoded } = envelope
-  const data = () => (encoded ? parseJson(Buffer.from(encoded, 'base64')) : envelope.data)
+  const data = () => (encoded ? decode(encoded) : envelope.data)
   const read = <Schema extends z.ZodType>(schema: Schema) => checkShape(schema, data(), `data of event ${id}`)
 
   if (/(^|\.)(table|view)\.renamed$/.test(type)) {

@@ -9,7 +9,7 @@ import { formatName, keyOf, type Name, tableTarget } from '../policy/names.ts'
 import type { PlannedEntry } from '../policy/plan/apply.ts'
 import type { Policy } from '../policy/policy.ts'
 import { type Known, resolve } from '../policy/resolve.ts'
-import { hasSameEffect, isRestriction, type Rule } from '../policy/rule.ts'
+import { hasSameEffect, isAllow, isRestriction, type Rule } from '../policy/rule.ts'
 import { storedRuleSchema } from '../policy/rule-spec.ts'
 import { literalName } from '../policy/scope/scope.ts'
 import { ScopeIndex } from '../policy/scope/scope-index.ts'
@@ -17,10 +17,14 @@ import type { Tables } from '../policy/table/tables.ts'
 import { isWrite, obstaclesTo, policyAfter } from '../rules/apply.ts'
 import { checkMaskInputs } from '../rules/check-mask-inputs.ts'
 import { checkRule } from '../rules/check-rule.ts'
+import { eachInSlices, slicer } from '../slices.ts'
 import { namesOf } from './history.ts'
 import { principalOf, type Someone, subjectsNamedBy } from './subjects.ts'
 
 const SAMPLES = 10
+// Every subject is tried with every group on every table, which a large policy makes endless.
+const MOST_LOSSES = 10_000
+const SEARCH_MS = 30_000
 
 const lossSchema = z.object({
   subject: z.string(),
@@ -35,6 +39,7 @@ export const impactSchema = z.object({
     .array(z.object({ kind: z.enum(['rule', 'role']), id: z.string(), message: z.string() }))
     .describe('Why apply would be refused'),
   losesRawAccess: z.array(lossSchema),
+  moreMayLose: z.literal(true).optional().describe('The search for losses stopped at its limit'),
   copies: z
     .array(storedRuleSchema)
     .describe("Copies that renames made of this source's rules, and that it lacks"),
@@ -43,7 +48,11 @@ export const impactSchema = z.object({
 type Impact = z.output<typeof impactSchema>
 type Loss = z.output<typeof lossSchema>
 
-export function impactOf({ config, replica }: Context, entries: readonly PlannedEntry[]): Impact {
+/** Other requests go on meanwhile, so a write may land part way. `ifVersion` then refuses to apply the plan. */
+export async function impactOf(
+  { config, replica }: Context,
+  entries: readonly PlannedEntry[],
+): Promise<Impact> {
   const snapshot = replica.current()
   const { policy, tables } = snapshot
   const writes = entries.filter(isWrite)
@@ -52,14 +61,14 @@ export function impactOf({ config, replica }: Context, entries: readonly Planned
   const problems: Impact['problems'] = []
   for (const { entry, why } of obstaclesTo(policy, entries))
     problems.push({ kind: entry.kind, id: entry.id, message: `${entry.kind} ${entry.id}: ${why}.` })
-  for (const rule of written) {
+  await eachInSlices(written, (rule) => {
     const before = policy.rules.get(rule.id)
-    if (before && hasSameEffect(before, rule)) continue
+    if (before && hasSameEffect(before, rule)) return
     const error =
       orRefusal(() => checkRule(config, snapshot, rule)) ??
       orRefusal(() => checkMaskInputs({ policy: after, tables }, rule))
     if (error) problems.push({ kind: 'rule', id: rule.id, message: error.message })
-  }
+  })
 
   const ours = new Map(entries.filter(({ kind }) => kind === 'rule').map((entry) => [entry.id, entry]))
   const copies = [...policy.rules.values()]
@@ -67,29 +76,51 @@ export function impactOf({ config, replica }: Context, entries: readonly Planned
     .filter(
       ({ id, copiedFrom }) => copiedFrom && (ours.has(copiedFrom) || ours.has(id)) && !ours.get(id)?.written,
     )
-  const losesRawAccess = writes.length > 0 ? lossesOf(config, snapshot, after, writes, written) : []
-  return { problems, losesRawAccess, copies }
+  const losses = new Map<string, Loss>()
+  const isWhole =
+    writes.length === 0 ||
+    (await runSearch(findLosses(config, snapshot, after, writes, written, losses), losses))
+  const losesRawAccess = [...losses.values()].sort((a, b) => a.subject.localeCompare(b.subject))
+  return { problems, losesRawAccess, moreMayLose: isWhole ? undefined : true, copies }
 }
 
-function lossesOf(
+/** False if it was stopped at a limit. */
+async function runSearch(steps: Iterator<void>, losses: ReadonlyMap<string, Loss>): Promise<boolean> {
+  const deadline = performance.now() + SEARCH_MS
+  const pause = slicer()
+  while (!steps.next().done) {
+    if (losses.size >= MOST_LOSSES || performance.now() > deadline) return false
+    await pause()
+  }
+  return true
+}
+
+/** Fills in `losses`, and yields after each small step. */
+function* findLosses(
   config: Config,
   { policy: before, tables }: Required<Known>,
   after: Policy,
   writes: readonly PlannedEntry[],
   written: readonly Rule[],
-): Loss[] {
+  losses: Map<string, Loss>,
+): Generator<void> {
   const replaced = writes.flatMap(({ kind, id }) => (kind === 'rule' && before.rules.get(id)) || [])
   const changed = new ScopeIndex<Rule>()
-  for (const rule of [...replaced, ...written]) changed.add(rule.scope, rule)
+  for (const rule of [...replaced, ...written]) {
+    changed.add(rule.scope, rule)
+    yield
+  }
   const roles = writes.filter((entry) => entry.kind === 'role')
   const isWritten = new Set(written)
 
-  const losses = new Map<string, Loss>()
   for (const name of namesAtStake(tables, [...replaced, ...written])) {
+    yield
+    const present = resolve({ policy: before }, name).all
+    if (!present.some(isAllow)) continue
     const touching = changed.covering(tableTarget(name))
     if (touching.length === 0 && roles.length === 0) continue
     const added = touching.filter((rule) => isWritten.has(rule))
-    const all = [...resolve({ policy: before }, name).all, ...added]
+    const all = [...present, ...added]
     const rawAccess = (policy: Policy, someone: Someone) => {
       const principal = principalOf(config, someone, 'catalog')
       const select = decide(resolve({ policy, tables }, name), principal, 'select')
@@ -111,18 +142,24 @@ function lossesOf(
     }
 
     const subjects = new Set([before, after].flatMap((policy) => [...subjectsNamedBy(config, policy, all)]))
-    const spared = [...subjects].filter((subject) => !loses({ subject }))
+    const spared = new Set<string>()
+    const groups: string[] = []
+    for (const subject of subjects) {
+      yield
+      if (loses({ subject })) continue
+      spared.add(subject)
+      if (subject.startsWith('group:') && rawAccess(before, { subject }).allowed) groups.push(subject)
+    }
     // A new restriction on one group bites those of its members who read through another.
-    const groups = spared.filter(
-      (subject) => subject.startsWith('group:') && rawAccess(before, { subject }).allowed,
-    )
     const restricted = after.membersOf(
       (roles.length > 0 ? all : added).filter(isRestriction).flatMap(({ to }) => to),
     )
-    for (const subject of restricted.filter((each) => spared.includes(each) && !isBuiltIn(config, each)))
-      for (const group of groups) loses({ subject, groups: [group.slice('group:'.length)] })
+    for (const subject of restricted.filter((each) => spared.has(each) && !isBuiltIn(config, each)))
+      for (const group of groups) {
+        loses({ subject, groups: [group.slice('group:'.length)] })
+        yield
+      }
   }
-  return [...losses.values()].sort((a, b) => a.subject.localeCompare(b.subject))
 }
 
 /** The tables that Holdfast knows, and those that the changed rules name. */

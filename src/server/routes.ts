@@ -17,7 +17,7 @@ import { asHoldfastError, HoldfastError } from '../errors.ts'
 import { ICEBERG_ROOT, icebergListener } from '../proxy/listener.ts'
 import { observed, type Serve } from './observe.ts'
 
-const FEED_PATHS = [
+export const FEED_PATHS = [
   '/service/plugins/policies/download/:engine',
   '/service/plugins/secure/policies/download/:engine',
   '/service/roles/download/:engine',

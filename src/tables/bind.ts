@@ -7,6 +7,7 @@ import { Busy, requireFree } from '../holds/busy.ts'
 import { type Cause, noticed } from '../policy/change.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { catalogOf, formatName, type Name, sameName, sameSpelling, tableTarget } from '../policy/names.ts'
+import { formerColumns } from '../policy/table/column-history.ts'
 import { sameColumns } from '../policy/table/columns.ts'
 import { type Fingerprinted, isSameTable } from '../policy/table/fingerprint.ts'
 import {
@@ -194,15 +195,13 @@ export function recordOf(
 }
 
 export function isCurrent(table: Table, facts: TableFacts): boolean {
-  const isRemembered = (column: { id: number; name: string }) =>
-    table.formerColumns.some(({ id, name }) => id === column.id && name === column.name)
   return (
     table.missingSince === null &&
     table.uuid === facts.uuid &&
     table.location === facts.location &&
     (facts.otherLocations ?? []).every((other) => locationsOf(table).includes(other)) &&
     sameColumns(table.columns, facts.columns) &&
-    facts.formerColumns.every(isRemembered)
+    (facts.formerColumns.length === 0 || formerColumns(table.formerColumns, facts.formerColumns).length === 0)
   )
 }
 

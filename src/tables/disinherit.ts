@@ -1,10 +1,11 @@
 // A column that is dropped and added again has a new field id, and is not the one that an allow was written for.
 
 import type { Draft } from '../cluster/draft.ts'
+import { fold } from '../policy/names.ts'
 import { type Known, losesCaseCollision, resolve } from '../policy/resolve.ts'
 import { type Allow, describeRule, isAllow, isCarried, parseRule } from '../policy/rule.ts'
 import { isLiteralGlob, matchesGlob } from '../policy/scope/glob.ts'
-import { everyName, sameColumn } from '../policy/table/column-history.ts'
+import { everyName } from '../policy/table/column-history.ts'
 import type { Table, TableFacts } from '../policy/table/tables.ts'
 import { grantKind, ruleRecorder } from './rule-changes.ts'
 
@@ -17,10 +18,9 @@ export function disinherited(
   // A view's field ids are only positions.
   if (table.kind === 'view' || losesCaseCollision(known, table)) return []
   const before = everyName(table)
-  const dropped = before.filter(({ id }) => !facts.columns.some((column) => column.id === id))
-  const reborn = facts.columns
-    .filter(({ id }) => !before.some((column) => column.id === id))
-    .filter(({ name }) => dropped.some((column) => sameColumn(column.name, name)))
+  const [had, has] = [new Set(before.map(({ id }) => id)), new Set(facts.columns.map(({ id }) => id))]
+  const dropped = new Set(before.filter(({ id }) => !has.has(id)).map(({ name }) => fold(name)))
+  const reborn = facts.columns.filter(({ id, name }) => !had.has(id) && dropped.has(fold(name)))
   if (reborn.length === 0) return []
 
   const allows = resolve(known, table.name).all.filter(isAllow).filter(isCarried)

@@ -3,10 +3,10 @@
 import type { Draft } from '../cluster/draft.ts'
 import { conflict } from '../errors.ts'
 import { Refused } from '../holds/procedure.ts'
-import { formatName } from '../policy/names.ts'
+import { fold, formatName } from '../policy/names.ts'
 import { planColumnMove } from '../policy/plan/column-move.ts'
 import { losesCaseCollision } from '../policy/resolve.ts'
-import { type ColumnHistory, everyName, sameColumn } from '../policy/table/column-history.ts'
+import { type ColumnHistory, everyName } from '../policy/table/column-history.ts'
 import { type Column, findColumn } from '../policy/table/columns.ts'
 import { predecessorsOf, reasonToQuarantine } from '../policy/table/lineage.ts'
 import { describeReason } from '../policy/table/quarantine.ts'
@@ -20,8 +20,8 @@ export function hasColumnMoved(before: ColumnHistory, after: ColumnHistory): boo
     const pairs = new Set(columns.map(({ id, name }) => `${id}:${name}`))
     return ({ id, name }: { id: number; name: string }) => !pairs.has(`${id}:${name}`)
   }
-  const hasPast = ({ id, name }: Column) =>
-    before.formerColumns.some((former) => former.id === id || sameColumn(former.name, name))
+  const past = new Set(before.formerColumns.flatMap(({ id, name }) => [id, fold(name)]))
+  const hasPast = ({ id, name }: Column) => past.has(id) || past.has(fold(name))
   return (
     before.columns.some(notIn(after.columns)) ||
     after.formerColumns.some(notIn(everyName(before))) ||

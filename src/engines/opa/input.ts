@@ -1,30 +1,36 @@
 // What Trino's OPA plugin sends. Members that Holdfast does not use are ignored, since releases add more.
+
 import { z } from 'zod'
 import { badRequest } from '../../errors.ts'
+import { LIMITS } from '../../limits.ts'
+import { listOf } from '../../validation.ts'
 
-const schema = z.object({ catalogName: z.string(), schemaName: z.string() })
-const table = schema.extend({ tableName: z.string() })
+// A nested namespace is one name.
+const name = z.string().max(LIMITS.namespaceDepth * (LIMITS.nameLength + 1))
+
+const schema = z.object({ catalogName: name, schemaName: name })
+const table = schema.extend({ tableName: name })
 
 const resource = z.object({
-  catalog: z.object({ name: z.string() }).optional(),
-  catalogSessionProperty: z.object({ catalogName: z.string() }).optional(),
+  catalog: z.object({ name: name }).optional(),
+  catalogSessionProperty: z.object({ catalogName: name }).optional(),
   schema: schema.optional(),
-  table: table.extend({ columns: z.array(z.string()).optional() }).optional(),
-  column: table.extend({ columnName: z.string() }).optional(),
-  function: schema.partial().extend({ functionName: z.string() }).optional(),
+  table: table.extend({ columns: listOf(name, { most: LIMITS.columns }).optional() }).optional(),
+  column: table.extend({ columnName: name }).optional(),
+  function: schema.partial().extend({ functionName: name }).optional(),
   user: z.object({ user: z.string() }).optional(),
 })
 
 export const requestSchema = z.object({
   input: z.object({
     context: z.object({
-      identity: z.object({ user: z.string().min(1), groups: z.array(z.string()).default([]) }),
+      identity: z.object({ user: name.min(1), groups: listOf(name, { most: LIMITS.groups }).default([]) }),
     }),
     action: z.object({
-      operation: z.string(),
+      operation: name,
       resource: resource.optional(),
       targetResource: resource.optional(),
-      filterResources: z.array(resource).optional(),
+      filterResources: listOf(resource).optional(),
     }),
   }),
 })

@@ -5,7 +5,9 @@ import type { Context, InRequest } from '../../cluster/context.ts'
 import type { OpaEngine } from '../../config/engines.ts'
 import { unauthenticated } from '../../errors.ts'
 import { parseBody, readBody } from '../../iceberg/request-body.ts'
+import { LIMITS } from '../../limits.ts'
 import { tableTarget } from '../../policy/names.ts'
+import { requireAtMost } from '../../validation.ts'
 import { isAllowed, isRewritten } from './authorize.ts'
 import { type OpaAction, present, type Resource, requestSchema, trinoNameOf } from './input.ts'
 import { columnMask, rowFilters } from './reads.ts'
@@ -14,20 +16,26 @@ import { OpaRequest } from './request.ts'
 const ANSWERS: Record<string, (request: OpaRequest, action: OpaAction) => unknown> = {
   allow: (request, { operation, resource, targetResource }) =>
     isAllowed(request, operation, resource, targetResource),
-  batch: (request, action) =>
-    itemsOf(action).flatMap((resource, index) =>
-      isAllowed(request, action.operation, resource) ? [index] : [],
-    ),
+  batch(request, action) {
+    const items = itemsOf(action)
+    // Any other operation is logged, and some go through every table.
+    if (!action.operation.startsWith('Filter'))
+      requireAtMost(LIMITS.batchedChecks, 'resources in a batch that is not a filter', items.length)
+    return items.flatMap((resource, index) => (isAllowed(request, action.operation, resource) ? [index] : []))
+  },
   'row-filters'(request, { resource }) {
     const named = trinoNameOf(resource)
     const filters = isRewritten(request, named) ? rowFilters(request, request.tableAt(named)) : []
     return filters.map((expression) => ({ expression }))
   },
   'column-mask': (request, { resource }) => maskAt(request, resource),
-  'column-masks': (request, action) =>
-    itemsOf(action)
+  'column-masks'(request, action) {
+    const items = itemsOf(action)
+    requireAtMost(LIMITS.columns, 'columns', items.length)
+    return items
       .map((resource, index) => ({ index, viewExpression: maskAt(request, resource) }))
-      .filter(({ viewExpression }) => viewExpression),
+      .filter(({ viewExpression }) => viewExpression)
+  },
 }
 
 export function opaFeed(): Hono<InRequest> {
@@ -74,7 +82,10 @@ function itemsOf({ operation, filterResources }: OpaAction): Resource[] {
   const resources = present(filterResources, 'filterResources')
   if (operation !== 'FilterColumns') return resources
   const table = present(resources.length === 1 ? resources[0]?.table : undefined, 'single table')
-  return present(table.columns, 'columns').map((column) => ({ table: { ...table, columns: [column] } }))
+  const columns = present(table.columns, 'columns')
+  const repeated = columns.length * (table.catalogName + table.schemaName + table.tableName).length
+  requireAtMost(LIMITS.batchText, "characters in the table's name, counted once for each column", repeated)
+  return columns.map((column) => ({ table: { ...table, columns: [column] } }))
 }
 
 function maskAt(request: OpaRequest, resource: Resource | undefined): { expression: string } | undefined {

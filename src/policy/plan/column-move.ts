@@ -141,15 +141,16 @@ function planRestrictions(rules: readonly Rule[], step: ColumnRename, rename: Re
   const isThere = (copy: Rule, rule: Rule) => isSameCopy(copy, onColumn(rule, to))
 
   // A copy on a name that another column once had still guards that column's past.
-  const wasAnothers = everyName(before).some((column) => column.id !== id && sameColumn(column.name, to))
+  const wasAnothers = () =>
+    everyName(before).some((column) => column.id !== id && sameColumn(column.name, to))
   const outdated = resident.filter(
     (rule) =>
-      !wasAnothers &&
       rule.stored.origin === 'copy' &&
       rule.columns?.length === 1 &&
       listsColumn(rule, to) &&
       carried.some((copy) => lineageOf(copy) === lineageOf(rule)) &&
-      !carried.some((copy) => isThere(copy, rule)),
+      !carried.some((copy) => isThere(copy, rule)) &&
+      !wasAnothers(),
   )
   const isFamiliar = (rule: Rule) =>
     coversColumn(rule, from) || carried.some((copy) => verbOf(copy) === verbOf(rule))

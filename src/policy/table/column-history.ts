@@ -34,7 +34,11 @@ export const everyName = (history: ColumnHistory) => [...history.columns, ...his
 /** The names whose rules are a column's rules: its present name or, once it is dropped, all that it had. */
 export function ruledNames({ columns, formerColumns }: ColumnHistory): Map<number, string[]> {
   const names = new Map<number, string[]>()
-  for (const { id, name } of formerColumns) names.set(id, [...(names.get(id) ?? []), name])
+  for (const { id, name } of formerColumns) {
+    const earlier = names.get(id)
+    if (earlier) earlier.push(name)
+    else names.set(id, [name])
+  }
   for (const { id, name } of columns) names.set(id, [name])
   return names
 }
@@ -111,7 +115,7 @@ const pairKey = ({ id, name }: { id: number; name: string }): string => `${id}:$
 
 /** The distinct pairs of field id and name in `seen` that are not in the current schema. */
 export function formerColumns(
-  current: readonly Column[],
+  current: ColumnHistory['formerColumns'],
   seen: ColumnHistory['formerColumns'],
 ): ColumnHistory['formerColumns'] {
   const pairs = new Map(seen.map(({ id, name }) => [`${id}:${name}`, { id, name }]))

@@ -4,12 +4,12 @@ import { LIMITS } from '../../../limits.ts'
 import type { Allow } from '../../../policy/rule.ts'
 import { type Glob, isLiteralGlob } from '../../../policy/scope/glob.ts'
 import { EVERYONE } from '../../../policy/subjects.ts'
+import { eachInSlices } from '../../../slices.ts'
 import { hasText, WILDCARDS, whyScopeInexpressible } from '../../../sql/names.ts'
 import { type Grant, grantsOf } from './commits.ts'
 import { accessTypesOf, DESCRIBE } from './dialect.ts'
 import type { Feed, RuleEntry } from './feed.ts'
 import { PRIORITY } from './model.ts'
-import { eachInSlices } from './slices.ts'
 import {
   ANY_LEVEL,
   ANY_NAME,

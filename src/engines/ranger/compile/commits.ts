@@ -6,9 +6,9 @@ import type { Action } from '../../../policy/rule-spec.ts'
 import { globKey } from '../../../policy/scope/glob.ts'
 import { ScopeIndex } from '../../../policy/scope/scope-index.ts'
 import { appliesToAnyone, EVERYONE } from '../../../policy/subjects.ts'
+import { eachInSlices } from '../../../slices.ts'
 import type { Feed, RuleEntry } from './feed.ts'
 import { byText } from './known-tables.ts'
-import { eachInSlices } from './slices.ts'
 import { unionOf } from './subjects.ts'
 
 export interface Grant extends RuleEntry<Allow> {

@@ -1,11 +1,11 @@
 import type { RangerEngine } from '../../../config/engines.ts'
 import { EVERYONE, isUser } from '../../../policy/subjects.ts'
+import { eachInSlices } from '../../../slices.ts'
 import { compileFeed, type FeedState } from './compile.ts'
 import type { CatalogMode } from './feed.ts'
 import { mergePolicies } from './merge.ts'
 import type { Item, RangerPolicy } from './model.ts'
 import { serviceDef } from './service-def.ts'
-import { eachInSlices } from './slices.ts'
 
 const PIECE_LENGTH = 64 * 1024
 

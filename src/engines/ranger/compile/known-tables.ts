@@ -7,9 +7,9 @@ import { type Allow, dependsOnColumns, type Restriction, type Rule } from '../..
 import { globOf, isLiteralGlob } from '../../../policy/scope/glob.ts'
 import { literalName } from '../../../policy/scope/scope.ts'
 import type { Table } from '../../../policy/table/tables.ts'
+import { eachInSlices } from '../../../slices.ts'
 import { whyInexpressible } from '../../../sql/names.ts'
 import type { Feed, RuleEntry } from './feed.ts'
-import { eachInSlices } from './slices.ts'
 import { type Selector, schemaValuesOf } from './values.ts'
 
 export interface KnownTable {

@@ -1,7 +1,8 @@
 // A plugin loads the whole document for each version, in a time that goes with the number of policies.
+
+import { eachInSlices } from '../../../slices.ts'
 import type { Feed } from './feed.ts'
 import type { Item, RangerPolicy } from './model.ts'
-import { eachInSlices } from './slices.ts'
 
 /**
  * Joins the allows or denies that rules put on one resource, and then policies that differ only in their tables.

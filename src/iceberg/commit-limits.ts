@@ -1,0 +1,65 @@
+// The limits on what one request may ask Holdfast to check, whether it is a create, a commit or a transaction.
+import { LIMITS } from '../limits.ts'
+import { fold } from '../policy/names.ts'
+import { isRelative } from '../policy/table/locations.ts'
+import { isRecord, requireAtMost } from '../validation.ts'
+import { type Commit, filesIn, locationsSetBy, writePathsSetBy } from './commit.ts'
+
+const TEXT = 'characters in its locations, file paths and column names'
+
+export function checkCommitLimits(commits: readonly Commit[]): void {
+  const total = (count: (commit: Commit) => number) => sum(commits.map(count))
+  requireAtMost(
+    LIMITS.updates,
+    'updates',
+    total(({ updates }) => updates.length),
+  )
+  requireAtMost(
+    LIMITS.requirements,
+    'requirements',
+    total(({ requirements }) => requirements?.length ?? 0),
+  )
+  const locations = commits.flatMap((commit) => [...locationsSetBy(commit), ...writePathsSetBy(commit)])
+  requireAtMost(LIMITS.locations, 'locations', locations.length)
+  const files = commits.flatMap(filesIn)
+  // A relative path is checked once more for each location that it could start from.
+  const relative = files.filter(isRelative)
+  requireAtMost(LIMITS.files, 'file paths', files.length + relative.length * locations.length)
+  const resolved = lengthOf(relative) * locations.length + relative.length * lengthOf(locations)
+
+  const schemas = commits.map(({ updates }) => updates.flatMap(({ schema }) => fieldsIn(schema)))
+  checkSize(schemas.flat(), lengthOf(locations) + lengthOf(files) + resolved)
+  for (const fields of schemas) checkSharedNames(fields)
+}
+
+export function checkCreateLimits(schema: unknown, locations: readonly string[]): void {
+  const fields = fieldsIn(schema)
+  checkSize(fields, lengthOf(locations))
+  checkSharedNames(fields)
+}
+
+function checkSize(fields: readonly unknown[], pathText: number): void {
+  requireAtMost(LIMITS.columns, 'columns', fields.length)
+  requireAtMost(LIMITS.commitText, TEXT, pathText + lengthOf(fields.filter(isNamed).map(({ name }) => name)))
+}
+
+/** Every two columns that share a name are compared. */
+function checkSharedNames(fields: readonly unknown[]): void {
+  const owners = new Map<string, Set<unknown>>()
+  for (const { id, name } of fields.filter(isNamed)) {
+    const key = fold(name)
+    const ids = (owners.get(key) ?? new Set()).add(id)
+    requireAtMost(LIMITS.columnsWithOneName, 'columns whose names differ only by case', ids.size)
+    owners.set(key, ids)
+  }
+}
+
+/** A malformed schema is left for the catalog to refuse. */
+const fieldsIn = (schema: unknown): unknown[] =>
+  isRecord(schema) && Array.isArray(schema.fields) ? schema.fields : []
+
+const isNamed = (field: unknown): field is { id: unknown; name: string } =>
+  isRecord(field) && typeof field.name === 'string'
+
+const sum = (numbers: readonly number[]): number => numbers.reduce((a, b) => a + b, 0)
+const lengthOf = (texts: readonly string[]): number => sum(texts.map(({ length }) => length))
