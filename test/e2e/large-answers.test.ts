@@ -1,0 +1,110 @@
+import { once } from 'node:events'
+import { connect } from 'node:net'
+import { gzipSync } from 'node:zlib'
+import { expect, onTestFinished, test } from 'vitest'
+import { ok, tablePath } from '../support/client.ts'
+import { useLab } from '../support/lab.ts'
+import { measure } from '../support/scrape.ts'
+
+// Far more than a socket's buffers take, so a reader who stops keeps it in memory. One fits the budget; two do not.
+const LARGE = 24 * 2 ** 20
+const lab = useLab()
+
+const FRAMINGS = {
+  'with a length': (body) => ({ body, headers: { 'content-length': body.length } }),
+  chunked: (body) => ({ body }),
+  compressed: (body) => ({ body: gzipSync(body), headers: { 'content-encoding': 'gzip' } }),
+}
+
+async function scene(limits = {}, frame = FRAMINGS['with a length']) {
+  const ns = await lab.namespace('large', 'other', 'medium')
+  const replica = await lab.addReplica({ limits: { answerMegabytes: 40, ...limits } })
+  onTestFinished(replica.close)
+  const pad = (pattern, bytes) =>
+    lab.relay.on(pattern, async ({ forward }) => {
+      const { status, body } = await forward()
+      return { status, ...frame(Buffer.from(`{"padding":"${'x'.repeat(bytes)}",${body.slice(1)}`)) }
+    })
+  pad(/tables\/(large|other)/, LARGE)
+  pad(/tables\/medium/, 500_000)
+
+  /** A connection that has asked for the large table. */
+  function ask(headers = '') {
+    const socket = connect(new URL(replica.url).port, '127.0.0.1').on('error', () => {})
+    onTestFinished(() => void socket.destroy())
+    const line = `GET /v1/lake/${tablePath(`${ns}.large`)} HTTP/1.1`
+    socket.write(`${line}\r\nhost: lake\r\nauthorization: Bearer ${replica.etl.token}\r\n${headers}\r\n`)
+    return socket
+  }
+  /** One that reads no more than the start of its answer. */
+  async function stalledReader() {
+    const socket = ask()
+    await once(socket, 'readable')
+    return socket
+  }
+  return { ns, ...replica, ask, stalledReader }
+}
+
+test.each(Object.keys(FRAMINGS))('loads that do not fit together are served in turn, %s', async (framing) => {
+  const { ns, etl } = await scene({}, FRAMINGS[framing])
+  const loads = await Promise.all(Array.from({ length: 4 }, () => etl.load(`${ns}.large`)))
+  expect(loads.map(({ status, body }) => [status, body.padding?.length])).toEqual(Array(4).fill([200, LARGE]))
+})
+
+test.each(Object.keys(FRAMINGS))(
+  'behind a slow reader, a large load gets 503 and a smaller one is served, %s',
+  async (framing) => {
+    const { ns, url, etl, stalledReader } = await scene({ answerQueue: '300ms' }, FRAMINGS[framing])
+    const reader = await stalledReader()
+    const [refused, medium] = await Promise.all([etl.load(`${ns}.other`), etl.load(`${ns}.medium`)])
+    expect(refused).toMatchObject({ status: 503, headers: { 'retry-after': '1' } })
+    expect(medium.status).toBe(200)
+    expect(await measure(url, 'shed_total', { limit: 'answerMegabytes' })).toBe(1)
+
+    reader.resume()
+    await expect.poll(async () => (await etl.load(`${ns}.other`)).status).toBe(200)
+  },
+)
+
+test("Holdfast's own load for a request counts too", async () => {
+  const { ns, etl, stalledReader } = await scene({ answerQueue: '100ms' })
+  await stalledReader()
+  expect((await etl.post(`${tablePath(`${ns}.other`)}/auth`, {})).status).toBe(503)
+})
+
+test('an answer larger than the whole budget is served by itself', async () => {
+  const { ns, etl } = await scene({ answerMegabytes: 2 }, FRAMINGS.chunked)
+  const loads = await Promise.all([etl.load(`${ns}.large`), etl.load(`${ns}.other`)])
+  expect(loads.map(({ status }) => status)).toEqual([200, 200])
+})
+
+test('a queued load ends when its client leaves, and memory comes back from a reader who leaves', async () => {
+  const { ns, url, etl, ask, stalledReader } = await scene({ answerQueue: '10m' })
+  const reader = await stalledReader()
+  ask('x-request-id: leaver\r\n').end()
+  await expect
+    .poll(() => lab.logs.find((line) => line.requestId === 'leaver')?.err.message)
+    .toMatch('large answers')
+  expect(
+    lab.relay.seen(/tables\/large/).filter(({ headers }) => headers['x-request-id'] === 'leaver'),
+  ).toEqual([])
+
+  reader.destroy()
+  await ok(etl.load(`${ns}.large`))
+  expect(await measure(url, 'shed_total', { limit: 'answerMegabytes' })).toBeFalsy()
+})
+
+test('a commit is refused before it is sent, or not at all', async () => {
+  const { ns, etl, stalledReader } = await scene({ answerQueue: '100ms' })
+  const updates = [{ action: 'set-properties', updates: { color: 'red' } }]
+  const requirements = async (name) => [{ type: 'assert-table-uuid', uuid: await lab.direct.uuidAt(name) }]
+  const commit = async (name) => etl.commit(name, updates, await requirements(name))
+  // Bound by another replica, so this one does not know how large its answers are.
+  await ok(lab.etl.load(`${ns}.other`))
+  await stalledReader()
+
+  expect((await commit(`${ns}.large`)).status).toBe(503)
+  expect(lab.relay.seen(/^POST/)).toEqual([])
+  const { status, body } = await commit(`${ns}.other`)
+  expect([status, body.metadata.properties.color]).toEqual([200, 'red'])
+})
