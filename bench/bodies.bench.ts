@@ -1,5 +1,5 @@
 // Every route, given its largest and worst bodies in a heap of 512 MB, by a caller with no grants and one with all.
-// `ROUTES=pattern` chooses routes. Each answer that takes over `SHOW_MS` is printed.
+// `ROUTES` and `BODIES` are patterns that choose some. Each answer that takes over `SHOW_MS` is printed.
 import { existsSync, readFileSync } from 'node:fs'
 import { request } from 'node:http'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -151,6 +151,7 @@ await onStage(settings, async (stage) => {
   let deaths = 0
 
   const measure = async (route: Route, what: string, aim: Aim, body: Buffer) => {
+    if (!new RegExp(process.env.BODIES ?? '').test(what)) return
     for (const caller of replica.callers) {
       const { url, server } = replica
       const cpuBefore = cpuMs(server)

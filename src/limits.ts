@@ -16,6 +16,7 @@ export const LIMITS = {
   jsonItems: 200_000,
   /** Different keys in one body. Each costs the parser many times what a value does. */
   jsonKeys: 100_000,
+  jsonEscapedKeys: 20_000,
   // V8 hashes a string of over 16,383 characters by its length alone, so a set of them takes quadratic time.
   jsonKeyBytes: 4096,
 
@@ -30,9 +31,12 @@ export const LIMITS = {
   updates: 100_000,
   requirements: 10_000,
   locations: 200,
+  /** Characters in those locations. Every step of one becomes an entry in an index. */
+  locationText: 64 * 1024,
   files: 20_000,
+  schemas: 1000,
   columns: 50_000,
-  /** Characters in those locations, paths and column names. */
+  /** Characters in those paths and column names. */
   commitText: 4 * MEBIBYTE,
   columnsWithOneName: 10,
 

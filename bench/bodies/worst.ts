@@ -29,17 +29,17 @@ export const GENERAL: Bodies = {
   '4 million keys': () => `{${times(4e6, (n) => `"k${n}":0`).join(',')}}`,
   '60 million brackets': () => '['.repeat(6e7),
   'the most values': () => `{"a":${lists(jsonValues - 20, () => '{}')}}`,
-  'the most shapes of object': () =>
-    `{"a":${lists(jsonValues / 3 - 20, (n) => `{"a${n % 997}":0,"b${n % 991}":0}`)}}`,
-  'the most keys with escapes': () =>
-    `{"a":${lists(jsonValues / 2 - 20, (n) => `{"\\n${n % (jsonKeys - 10)}":0}`)}}`,
+  'the most shapes of object, some with escapes': () => {
+    const first = (n: number) => `${n < LIMITS.jsonEscapedKeys ? '\\n' : 'a'}${n % 997}`
+    return `{"a":${lists(jsonValues / 3 - 20, (n) => `{"${first(n)}":0,"b${n % 991}":0}`)}}`
+  },
   'the most unknown keys': () => keyed(jsonKeys - 10, 0),
   ...Object.fromEntries(SIZES.map((size) => [`a string of ${size >> 10} KiB`, () => ({ name: text(size) })])),
 }
 
 const SHORT = LIMITS.shortBodyBytes
 const columns = (count: number, stem = 'c') =>
-  times(count, (n) => ({ id: n + 1, name: `${stem}${n}`, type: 'int', required: false }))
+  times(count, (n) => ({ id: n + 4, name: `${stem}${n}`, type: 'int', required: false }))
 const struct = (fields: unknown[]) => ({ type: 'struct', 'schema-id': 1, fields })
 const withSchema = (fields: unknown[]) => [
   { action: 'add-schema', schema: struct(fields) },
@@ -47,6 +47,8 @@ const withSchema = (fields: unknown[]) => [
 ]
 const identifier = (name: string) => ({ namespace: ['ns'], name })
 
+// The catalog takes minutes over some commits, so those start with an update that it refuses.
+const REFUSED = { action: 'upgrade-format-version', 'format-version': 1 }
 const UPDATES: Record<string, (aim: Aim) => unknown[]> = {
   'the most bad updates': () => many(LIMITS.updates, {}),
   'the most updates': () =>
@@ -56,16 +58,23 @@ const UPDATES: Record<string, (aim: Aim) => unknown[]> = {
   'the most bad columns': () => withSchema(many(LIMITS.columns, {})),
   'the most columns with one id': () =>
     withSchema(columns(LIMITS.columns).map((each) => ({ ...each, id: 1 }))),
-  'the most schemas': () => times(LIMITS.columns, (n) => withSchema(columns(1, `c${n}_`))).flat(),
+  'the most schemas': () => [
+    REFUSED,
+    ...times(LIMITS.schemas / 2, (n) =>
+      withSchema(columns((2 * LIMITS.columns) / LIMITS.schemas, `c${n}_`)),
+    ).flat(),
+  ],
   'the most files': () => [
     { action: 'add-snapshot', snapshot: { manifests: times(LIMITS.files, (n) => 'a/'.repeat(100) + n) } },
   ],
-  'the most locations': ({ location }) =>
-    times(LIMITS.locations, (n) => ({
-      action: 'set-location',
-      location: `${location}/${n}${'/a'.repeat(900)}`,
-    })),
-  'a huge property': () => [{ action: 'set-properties', updates: { a: text(LIMITS.bodyBytes) } }],
+  'the most locations': ({ location }) => {
+    const steps = '/a'.repeat((LIMITS.locationText / LIMITS.locations - location.length - 5) / 2)
+    return [
+      REFUSED,
+      ...times(LIMITS.locations, (n) => ({ action: 'set-location', location: `${location}/${n}${steps}` })),
+    ]
+  },
+  'a huge property': () => [REFUSED, { action: 'set-properties', updates: { a: text(LIMITS.bodyBytes) } }],
 }
 const mapped = (wrap: (updates: unknown[], aim: Aim) => unknown): Bodies =>
   Object.fromEntries(
@@ -96,7 +105,7 @@ const CREATE: Bodies = {
   'the most bad columns': ({ name }) => ({ name: `${name}_new`, schema: struct(many(LIMITS.columns, {})) }),
   'a huge location': ({ name }) => ({
     name: `${name}_new`,
-    location: '/a'.repeat(LIMITS.commitText / 2 - 10),
+    location: '/a'.repeat(LIMITS.locationText / 2),
   }),
 }
 const NAMES: Bodies = {

@@ -4,8 +4,9 @@ import { fold } from '../policy/names.ts'
 import { isRelative } from '../policy/table/locations.ts'
 import { isRecord, requireAtMost } from '../validation.ts'
 import { type Commit, filesIn, locationsSetBy, writePathsSetBy } from './commit.ts'
+import { isSchemaUpdate } from './schema-updates.ts'
 
-const TEXT = 'characters in its locations, file paths and column names'
+const TEXT = 'characters in its file paths and column names'
 
 export function checkCommitLimits(commits: readonly Commit[]): void {
   const total = (count: (commit: Commit) => number) => sum(commits.map(count))
@@ -20,22 +21,33 @@ export function checkCommitLimits(commits: readonly Commit[]): void {
     total(({ requirements }) => requirements?.length ?? 0),
   )
   const locations = commits.flatMap((commit) => [...locationsSetBy(commit), ...writePathsSetBy(commit)])
-  requireAtMost(LIMITS.locations, 'locations', locations.length)
+  checkLocations(locations)
   const files = commits.flatMap(filesIn)
   // A relative path is checked once more for each location that it could start from.
   const relative = files.filter(isRelative)
   requireAtMost(LIMITS.files, 'file paths', files.length + relative.length * locations.length)
   const resolved = lengthOf(relative) * locations.length + relative.length * lengthOf(locations)
 
-  const schemas = commits.map(({ updates }) => updates.flatMap(({ schema }) => fieldsIn(schema)))
-  checkSize(schemas.flat(), lengthOf(locations) + lengthOf(files) + resolved)
-  for (const fields of schemas) checkSharedNames(fields)
+  requireAtMost(
+    LIMITS.schemas,
+    'changes of schema',
+    total(({ updates }) => updates.filter(isSchemaUpdate).length),
+  )
+  const columns = commits.map(({ updates }) => updates.flatMap(({ schema }) => fieldsIn(schema)))
+  checkSize(columns.flat(), lengthOf(files) + resolved)
+  for (const fields of columns) checkSharedNames(fields)
 }
 
 export function checkCreateLimits(schema: unknown, locations: readonly string[]): void {
   const fields = fieldsIn(schema)
-  checkSize(fields, lengthOf(locations))
+  checkLocations(locations)
+  checkSize(fields, 0)
   checkSharedNames(fields)
+}
+
+function checkLocations(locations: readonly string[]): void {
+  requireAtMost(LIMITS.locations, 'locations', locations.length)
+  requireAtMost(LIMITS.locationText, 'characters in its locations', lengthOf(locations))
 }
 
 function checkSize(fields: readonly unknown[], pathText: number): void {

@@ -1,6 +1,6 @@
 // What must be true of a client's JSON before a parser sees it. It is read as bytes, so a refusal costs little.
 import { LIMITS } from '../limits.ts'
-import { overLimit } from '../validation.ts'
+import { overLimit, requireAtMost } from '../validation.ts'
 import {
   CLOSE_ARRAY,
   CLOSE_OBJECT,
@@ -41,6 +41,7 @@ export function checkStructure(json: Buffer, mostValues: number = LIMITS.jsonVal
         keys.add(key)
         if (allKeys.add(key).size > LIMITS.jsonKeys) throw overLimit(LIMITS.jsonKeys, 'different keys')
         if (Buffer.byteLength(key) !== length) escapedKeys.push({ key, start: position, end })
+        requireAtMost(LIMITS.jsonEscapedKeys, 'keys with escapes', escapedKeys.length)
       }
       position = end - 1
     } else if (byte === COLON) {

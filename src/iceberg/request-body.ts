@@ -82,7 +82,10 @@ function parseWithPlaceholders(json: Buffer, escapedKeys: readonly Key[]): unkno
   const restore = (value: unknown): unknown => {
     if (Array.isArray(value)) return value.map(restore)
     if (!isRecord(value)) return value
-    return Object.fromEntries(Object.keys(value).map((key) => [real.get(key) ?? key, restore(value[key])]))
+    const keys = Object.keys(value)
+    for (const key of keys) if (typeof value[key] === 'object') value[key] = restore(value[key])
+    if (!keys.some((key) => real.has(key))) return value
+    return Object.fromEntries(keys.map((key) => [real.get(key) ?? key, value[key]]))
   }
   return restore(JSON.parse(pieces.join('') + json.toString('utf8', escapedKeys.at(-1)?.end)))
 }

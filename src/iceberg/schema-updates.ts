@@ -13,8 +13,10 @@ const LAST_ADDED = -1
 const additionSchema = z.object({ schema: schemaSchema.extend({ fields: listOf(fieldSchema) }) })
 const selectionSchema = z.object({ 'schema-id': z.int() })
 
-export const changesSchema = ({ updates }: Commit): boolean =>
-  updates.some(({ action }) => action === 'add-schema' || action === 'set-current-schema')
+export const isSchemaUpdate = ({ action }: { action: string }): boolean =>
+  action === 'add-schema' || action === 'set-current-schema'
+
+export const changesSchema = ({ updates }: Commit): boolean => updates.some(isSchemaUpdate)
 
 const namesSchema = z.object({ fields: listOf(z.object({ name: z.string() })) })
 

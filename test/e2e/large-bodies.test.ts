@@ -64,7 +64,9 @@ test.each([
   ['20,000 file paths', [{ action: 'add-snapshot', snapshot: { manifests: many(20_001, '/a') } }]],
   ['50,000 columns', [addSchema(columns(25_001)), addSchema(columns(25_000))]],
   ['10 columns whose names', [addSchema(columns(11).map((column) => ({ ...column, name: 'a' })))]],
-  ['4,194,304 characters', [{ action: 'set-location', location: 'a'.repeat(LIMITS.commitText + 1) }]],
+  ['65,536 characters', [{ action: 'set-location', location: 'a'.repeat(65_537) }]],
+  ['1,000 changes of schema', many(1001, addSchema([]))],
+  ['4,194,304 characters', [addSchema([{ id: 1, name: 'a'.repeat(LIMITS.commitText + 1) }])]],
 ])('a commit or a transaction over the limit of %s is not sent', async (limit, updates) => {
   const name = `${await lab.namespace('orders')}.orders`
   const transaction = { 'table-changes': [{ identifier: identifier(name), updates }] }
