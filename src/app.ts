@@ -14,6 +14,7 @@ import { repeat } from './cluster/wait.ts'
 import type { Config } from './config/config.ts'
 import { isRangerEngine } from './config/engines.ts'
 import { timeHolds } from './holds/timing.ts'
+import { ParseBudget } from './iceberg/parse-budget.ts'
 import type { Log } from './log.ts'
 import { Metrics } from './metrics.ts'
 import { mirrorJobs } from './mirror/jobs.ts'
@@ -97,6 +98,7 @@ async function openContext(config: Config, log: Log, shutdown: Shutdown): Promis
     drivenHolds: new Set(),
     upstreams,
     metrics,
+    parsing: new ParseBudget(config.limits.memoryQueue, () => metrics.shed.inc({ limit: 'heap' })),
     draining: shutdown.draining,
     closing: shutdown.closing,
   }

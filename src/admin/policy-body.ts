@@ -21,8 +21,10 @@ import {
 import { eachInSlices } from '../slices.ts'
 import { describeIssues, MOST_MISTAKES, type Problem, problem, requireAtMost } from '../validation.ts'
 
+export const POLICY_BODY = { values: LIMITS.policyValues, read: readPolicyBody }
+
 /** The same as checking `policyDocumentSchema`, within the limits on a whole policy. */
-export async function readPolicyBody(body: Buffer): Promise<PolicyDocument> {
+async function readPolicyBody(body: Buffer): Promise<PolicyDocument> {
   if (body[skipSpace(body, 0)] !== OPEN_OBJECT) return parseBody(policyDocumentSchema, body)
   const members = asJson(body, () => {
     checkStructure(body, LIMITS.policyValues)

@@ -7,7 +7,7 @@ import {
 } from '../policy/rule-spec.ts'
 import { impactOf, impactSchema } from '../reports/impact.ts'
 import { type ApplyResult, applyPolicy, planPolicy } from '../rules/apply.ts'
-import { readPolicyBody } from './policy-body.ts'
+import { POLICY_BODY } from './policy-body.ts'
 import { done, jsonContent, resource, route } from './route.ts'
 
 const applicationQuery = z.strictObject({
@@ -60,7 +60,7 @@ export const policyRoutes = resource()
     route('post', '/policy/plan', {
       summary: 'Show what applying a document would do',
       openTo: ['policyRead'],
-      longBody: { read: readPolicyBody },
+      longBody: POLICY_BODY,
       request: { query: applicationQuery, body: jsonContent(policyDocumentSchema) },
       responses: { 200: done(planReportSchema) },
     }),
@@ -72,7 +72,7 @@ export const policyRoutes = resource()
   .openapi(
     route('post', '/policy/apply', {
       summary: 'Apply a document in one transaction',
-      longBody: { read: readPolicyBody },
+      longBody: POLICY_BODY,
       request: { query: applicationQuery, body: jsonContent(policyDocumentSchema) },
       responses: { 200: done(applyReportSchema) },
     }),

@@ -39,8 +39,8 @@ const FAILED = { description: 'Refused or failed', ...jsonContent(errorSchema) }
 type Definition = Pick<RouteConfig, 'summary' | 'responses' | 'security'> & {
   /** Who may call it besides admins. With `anyone`, nothing is checked before the handler. */
   openTo?: readonly Permission[] | 'anyone'
-  /** For a body that may be long: up to `LIMITS.bodyBytes`. `read` then stands in for parsing and checking it. */
-  longBody?: { read?(bytes: Buffer): Promise<unknown> }
+  /** For a body that may be long: up to `LIMITS.bodyBytes`. `read` may parse and check it, up to `values`. */
+  longBody?: { values?: number; read?(bytes: Buffer): Promise<unknown> }
   request?: { query?: z.ZodObject; body?: ReturnType<typeof jsonContent> }
 }
 
@@ -96,18 +96,21 @@ function guard(
       req.header('content-length'),
       longBody ? LIMITS.bodyBytes : LIMITS.shortBodyBytes,
     )
-    if (!schema) refuseBody(name, query, bytes)
-    const isLeftOut = bytes.length === 0 && schema?.validate(undefined)
-    const given = longBody?.read
-      ? await longBody.read(bytes)
-      : schema && checkShape(schema, isLeftOut ? undefined : parseJson(bytes))
+    const handle = async () => {
+      if (!schema) refuseBody(name, query, bytes)
+      const isLeftOut = bytes.length === 0 && schema?.validate(undefined)
+      const given = longBody?.read
+        ? await longBody.read(bytes)
+        : schema && checkShape(schema, isLeftOut ? undefined : parseJson(bytes))
 
-    // Hono's validators get what was read and checked here. Its own reader has no size limit, takes duplicate keys, and
-    // refuses `curl -d` for its content type. Of a repeated query parameter, the first counts.
-    const queries = Object.fromEntries(Object.entries(req.query()).map(([name, first]) => [name, [first]]))
-    req.raw.headers.set('content-type', 'application/json')
-    Object.assign(req, { json: async () => given, queries: () => queries })
-    await next()
+      // Hono's validators get what was read and checked here. Its own reader has no size limit, takes duplicate keys, and
+      // refuses `curl -d` for its content type. Of a repeated query parameter, the first counts.
+      const queries = Object.fromEntries(Object.entries(req.query()).map(([name, first]) => [name, [first]]))
+      req.raw.headers.set('content-type', 'application/json')
+      Object.assign(req, { json: async () => given, queries: () => queries })
+      await next()
+    }
+    await context.parsing.within(bytes, req.raw.signal, handle, longBody?.values)
   }
 }
 

@@ -1,5 +1,6 @@
 import type { Config } from '../config/config.ts'
 import { HoldfastError } from '../errors.ts'
+import type { ParseBudget } from '../iceberg/parse-budget.ts'
 import type { Log } from '../log.ts'
 import type { Metrics } from '../metrics.ts'
 import { catalogOf, fold, type Name } from '../policy/names.ts'
@@ -25,6 +26,7 @@ export interface Context {
   readonly drivenHolds: Set<string>
   readonly upstreams: readonly Upstream[]
   readonly metrics: Metrics
+  readonly parsing: ParseBudget
   /** Aborts when the replica is told to stop. It still serves, but asks for no more traffic. */
   readonly draining: AbortSignal
   /** Aborts when the replica begins to shut down. */

@@ -54,7 +54,7 @@ export const serverFields = {
       slowClient: duration('60s', 100),
       bodyMegabytes: count(256),
       answerMegabytes: count(256),
-      answerQueue: duration('20s'),
+      memoryQueue: duration('20s'),
       upstreamRequests: count(1000),
       guessesPerMinute: count(10),
     })

@@ -15,11 +15,13 @@ export const jsonAnswer = (value: unknown, status = 200): Answer<Buffer> => ({
   body: encodeJson(value),
 })
 
-export function errorAnswer(error: HoldfastError): Answer<Buffer> {
-  const isWorthRetrying = error.status === 429 || error.retryAfter !== undefined
-  const headers = isWorthRetrying ? { 'retry-after': String(error.retryAfter || 1) } : undefined
-  return { ...jsonAnswer(error.toBody(), error.status), headers }
-}
+export const errorAnswer = (error: HoldfastError): Answer<Buffer> => ({
+  ...jsonAnswer(error.toBody(), error.status),
+  headers: retryAfterOf(error),
+})
+
+export const retryAfterOf = ({ status, retryAfter }: HoldfastError) =>
+  status === 429 || retryAfter !== undefined ? { 'retry-after': String(retryAfter || 1) } : undefined
 
 export const isSuccess = ({ status }: Answer): boolean => status >= 200 && status < 300
 

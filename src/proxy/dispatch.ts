@@ -75,7 +75,8 @@ export async function serveRoute(incoming: Incoming, match: Match): Promise<Answ
     if (resource && !isSpelledPlainly(context, resource)) await checkSpelling(call, resource)
     const { handle, body: rule } = match.route
     if (call.method !== 'POST') return await handle(call)
-    return await handle({ ...call, body: await bodyOf(incoming.message, rule.bytes, () => rule.admit(call)) })
+    const body = await bodyOf(incoming.message, rule.bytes, () => rule.admit(call))
+    return await context.parsing.within(body, signal, () => handle({ ...call, body }))
   } catch (error) {
     const presumed = error instanceof Denied ? error.presumed : undefined
     throw presumed && (await isAbsent(context, upstream, presumed))
@@ -88,13 +89,23 @@ export async function serveRoute(incoming: Incoming, match: Match): Promise<Answ
 
 /** These routes name no table, and perhaps no catalog: both are found from the object to be signed. */
 export const serveSigner: Serve = async (incoming, named) => {
-  const { context, signers, message, signal } = incoming
+  const { context, message, signal } = incoming
   const caller = await identify(incoming, named)
   const body = await bodyOf(message, LIMITS.shortBodyBytes, () => {
     const hasGrantIn = ({ config }: Upstream) =>
       new Requester(context, caller, config, signal).may('describe', namespaceTarget([config.name]))
     if (!(named ? [named] : context.upstreams).some(hasGrantIn)) throw forbidden(tooLargeFor(caller.actor))
   })
+  return context.parsing.within(body, signal, () => signForOwner(incoming, caller, named, body))
+}
+
+async function signForOwner(
+  incoming: Incoming,
+  caller: Caller,
+  named: Upstream | undefined,
+  body: Buffer,
+): Promise<Answer> {
+  const { context, signers, message, signal } = incoming
   const request = parseSignRequest(body, () => {})
   const [table] = tablesToSign(context, caller, named, request)
   const upstream = table ? upstreamOf(context, table.name) : named?.serving(context)

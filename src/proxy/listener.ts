@@ -18,7 +18,7 @@ const WORTH_COPYING = 32 * 1024
 
 /** Serves requests whose URL starts with `ICEBERG_ROOT`. */
 export function icebergListener({ config, metrics, upstreams }: Context, authenticator: Authenticator) {
-  const budget = new AnswerBudget(config.limits.answerMegabytes, config.limits.answerQueue, () =>
+  const budget = new AnswerBudget(config.limits.answerMegabytes, config.limits.memoryQueue, () =>
     metrics.shed.inc({ limit: 'answerMegabytes' }),
   )
   const signers = createSigners()

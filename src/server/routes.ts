@@ -14,6 +14,7 @@ import { consoleRoutes } from '../console/routes.tsx'
 import { opaFeed } from '../engines/opa/routes.ts'
 import { rangerFeed } from '../engines/ranger/routes.ts'
 import { asHoldfastError, HoldfastError } from '../errors.ts'
+import { retryAfterOf } from '../iceberg/answer.ts'
 import { ICEBERG_ROOT, icebergListener } from '../proxy/listener.ts'
 import { observed, type Serve } from './observe.ts'
 
@@ -70,7 +71,7 @@ function serve(context: Context, mount: (app: Hono<InRequest>) => void): Serve {
     .onError((thrown, { env, json, req }) => {
       const error = asHoldfastError(thrown)
       if (error.status >= 500) env.log.error({ err: error, route: req.routePath }, 'request failed')
-      return json(error.toBody(), error.status as ContentfulStatusCode)
+      return json(error.toBody(), error.status as ContentfulStatusCode, retryAfterOf(error))
     })
   mount(app)
   const contexts = new WeakMap<object, RequestContext>()

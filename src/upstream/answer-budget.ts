@@ -4,33 +4,24 @@
 // for each other's memory, and none keeps one of the catalog's threads while it waits.
 import { LRUCache } from 'lru-cache'
 import { unavailable } from '../errors.ts'
-import { MemoryPool } from './memory-pool.ts'
+import { type MemoryPool, SMALL_BYTES, splitBudget } from '../memory-pool.ts'
 
 const MEBIBYTE = 2 ** 20
 const UNCOUNTED_BYTES = 64 * 1024
-// Answers up to this size have a part of the budget to themselves, so that they never queue behind large ones.
-const SMALL_BYTES = MEBIBYTE
-const SMALL_PART = 1 / 8
 // What is set aside for a large answer of unknown length, until it ends or outgrows it.
 const FIRST_GUESS_BYTES = 32 * MEBIBYTE
 
 export class AnswerBudget {
   /** The last size of each counted answer, so that the next read of it can queue before it is sent. */
   readonly sizes = new LRUCache<string, number>({ max: 1000 })
-  private readonly small: MemoryPool
-  private readonly large: MemoryPool
+  readonly poolFor: (bytes: number) => MemoryPool
 
   constructor(
     megabytes: number,
     readonly waitMs: number,
     readonly onShed: () => void,
   ) {
-    this.small = new MemoryPool(megabytes * MEBIBYTE * SMALL_PART)
-    this.large = new MemoryPool(megabytes * MEBIBYTE * (1 - SMALL_PART))
-  }
-
-  poolFor(bytes: number): MemoryPool {
-    return bytes > SMALL_BYTES ? this.large : this.small
+    this.poolFor = splitBudget(megabytes * MEBIBYTE)
   }
 }
 

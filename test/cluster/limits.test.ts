@@ -229,6 +229,26 @@ test('many valid tokens of 64 KB fit in a small heap', async () => {
   expect([...statuses]).toEqual([403])
 })
 
+test('commits that would not fit in the heap together take turns, and a small one does not wait', async () => {
+  const name = `${await lab.namespace('orders')}.orders`
+  const { etl } = await withSmallHeap({ limits: { memoryQueue: '500ms' } })
+  // Parsed, each takes 50 MB.
+  const padding = Array(4).fill(Array(199_000).fill({}))
+  const commit = () => etl.post(tablePath(name), { requirements: [], updates: [], padding })
+  const sent = lab.relay.pause(/^POST/)
+  const first = commit()
+  await sent.reached
+  const others = await Promise.all(Array.from({ length: 8 }, commit))
+  expect(others.map(({ status, headers }) => [status, headers['retry-after']])).toEqual(
+    Array(8).fill([503, '1']),
+  )
+  expect(
+    (await etl.commit(name, [{ action: 'set-properties', updates: { a: 'a'.repeat(20_000) } }])).status,
+  ).toBe(200)
+  sent.release()
+  expect([(await first).status, (await commit()).status]).toEqual([200, 200])
+})
+
 test('a request that is not HTTP gets 400, and its connection is closed', async () => {
   expect(await (await rawClient(lab.url, 'not a request\r\n\r\n')).closed).toMatch(/^HTTP\/1.1 400 /)
 })

@@ -54,7 +54,7 @@ test.each(Object.keys(FRAMINGS))('loads that do not fit together are served in t
 test.each(Object.keys(FRAMINGS))(
   'behind a slow reader, a large load gets 503 and a smaller one is served, %s',
   async (framing) => {
-    const { ns, url, etl, stalledReader } = await scene({ answerQueue: '300ms' }, FRAMINGS[framing])
+    const { ns, url, etl, stalledReader } = await scene({ memoryQueue: '300ms' }, FRAMINGS[framing])
     const reader = await stalledReader()
     const [refused, medium] = await Promise.all([etl.load(`${ns}.other`), etl.load(`${ns}.medium`)])
     expect(refused).toMatchObject({ status: 503, headers: { 'retry-after': '1' } })
@@ -67,7 +67,7 @@ test.each(Object.keys(FRAMINGS))(
 )
 
 test("Holdfast's own load for a request counts too", async () => {
-  const { ns, etl, stalledReader } = await scene({ answerQueue: '100ms' })
+  const { ns, etl, stalledReader } = await scene({ memoryQueue: '100ms' })
   await stalledReader()
   expect((await etl.post(`${tablePath(`${ns}.other`)}/auth`, {})).status).toBe(503)
 })
@@ -79,11 +79,11 @@ test('an answer larger than the whole budget is served by itself', async () => {
 })
 
 test('a queued load ends when its client leaves, and memory comes back from a reader who leaves', async () => {
-  const { ns, url, etl, ask, stalledReader } = await scene({ answerQueue: '10m' })
+  const { ns, url, etl, ask, stalledReader } = await scene({ memoryQueue: '10m' })
   const reader = await stalledReader()
   ask('x-request-id: leaver\r\n').end()
   await expect
-    .poll(() => lab.logs.find((line) => line.requestId === 'leaver')?.err.message)
+    .poll(() => lab.logs.find((line) => line.requestId === 'leaver' && line.err)?.err.message)
     .toMatch('large answers')
   expect(
     lab.relay.seen(/tables\/large/).filter(({ headers }) => headers['x-request-id'] === 'leaver'),
@@ -95,7 +95,7 @@ test('a queued load ends when its client leaves, and memory comes back from a re
 })
 
 test('a commit is refused before it is sent, or not at all', async () => {
-  const { ns, etl, stalledReader } = await scene({ answerQueue: '100ms' })
+  const { ns, etl, stalledReader } = await scene({ memoryQueue: '100ms' })
   const updates = [{ action: 'set-properties', updates: { color: 'red' } }]
   const requirements = async (name) => [{ type: 'assert-table-uuid', uuid: await lab.direct.uuidAt(name) }]
   const commit = async (name) => etl.commit(name, updates, await requirements(name))

@@ -53,3 +53,13 @@ export class MemoryPool {
     return this.used === held || this.used - held + wanted <= this.bytes
   }
 }
+
+/** Up to this size, a need for memory is met from a part of its budget that larger ones cannot take. */
+export const SMALL_BYTES = 2 ** 20
+const SMALL_PART = 1 / 8
+
+/** A budget in two pools, so that the small never queue behind the large. */
+export function splitBudget(bytes: number): (wanted: number) => MemoryPool {
+  const [small, large] = [new MemoryPool(bytes * SMALL_PART), new MemoryPool(bytes * (1 - SMALL_PART))]
+  return (wanted) => (wanted > SMALL_BYTES ? large : small)
+}
