@@ -7,14 +7,14 @@ import { orRefusal } from '../errors.ts'
 import { decide, decideRawAccess } from '../policy/decide.ts'
 import { formatName, keyOf, type Name, tableTarget } from '../policy/names.ts'
 import type { PlannedEntry } from '../policy/plan/apply.ts'
-import type { Policy } from '../policy/policy.ts'
+import { Policy } from '../policy/policy.ts'
 import { type Known, resolve } from '../policy/resolve.ts'
 import { hasSameEffect, isAllow, isRestriction, type Rule } from '../policy/rule.ts'
 import { storedRuleSchema } from '../policy/rule-spec.ts'
 import { literalName } from '../policy/scope/scope.ts'
 import { ScopeIndex } from '../policy/scope/scope-index.ts'
 import type { Tables } from '../policy/table/tables.ts'
-import { isWrite, obstaclesTo, policyAfter } from '../rules/apply.ts'
+import { isWrite, obstaclesTo, tryOut } from '../rules/apply.ts'
 import { checkMaskInputs } from '../rules/check-mask-inputs.ts'
 import { checkRule } from '../rules/check-rule.ts'
 import { eachInSlices, slicer } from '../slices.ts'
@@ -56,7 +56,8 @@ export async function impactOf(
   const snapshot = replica.current()
   const { policy, tables } = snapshot
   const writes = entries.filter(isWrite)
-  const after = policyAfter(policy, entries)
+  const after = new Policy(policy)
+  await eachInSlices(writes, (entry) => tryOut(entry, policy, after))
   const written = writes.flatMap(({ kind, id }) => (kind === 'rule' && after.rule(id)) || [])
   const problems: Impact['problems'] = []
   for (const { entry, why } of obstaclesTo(policy, entries))

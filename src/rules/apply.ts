@@ -99,14 +99,17 @@ function rolesStillNeeded(policy: Policy, entries: readonly PlannedEntry[]): Obs
 }
 
 /** The policy as applying the entries would leave it. */
-export function policyAfter(policy: Policy, entries: readonly PlannedEntry[]): Policy {
+function policyAfter(policy: Policy, entries: readonly PlannedEntry[]): Policy {
   const after = new Policy(policy)
-  for (const entry of entries.filter(isWrite)) {
-    if (entry.kind === 'role') after.putRole(entry.id, entry.written ?? [])
-    else if (entry.written) after.putRule(parseRule(storedAs(policy, entry.written, '')))
-    else after.deleteRule(entry.id)
-  }
+  for (const entry of entries.filter(isWrite)) tryOut(entry, policy, after)
   return after
+}
+
+/** Makes one write in `after`, which started as `policy`. */
+export function tryOut(entry: PlannedEntry, policy: Policy, after: Policy): void {
+  if (entry.kind === 'role') after.putRole(entry.id, entry.written ?? [])
+  else if (entry.written) after.putRule(parseRule(storedAs(policy, entry.written, '')))
+  else after.deleteRule(entry.id)
 }
 
 function refuse(obstacles: readonly Obstacle[]): void {
