@@ -177,6 +177,7 @@ await onStage(settings, async (stage) => {
 
   const routes = allRoutes().filter(({ path }) => new RegExp(process.env.ROUTES ?? '').test(path))
   for (const route of routes) {
+    const first = results.length
     // A route that looks into no body only has to get rid of one.
     for (const { what, body } of route.takesBody ? general : general.slice(-2))
       await measure(route, what, shared, body)
@@ -185,6 +186,10 @@ await onStage(settings, async (stage) => {
       await measure(route, what, aim, encode(make(aim)))
       if (route.path.endsWith('/apply')) await sender(replica.url, stage.token)('POST', route.path, {})
     }
+    const slowest = Math.max(0, ...results.slice(first).map(({ ownMs }) => ownMs))
+    const cpu = Math.max(0, ...results.slice(first).map((result) => result.cpu))
+    if (route.takesBody)
+      console.log(`${route.method} ${route.path}: at most ${slowest} ms, and ${cpu} of processor`)
   }
   for (const caller of ['nobody', 'bench']) {
     const own = results.filter((result) => result.caller === caller)
