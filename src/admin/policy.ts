@@ -8,6 +8,7 @@ import {
 import { impactOf, impactSchema } from '../reports/impact.ts'
 import { type ApplyResult, applyPolicy, planPolicy } from '../rules/apply.ts'
 import { longJson } from './long-json.ts'
+import { POLICY_BODY } from './policy-body.ts'
 import { done, jsonContent, resource, route } from './route.ts'
 
 const applicationQuery = z.strictObject({
@@ -60,17 +61,19 @@ export const policyRoutes = resource()
     route('post', '/policy/plan', {
       summary: 'Show what applying a document would do',
       openTo: ['policyRead'],
+      longBody: POLICY_BODY,
       request: { query: applicationQuery, body: jsonContent(policyDocumentSchema) },
       responses: { 200: done(planReportSchema) },
     }),
     async ({ env: context, req, json }) => {
       const plan = await planPolicy(context, { ...req.valid('query'), document: req.valid('json') })
-      return json({ ...report(plan), ...impactOf(context, plan.entries) })
+      return json({ ...report(plan), ...(await impactOf(context, plan.entries)) })
     },
   )
   .openapi(
     route('post', '/policy/apply', {
       summary: 'Apply a document in one transaction',
+      longBody: POLICY_BODY,
       request: { query: applicationQuery, body: jsonContent(policyDocumentSchema) },
       responses: { 200: done(applyReportSchema) },
     }),

@@ -9,6 +9,7 @@ import { releaseTable } from '../reconcile/release.ts'
 import { restoreTable } from '../reconcile/restore.ts'
 import { labelTable } from '../tables/label.ts'
 import { requireRecord } from '../tables/records.ts'
+import { recordOf } from '../validation.ts'
 import { mayUse } from './access.ts'
 import { pageSchema } from './paging.ts'
 import { done, jsonContent, resource, route } from './route.ts'
@@ -24,7 +25,7 @@ const tags = z.array(label).max(MOST_TAGS)
 const labelsSchema = z.strictObject({
   owner: label.nullable().optional(),
   tags: tags.optional(),
-  columnTags: z.record(z.string(), tags).optional(),
+  columnTags: recordOf(z.string(), tags).optional(),
 })
 
 export const tableRoutes = resource()

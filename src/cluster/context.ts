@@ -1,9 +1,11 @@
 import type { Config } from '../config/config.ts'
 import { HoldfastError } from '../errors.ts'
+import type { ParseBudget } from '../iceberg/parse-budget.ts'
 import type { Log } from '../log.ts'
 import type { Metrics } from '../metrics.ts'
 import { catalogOf, fold, type Name } from '../policy/names.ts'
 import type { Database } from '../store/store.ts'
+import type { AnswerMemory } from '../upstream/answer-budget.ts'
 import type { Trace } from '../upstream/connection.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 import type { Confirmations } from './confirmations.ts'
@@ -24,6 +26,7 @@ export interface Context {
   readonly drivenHolds: Set<string>
   readonly upstreams: readonly Upstream[]
   readonly metrics: Metrics
+  readonly parsing: ParseBudget
   /** Aborts when the replica is told to stop. It still serves, but asks for no more traffic. */
   readonly draining: AbortSignal
   /** Aborts when the replica begins to shut down. */
@@ -32,6 +35,8 @@ export interface Context {
   readonly trace?: Trace
   /** While a request is served: aborts when its client leaves. */
   readonly hangUp?: AbortSignal
+  /** Set while an Iceberg route is served: what its answers from the upstream count against. */
+  answers?: AnswerMemory | undefined
 }
 
 /**
@@ -52,8 +57,8 @@ export interface InRequest {
   Bindings: RequestContext
 }
 
-export function findUpstream({ upstreams, trace }: Context, name: Name): Upstream | undefined {
-  return upstreams.find(({ config }) => fold(config.name) === fold(catalogOf(name)))?.tracing(trace)
+export function findUpstream(context: Context, name: Name): Upstream | undefined {
+  return context.upstreams.find(({ config }) => fold(config.name) === fold(catalogOf(name)))?.serving(context)
 }
 
 export function upstreamOf(context: Context, name: Name): Upstream {

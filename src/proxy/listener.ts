@@ -6,6 +6,7 @@ import { nextBatch } from '../batch.ts'
 import type { Context, RequestContext } from '../cluster/context.ts'
 import { asHoldfastError, unavailable } from '../errors.ts'
 import { type Answer, errorAnswer, jsonAnswer } from '../iceberg/answer.ts'
+import { AnswerBudget, AnswerMemory } from '../upstream/answer-budget.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 import { destinationFinder } from './destination.ts'
 import { createSigners } from './signer-cache.ts'
@@ -15,7 +16,10 @@ export const ICEBERG_ROOT = '/v1/'
 const WORTH_COPYING = 32 * 1024
 
 /** Serves requests whose URL starts with `ICEBERG_ROOT`. */
-export function icebergListener({ upstreams }: Context, authenticator: Authenticator) {
+export function icebergListener({ config, metrics, upstreams }: Context, authenticator: Authenticator) {
+  const budget = new AnswerBudget(config.limits.answerMegabytes, config.limits.memoryQueue, () =>
+    metrics.shed.inc({ limit: 'answerMegabytes' }),
+  )
   const signers = createSigners()
   const findDestination = destinationFinder(upstreams)
 
@@ -27,6 +31,9 @@ export function icebergListener({ upstreams }: Context, authenticator: Authentic
     const url = message.url ?? ''
     const pathEnd = url.includes('?') ? url.indexOf('?') : url.length
     const path = url.slice(ICEBERG_ROOT.length, pathEnd)
+    const signal = context.hangUp
+    const answers = new AnswerMemory(budget, signal)
+    context.answers = answers
     try {
       const query = new URLSearchParams(url.slice(pathEnd + 1))
       const { pattern, upstream, serve } = findDestination(message.method ?? '', path, query)
@@ -34,14 +41,28 @@ export function icebergListener({ upstreams }: Context, authenticator: Authentic
       context.labels.catalog = upstream?.config.name ?? ''
       if (upstream && upstream.backlog >= context.config.limits.upstreamRequests)
         return send(response, shed(context, upstream))
-      const signal = context.hangUp
       // Counted as waiting, or a whole batch would pass the limit at once.
       await upstream?.connection.waitFor(nextBatch())
       send(response, await serve({ context, authenticator, signers, message, path, query, signal }, upstream))
     } catch (error) {
       send(response, answerFor(context, message, path, error))
     }
+    releaseWhenWritten(answers, response, signal)
   }
+}
+
+/** A slow reader keeps its answer in memory. A pipelined response never closes if its connection does first. */
+function releaseWhenWritten(answers: AnswerMemory, response: ServerResponse, hangUp: AbortSignal): void {
+  const release = () => {
+    hangUp.removeEventListener('abort', release)
+    answers.release()
+  }
+  if (!answers.isHolding || hangUp.aborted) {
+    answers.release()
+    return
+  }
+  response.once('close', release)
+  hangUp.addEventListener('abort', release)
 }
 
 /** Turned away here, a request has changed nothing. Further in, a refusal could leave a hold in doubt. */
@@ -61,13 +82,16 @@ function answerFor({ log }: Context, message: IncomingMessage, path: string, thr
     error.type === 'RenameRefusedException' && message.headers['x-holdfast-refusal-status'] === '422'
   const status = wants422 ? 422 : error.status
   // Paimon's clients read these members from the top level.
-  const flat = path.endsWith('/auth') ? { code: status, message: error.message, resourceType: 'TABLE' } : {}
+  const body = error.toBody(status)
+  const flat = path.endsWith('/auth')
+    ? { code: status, message: body.error.message, resourceType: 'TABLE' }
+    : {}
   const headers = {
     ...errorAnswer(error).headers,
     ...(status === 401 && { 'www-authenticate': 'Bearer' }),
     ...(status === 413 && { connection: 'close' }),
   }
-  return { ...jsonAnswer({ ...error.toBody(status), ...flat }, status), headers }
+  return { ...jsonAnswer({ ...body, ...flat }, status), headers }
 }
 
 function send(response: ServerResponse, { status, headers, body }: Answer): void {

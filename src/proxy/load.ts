@@ -40,8 +40,8 @@ export function tableExists(call: Call): Promise<Answer> {
 }
 
 export function reportMetrics(call: Call): Promise<Answer> {
-  parseJson(call.body)
   call.requester.require('select', tableOf(call))
+  parseJson(call.body)
   // One follows each scan, and changes no table, so it is not worth a connection of its own.
   return relay(call, { isRead: true })
 }

@@ -30,7 +30,7 @@ export function observed(context: Context, serve: Serve): RequestListener {
   }
 
   // It has every member already. On Node 20, adding one to a spread object takes microseconds.
-  const template = { ...context, trace: {}, labels: {}, source: {}, hangUp: {} }
+  const template = { ...context, trace: {}, labels: {}, source: {}, hangUp: {}, answers: undefined }
   return (request, response) => {
     const start = performance.now()
     const { headers } = request

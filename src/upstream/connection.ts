@@ -1,5 +1,3 @@
-import { promisify } from 'node:util'
-import { unzip } from 'node:zlib'
 import type { Dispatcher } from 'undici'
 import type { CatalogConfig } from '../config/catalogs.ts'
 import { readTls } from '../config/tls.ts'
@@ -8,6 +6,7 @@ import type { Answer } from '../iceberg/answer.ts'
 import { encodeSegment } from '../iceberg/names.ts'
 import { LIMITS } from '../limits.ts'
 import { type Metrics, secondsSince } from '../metrics.ts'
+import type { Reservation } from './answer-budget.ts'
 import { type Credentials, credentialsFor, type OutgoingRequest } from './credentials.ts'
 import { NotDelivered } from './not-delivered.ts'
 import { receive } from './receive.ts'
@@ -36,7 +35,6 @@ export const isRead = (request: Exchange): boolean =>
 const RELAYED_HEADERS = ['content-type', 'retry-after']
 const WITHOUT_BODY = { accept: 'application/json' }
 const WITH_BODY = { ...WITHOUT_BODY, 'content-type': 'application/json; charset=utf-8' }
-const inflate = promisify(unzip)
 
 /** The sockets to one catalog, and the credentials that Holdfast uses on them. */
 export class Connection {
@@ -75,6 +73,7 @@ export class Connection {
     request: Exchange,
     trace?: Trace,
     basePath = this.basePath,
+    reservation?: Reservation,
   ): Promise<Answer<Buffer>> {
     const { method, query = {}, body, authorization } = request
     const credentials = this.credentials[request.identity]
@@ -83,15 +82,13 @@ export class Connection {
       Object.assign({}, body ? WITH_BODY : WITHOUT_BODY, trace, request.headers, this.headers, auth)
     const pending = credentials.headersFor(outgoing)
     const auth = pending instanceof Promise ? await this.waitFor(pending) : pending
-    let answer = await this.exchange(outgoing, headersWith(auth), isRead(request))
+    const exchangeWith = (headers: object) =>
+      this.exchange(outgoing, headersWith(headers), isRead(request), reservation)
+    let answer = await exchangeWith(auth)
     if (answer.status === 401 && credentials.discard) {
       // A request that was not authenticated was not applied, so even a commit can be sent again.
       credentials.discard(auth)
-      answer = await this.exchange(
-        outgoing,
-        headersWith(await credentials.headersFor(outgoing)),
-        isRead(request),
-      )
+      answer = await exchangeWith(await credentials.headersFor(outgoing))
     }
     // Relayed, this 401 would make the client blame and renew its own token.
     if (answer.status === 401 && !credentials.isCallers)
@@ -124,6 +121,7 @@ export class Connection {
     { method, path, query, body }: OutgoingRequest,
     headers: Record<string, string>,
     isRepeatable: boolean,
+    reservation: Reservation | undefined,
   ): Promise<Answer<Buffer>> {
     let target = path
     for (const key in query)
@@ -132,18 +130,14 @@ export class Connection {
     let status: number | 'error' = 'error'
     this.backlog++
     try {
-      const send = (dispatcher: Dispatcher) => receive(dispatcher, { method, path: target, headers, body })
+      const send = (dispatcher: Dispatcher) =>
+        receive(dispatcher, { method, path: target, headers, body }, reservation)
       const response = await (isRepeatable ? this.sockets.repeatable(send) : send(this.sockets.fresh))
-      const received = response.body
       status = response.status
-      const encoding = response.headers['content-encoding']
-      const isCompressed = encoding && received.length > 0 && /gzip|deflate/.test(String(encoding))
       const relayed: Record<string, string> = {}
       for (const name of RELAYED_HEADERS)
         if (response.headers[name]) relayed[name] = String(response.headers[name])
-      if (!isCompressed) return { status, headers: relayed, body: received }
-      const maxOutputLength = LIMITS.upstreamBodyBytes
-      return { status, headers: relayed, body: await inflate(received, { maxOutputLength }) }
+      return { status, headers: relayed, body: response.body }
     } catch (cause) {
       // Only the code is shown: the error's text has the upstream's address.
       const code = (cause as NodeJS.ErrnoException).code ?? 'no response'
