@@ -102,8 +102,9 @@ function presentNew(call: Call, named: NamedTable, answer: Answer<Buffer>, isSta
   const table = recordOf(call.context.ledger.snapshot, { ...named, facts })
   if (table) call.requester.requireUnquarantined(table)
   // Without a record, its location has not been checked, or the answer describes no table at all.
-  const mayHaveSecrets =
-    call.requester.enforcement.permits(isStaged || table !== undefined) && mayWrite(call, named, facts)
+  const isChecked = call.requester.enforcement.permits(isStaged || table !== undefined)
+  // The table has been made, so a lease that has ended since must not turn the answer into a 503.
+  const mayHaveSecrets = isChecked && call.context.replica.mayDecide && mayWrite(call, named, facts)
   const staging = isStaged
     ? { location: facts.location, ...writePathProperties(propertiesOf(result)) }
     : undefined

@@ -86,6 +86,16 @@ test('a schema change that could not be recorded is not sent', async () => {
   await ok(remote.etl.load(table))
 })
 
+test('a create that the catalog has made does not answer 503, though the lease has ended since', async () => {
+  const { lab, remote } = await startPartition({ replicas: { lease: '2s' } })
+  const ns = await lab.namespace()
+  const { replica } = remote.context
+  const publish = replica.publish.bind(replica)
+  replica.publish = () => publish().then(() => Object.defineProperty(replica, 'hasLease', { value: false }))
+
+  await ok(remote.etl.create(`${ns}.orders`))
+})
+
 describe('without the store, OPA', () => {
   test('fails for a table or a column that the replica does not remember', async () => {
     const scene = await masked(OUTAGE)

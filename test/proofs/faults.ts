@@ -17,7 +17,7 @@ const READ_EVERY_MS = 50
 // A read that is stuck on a broken replica is still checked, but must not stop its reader for the whole fault.
 const STUCK_AFTER_MS = 250
 // The next fault should find renames under way, and a short run should still meet every fault.
-const MOVES_BETWEEN_FAULTS = Math.min(100, wanted / 20)
+const MOVES_BETWEEN_FAULTS = Math.min(200, wanted / 20)
 const LONGEST_RUN_MS = 600_000 + wanted * 1000
 
 const random = seeded(seed)
