@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Child } from '../peers/process.ts'
 import { allRoutes, type Route } from './bodies/routes.ts'
 import { type Aim, GENERAL, worstFor } from './bodies/worst.ts'
-import { BENCH_COLUMNS, onStage, type Stage, sender, timed } from './stage.ts'
+import { BENCH_COLUMNS, onStage, type Stage, timed } from './stage.ts'
 
 const GOAL_MS = 2000
 const SHOW_MS = Number(process.env.SHOW_MS ?? GOAL_MS)
@@ -184,7 +184,7 @@ await onStage(settings, async (stage) => {
     for (const [what, make] of Object.entries(route.takesBody ? worstFor(route.path) : {})) {
       const aim = route.path.startsWith('/v1/lake') ? await newTable(stage) : shared
       await measure(route, what, aim, encode(make(aim)))
-      if (route.path.endsWith('/apply')) await sender(replica.url, stage.token)('POST', route.path, {})
+      if (route.path.endsWith('/apply')) await measure(route, `${what}, taken out again`, aim, encode({}))
     }
     const slowest = Math.max(0, ...results.slice(first).map(({ ownMs }) => ownMs))
     const cpu = Math.max(0, ...results.slice(first).map((result) => result.cpu))

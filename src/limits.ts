@@ -58,4 +58,6 @@ export const LIMITS = {
   policyFilterText: 4 * MEBIBYTE,
   /** Levels, columns and wildcards in all its rules. Each is kept parsed. */
   policyNameParts: 750_000,
+  /** Different namespaces above its scopes, at any depth. Each is a branch of an index. */
+  policyNamespaces: 100_000,
 } as const

@@ -186,7 +186,7 @@ const POLICY: Bodies = {
     ),
   }),
   'the most levels': () => ({
-    rules: times(LIMITS.policyNameParts / 18, (n) =>
+    rules: times((LIMITS.policyNamespaces - 1) / 16, (n) =>
       rule({ id: `deep-${n}`, table: `lake${`.n${n}`.repeat(17)}` }),
     ),
   }),

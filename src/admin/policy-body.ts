@@ -41,6 +41,7 @@ async function readRules(items: readonly Buffer[]): Promise<RuleSpec[]> {
   requireAtMost(LIMITS.policyRules, 'rules', items.length)
   const rules: RuleSpec[] = []
   const problems: Problem[] = []
+  const namespaces = new Set<string>()
   let [filterText, nameParts] = [0, 0]
   await eachInSlices(items.entries(), ([index, item]) => {
     const { data: rule, error } = ruleSchema.safeParse(parseJson(item), { reportInput: true })
@@ -51,8 +52,10 @@ async function readRules(items: readonly Buffer[]): Promise<RuleSpec[]> {
     }
     rules.push(rule)
     filterText += rule.filter?.length ?? 0
-    for (const name of [rule.table ?? rule.namespace ?? '', ...(rule.columns ?? [])])
-      nameParts += name.split(/[.*]/).length
+    const scope = rule.table ?? rule.namespace ?? ''
+    for (const { index: dot } of scope.matchAll(/\./g)) namespaces.add(scope.slice(0, dot))
+    requireAtMost(LIMITS.policyNamespaces, 'different namespaces in its scopes', namespaces.size)
+    for (const name of [scope, ...(rule.columns ?? [])]) nameParts += name.split(/[.*]/).length
     requireAtMost(LIMITS.policyFilterText, 'characters in its filters', filterText)
     requireAtMost(LIMITS.policyNameParts, 'levels, columns and wildcards in its rules', nameParts)
   })

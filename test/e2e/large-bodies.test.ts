@@ -118,6 +118,7 @@ describe('a policy', () => {
     ['is a duplicate', '{"rules":[],"rules":[]}'],
     ['not valid JSON', '{"rules":[{"id":tru}]}'],
     ['not valid JSON', '{"rules":[],"version":01}'],
+    ['different namespaces', { rules: times(6300, (n) => rule(n, { table: `lake${`.n${n}`.repeat(17)}` })) }],
     ['150,000 rules', { rules: many(150_001, {}) }],
     [
       'characters in its filters',
