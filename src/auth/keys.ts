@@ -14,6 +14,7 @@ const RETRY_AFTER_MS = 10_000
 const FRESH_FOR_MS = 10 * 60_000
 /** How long one failed fetch shows that. It spans the next retry. */
 const KNOWN_DOWN_FOR_MS = 30_000
+const GONE = [404, 410]
 const BAD_TOKEN_ERRORS = [errors.JWKSNoMatchingKey, errors.JWKSMultipleMatchingKeys, errors.JOSENotSupported]
 
 const since = (time: number): number => performance.now() - time
@@ -24,6 +25,8 @@ export class Keys {
   private fetchedAt = Number.NEGATIVE_INFINITY
   /** The last fetch that ended. */
   private last: { startedAt: number; endedAt: number; failure?: { cause: unknown } } | undefined
+  /** The provider has answered that it has no such keys, which is no outage. */
+  private areGone = false
   private fetching: Promise<void> | undefined
 
   constructor(private readonly config: IssuerConfig) {}
@@ -72,7 +75,8 @@ export class Keys {
 
   private areUsable(): boolean {
     const age = since(this.fetchedAt)
-    return age < FRESH_FOR_MS || (age < this.config.keysOutage && this.hasFailedWithin(KNOWN_DOWN_FOR_MS))
+    const isDown = !this.areGone && this.hasFailedWithin(KNOWN_DOWN_FOR_MS)
+    return age < FRESH_FOR_MS || (isDown && age < this.config.keysOutage)
   }
 
   private hasFailedWithin(milliseconds: number): boolean {
@@ -92,7 +96,7 @@ export class Keys {
     if (wait > 0) await sleep(wait)
     const startedAt = performance.now()
     try {
-      this.remote ??= await openKeySet(this.config)
+      this.remote ??= await openKeySet(this.config, (status) => (this.areGone = GONE.includes(status)))
       await this.remote.reload()
       this.fetchedAt = performance.now()
       this.last = { startedAt, endedAt: this.fetchedAt }
@@ -107,11 +111,15 @@ export class Keys {
 }
 
 /** With these durations jose fetches only on `reload`, and keeps its keys if that fails. */
-async function openKeySet({ issuer, jwksUri }: IssuerConfig) {
+async function openKeySet({ issuer, jwksUri }: IssuerConfig, onStatus: (status: number) => void) {
   return createRemoteJWKSet(new URL(jwksUri ?? (await discover(issuer)).jwks_uri), {
     timeoutDuration: TIMEOUT_MS,
     cooldownDuration: Number.POSITIVE_INFINITY,
     cacheMaxAge: Number.POSITIVE_INFINITY,
-    [customFetch]: outboundFetch,
+    [customFetch]: async (url, init) => {
+      const response = await outboundFetch(url, init)
+      onStatus(response.status)
+      return response
+    },
   })
 }

@@ -53,7 +53,8 @@ export function relayRead(call: Call): Promise<Answer> {
     if (call.body.length > 0) parseJson(call.body)
     const seen = requireReadable(call, named, await freshTable(call, named))
     const identity = identityFor(call, named, seen)
-    const answer = await relay(call, { identity })
+    // Planning a scan changes no table, so its answer queues for memory as a load's does.
+    const answer = await relay(call, { identity, isRead: call.method !== 'DELETE' })
     if (!isSuccess(answer) || answer.body.length === 0) return answer
     await admitEngine(call, named)
     const table = requireReadable(call, named, seen)

@@ -4,6 +4,7 @@
 // for each other's memory, and none keeps one of the catalog's threads while it waits.
 import { LRUCache } from 'lru-cache'
 import { unavailable } from '../errors.ts'
+import { type Answer, isSuccess } from '../iceberg/answer.ts'
 import { type MemoryPool, SMALL_BYTES, splitBudget } from '../memory-pool.ts'
 
 const MEBIBYTE = 2 ** 20
@@ -33,7 +34,7 @@ export class Reservation {
 
   constructor(
     private readonly budget: AnswerBudget,
-    private readonly mayCutShort: boolean,
+    readonly mayCutShort: boolean,
   ) {}
 
   /** Makes room for an answer that has `length` bytes, in all or so far. If false, it must be dropped. */
@@ -82,7 +83,7 @@ export class AnswerMemory {
   }
 
   /** Calls `send`, more than once for a read that had to queue. */
-  async receive<Result extends { body: Buffer }>(
+  async receive<Result extends Answer<Buffer>>(
     { key, isRead, isRelayed }: Asked,
     send: (reservation: Reservation) => Promise<Result>,
   ): Promise<Result> {
@@ -92,9 +93,10 @@ export class AnswerMemory {
     // After a write, a refusal would hide its outcome. And a request that waited while it held memory could deadlock.
     const mayQueue = !this.hasWritten && !this.isHolding
     let expected = mayQueue && sizes.size > 0 ? sizes.get(key) : undefined
+    const reserved = !isRead && this.relayed?.mayCutShort === false ? this.relayed : undefined
     let deadline: number | undefined
     for (;;) {
-      const reservation = (!isRead && this.relayed) || new Reservation(this.budget, mayQueue)
+      const reservation = reserved ?? new Reservation(this.budget, mayQueue)
       if (expected) {
         deadline ??= performance.now() + this.budget.waitMs
         await this.queue(reservation, expected, deadline - performance.now())
@@ -103,7 +105,7 @@ export class AnswerMemory {
         const answer = await send(reservation)
         expected = reservation.lacking
         if (expected) continue
-        if (reservation.bytes > 0) this.count(key, reservation, answer.body.length, isRelayed)
+        if (reservation.bytes > 0) this.count(key, reservation, answer, isRelayed)
         return answer
       } finally {
         if (reservation !== this.relayed) reservation.resize(0)
@@ -126,9 +128,11 @@ export class AnswerMemory {
     this.keep(undefined)
   }
 
-  private count(key: string, reservation: Reservation, length: number, isRelayed: boolean): void {
+  private count(key: string, reservation: Reservation, answer: Answer<Buffer>, isRelayed: boolean): void {
+    const { length } = answer.body
     if (length <= UNCOUNTED_BYTES) {
-      this.budget.sizes.delete(key)
+      // A conflict says nothing of the table's size, and those who retry must still queue.
+      if (isSuccess(answer)) this.budget.sizes.delete(key)
       reservation.resize(0)
       return
     }

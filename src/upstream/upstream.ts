@@ -166,7 +166,7 @@ export class Upstream {
       this.connection.send(path, request, trace, basePath, reservation)
     const asked = {
       key: this.answerKey(path, request),
-      isRead: method === 'GET',
+      isRead: isRead(request),
       isRelayed: identity !== 'service',
     }
     const send = () => (answers && method !== 'HEAD' ? answers.receive(asked, sendWithin) : sendWithin())

@@ -16,29 +16,32 @@ const FRAMINGS = {
   compressed: (body) => ({ body: gzipSync(body), headers: { 'content-encoding': 'gzip' } }),
 }
 
-async function scene(limits = {}, frame = FRAMINGS['with a length']) {
+const padded =
+  (bytes, frame = FRAMINGS['with a length']) =>
+  async ({ forward }) => {
+    const { status, body } = await forward()
+    return { status, ...frame(Buffer.from(`{"padding":"${'x'.repeat(bytes)}",${body.slice(1)}`)) }
+  }
+
+async function scene(limits = {}, frame = undefined) {
   const ns = await lab.namespace('large', 'other', 'medium')
   const replica = await lab.addReplica({ limits: { answerMegabytes: 40, ...limits } })
   onTestFinished(replica.close)
-  const pad = (pattern, bytes) =>
-    lab.relay.on(pattern, async ({ forward }) => {
-      const { status, body } = await forward()
-      return { status, ...frame(Buffer.from(`{"padding":"${'x'.repeat(bytes)}",${body.slice(1)}`)) }
-    })
+  const pad = (pattern, bytes) => lab.relay.on(pattern, padded(bytes, frame))
   pad(/tables\/(large|other)/, LARGE)
   pad(/tables\/medium/, 500_000)
 
   /** A connection that has asked for the large table. */
-  function ask(headers = '') {
+  function ask(headers = '', table = 'large') {
     const socket = connect(new URL(replica.url).port, '127.0.0.1').on('error', () => {})
     onTestFinished(() => void socket.destroy())
-    const line = `GET /v1/lake/${tablePath(`${ns}.large`)} HTTP/1.1`
+    const line = `GET /v1/lake/${tablePath(`${ns}.${table}`)} HTTP/1.1`
     socket.write(`${line}\r\nhost: lake\r\nauthorization: Bearer ${replica.etl.token}\r\n${headers}\r\n`)
     return socket
   }
   /** One that reads no more than the start of its answer. */
-  async function stalledReader() {
-    const socket = ask()
+  async function stalledReader(table = undefined) {
+    const socket = ask('', table)
     await once(socket, 'readable')
     return socket
   }
@@ -107,4 +110,32 @@ test('a commit is refused before it is sent, or not at all', async () => {
   expect(lab.relay.seen(/^POST/)).toEqual([])
   const { status, body } = await commit(`${ns}.other`)
   expect([status, body.metadata.properties.color]).toEqual([200, 'red'])
+})
+
+test('a conflict does not make a large table pass for a small one', async () => {
+  const { ns, etl, stalledReader } = await scene({ memoryQueue: '100ms' })
+  const name = `${ns}.large`
+  const requirements = [{ type: 'assert-table-uuid', uuid: await lab.direct.uuidAt(name) }]
+  await ok(etl.load(name))
+  const conflict = {
+    status: 409,
+    body: '{"error":{"code":409,"type":"CommitFailedException","message":"lost"}}',
+  }
+  lab.relay.reset()
+  lab.relay.on(/^POST/, () => conflict)
+  expect((await etl.commit(name, [], requirements)).status).toBe(409)
+
+  lab.relay.on(/^GET .*tables\/other/, padded(LARGE))
+  await stalledReader('other')
+
+  expect((await etl.commit(name, [], requirements)).status).toBe(503)
+})
+
+test('the answer to a scan plan queues as a load does', async () => {
+  const { etl, stalledReader } = await scene({ memoryQueue: '100ms' })
+  lab.relay.on(/^POST .*plan/, () => ({ status: 200, body: JSON.stringify({ padding: 'x'.repeat(LARGE) }) }))
+  const table = `${await lab.namespace('small')}.small`
+  await stalledReader()
+
+  expect((await etl.post(`${tablePath(table)}/plan`, {})).status).toBe(503)
 })

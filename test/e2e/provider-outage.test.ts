@@ -57,6 +57,15 @@ test('the last keys serve for a day of an outage, and no longer', async () => {
   await expect.poll(staleSeconds).toBe(0)
 })
 
+test('keys that the provider says are gone do not serve as if it were down', async () => {
+  const { provider, statusOf, skip } = await signedIn()
+  provider.isGone = true
+
+  skip(11 * MINUTE)
+
+  expect(await statusOf()).toBe(503)
+})
+
 test('keysOutage sets that time', async () => {
   const { provider, statusOf, skip } = await signedIn({ keysOutage: '1h' })
   provider.isDown = true

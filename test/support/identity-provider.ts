@@ -27,6 +27,7 @@ export async function startIdentityProvider({ clientId = '', clientSecret = '' }
     tamper: (token) => token,
     givesRefreshTokens: true,
     isDown: false,
+    isGone: false,
     isSilent: false,
     unanswered: [],
     refreshTokens: new Set(),
@@ -98,6 +99,7 @@ export async function startIdentityProvider({ clientId = '', clientSecret = '' }
   const server = createServer({ maxHeaderSize: 128 * 1024 }, async (request, response) => {
     if (provider.isSilent) return provider.unanswered.push(response)
     if (provider.isDown) return response.writeHead(503).end()
+    if (provider.isGone) return response.writeHead(404).end()
     const { pathname, searchParams } = new URL(request.url, provider.url)
     if (pathname === '/authorize') {
       const [code, asked] = [randomUUID(), Object.fromEntries(searchParams)]

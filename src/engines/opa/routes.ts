@@ -45,10 +45,12 @@ export function opaFeed(): Hono<InRequest> {
     feed.post(`/:engine/:secret/${route}`, async ({ env: context, req, json }) => {
       const engine = authenticate(context, req.param('engine'), req.param('secret'))
       const body = await readBody(req.raw.body, req.header('content-length'))
-      const { context: from, action } = parseBody(requestSchema, body).input
-      const newRequest = () => new OpaRequest(context, engine, from.identity.user, from.identity.groups)
-      await catchUpFor(context, newRequest(), action)
-      return json({ result: answer(newRequest(), action) })
+      return context.parsing.within(body, context.hangUp, async () => {
+        const { context: from, action } = parseBody(requestSchema, body).input
+        const newRequest = () => new OpaRequest(context, engine, from.identity.user, from.identity.groups)
+        await catchUpFor(context, newRequest(), action)
+        return json({ result: answer(newRequest(), action) })
+      })
     })
   }
   return feed
