@@ -9,6 +9,7 @@ import { resolve } from '../policy/resolve.ts'
 import { coversColumn, type Rule } from '../policy/rule.ts'
 import { isLiteral } from '../policy/scope/scope.ts'
 import { allColumnNames } from '../policy/table/column-history.ts'
+import { hasLostCopy } from '../policy/table/lineage.ts'
 import { isInside, locationsOf, normalize, whyAmbiguous } from '../policy/table/locations.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { hasLeft } from '../upstream/absence.ts'
@@ -94,9 +95,6 @@ function isInTheWay(snapshot: Snapshot, claimant: Claimant, other: Table, hasVan
   const guarded = guardMove(policy, { table: other.name }, { table: claimant.name })
   return copies.length > 0 || refusal !== undefined || guarded.refusal !== undefined
 }
-
-const hasLostCopy = ({ policy }: Snapshot, { tombstone }: Table): boolean =>
-  tombstone?.rules.some(({ id, origin }) => origin === 'copy' && !policy.rule(id)) ?? false
 
 /** A pattern's rule keeps a table's files from a reader only if the table has one of its columns. */
 function shedsColumnRule(snapshot: Snapshot, { table, columns, isRawFor }: Claimant, gone: Table): boolean {

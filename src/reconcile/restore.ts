@@ -1,6 +1,7 @@
 import type { Context } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
 import { conflict } from '../errors.ts'
+import { Busy } from '../holds/busy.ts'
 import { formatName, type Name } from '../policy/names.ts'
 import { resolve } from '../policy/resolve.ts'
 import { effectKey, isAllow, isCarried, parseRule, type Rule, rescoped } from '../policy/rule.ts'
@@ -14,7 +15,6 @@ import {
   requireRecord,
   retryWhileHeld,
   revived,
-  tableById,
 } from '../tables/records.ts'
 
 /** Gives the table at `to` a tombstone's owner and tags and, with `grants`, its allows. Each keeps its id. */
@@ -32,7 +32,9 @@ export function restoreTable(
     const heir = await requireAt(context, to, cause)
     await recallRecord(context, id, cause)
     return context.ledger.write(cause, (draft) => {
-      const dead = tableById(draft.snapshot, id)
+      const dead = draft.snapshot.tables.get(id)
+      // It has been archived or pruned since it was recalled.
+      if (!dead) throw Busy.overtaken(to)
       if (!dead.tombstone) {
         const message = `${formatName(dead.name)} is ${dead.state}, and only a deleted table can be restored. If it was renamed, adopt it.`
         throw conflict(message)

@@ -5,6 +5,7 @@ import { type Context, findUpstream } from '../cluster/context.ts'
 import type { Snapshot } from '../cluster/snapshot.ts'
 import { rethrowBug } from '../errors.ts'
 import { formatName, keyOf, type Name, parentOf, tableTarget } from '../policy/names.ts'
+import { isUneditedCopy } from '../policy/plan/move.ts'
 import { resolve } from '../policy/resolve.ts'
 import { effectKey, isCarried, isRestriction, parseRule, type Rule } from '../policy/rule.ts'
 import { literalName, parseNamespaceName } from '../policy/scope/scope.ts'
@@ -16,14 +17,16 @@ import { batchesOf } from '../store/bulk.ts'
 import { changes } from '../store/schema/changes.ts'
 import { appliedEntries } from '../store/schema/policy.ts'
 import type { Database } from '../store/store.ts'
-import { listTables } from '../upstream/list.ts'
+import { listReliably } from '../upstream/absence.ts'
 import type { Run } from './run.ts'
 
 const NAMES_PER_WRITE = 100
 const CHANGES_PER_READ = 5000
 
-const isCopy = (rule: Rule): boolean =>
-  rule.stored.origin === 'copy' && isRestriction(rule) && isCarried(rule)
+function isCopy(rule: Rule): boolean {
+  const name = rule.stored.origin === 'copy' && literalName(rule.scope)
+  return Boolean(name && isRestriction(rule) && isCarried(rule) && isUneditedCopy(rule, name))
+}
 
 /** The changes since `cutoff` must all be in the store. */
 export async function pruneDormant(context: Context, run: Run, cutoff: Date): Promise<void> {
@@ -104,7 +107,9 @@ async function unlisted(context: Context, names: readonly Name[]): Promise<Name[
   const upstream = findUpstream(context, namespace)
   if (!upstream) return []
   try {
-    const listed = new Set((await listTables(upstream, namespace)).map(({ name }) => keyOf(name)))
+    const tables = await listReliably(upstream, namespace)
+    if (!tables) return []
+    const listed = new Set(tables.map(({ name }) => keyOf(name)))
     return names.filter((name) => !listed.has(keyOf(name)))
   } catch (err) {
     rethrowBug(err)

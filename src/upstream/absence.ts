@@ -32,6 +32,14 @@ export async function isUnlisted(
   return true
 }
 
+/** A namespace's tables and views. Undefined if the catalog may only seem to have none there. */
+export async function listReliably(upstream: Upstream, namespace: Name): Promise<NamedTable[] | undefined> {
+  const tables = await listOfKind(upstream, namespace, 'table')
+  if (!tables) return (await isNamespaceGone(upstream, namespace)) ? [] : undefined
+  if (tables.length === 0 && !(await listsAnything(upstream))) return undefined
+  return [...tables, ...((await listOfKind(upstream, namespace, 'view')) ?? [])]
+}
+
 export async function isNamespaceGone(upstream: Upstream, namespace: Name): Promise<boolean> {
   return !(await namespaceExists(upstream, namespace)) && listsAnything(upstream)
 }

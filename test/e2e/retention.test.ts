@@ -99,6 +99,20 @@ describe('a copy', () => {
     lab.relay.on(/^GET .*\/tables(\?|$)/, () => ({ status: 500, body: {} }))
     await prune(lab)
     expect(await lab.rulesOn(backup)).toHaveLength(1)
+    lab.relay.reset()
+    const paused = { error: { message: 'no warehouse', type: 'NoSuchWarehouseException', code: 404 } }
+    lab.relay.on(/^GET .*\/tables(\?|$)/, () => ({ status: 404, body: paused }))
+    await prune(lab)
+    expect(await lab.rulesOn(backup)).toHaveLength(1)
+  })
+
+  test('stays once an admin has changed it', async () => {
+    const { ns, backup } = await swapped()
+    const [{ id }] = await lab.rulesOn(backup)
+    const rule = { deny: 'select', table: `lake.${ns}.future`, to: 'user:eve' }
+    await ok(lab.admin.api('PUT', `/rules/${encodeURIComponent(id)}`, rule))
+    await pruneAfter(31)
+    expect(await lab.rulesOn(`${ns}.future`)).toHaveLength(1)
   })
 
   test('stays where it is all that guards an earlier tombstone', async () => {
@@ -133,6 +147,13 @@ describe('a restricted table that was dropped, once its copies and history are p
     const { ns, location } = await swapped()
     await pruneAfter(500)
     expect(await reasonOf(lab.etl.create(`${ns}.${leaf}`, { location }))).toBe('location_taken')
+  })
+
+  test('keeps them from one of its name that is made behind the proxy', async () => {
+    const { backup, location } = await swapped()
+    await pruneAfter(500)
+    await ok(lab.direct.create(backup, { location }))
+    expect(await loads(backup, lab.etl)).toEqual(['quarantined'])
   })
 })
 

@@ -128,12 +128,21 @@ const actsOnTables = (rule: Allow): boolean =>
 export function copyOf(policy: Policy, rule: Restriction, to: Name): Restriction {
   const copiedFrom = lineageOf(rule)
   for (let attempt = 0; ; attempt++) {
-    const seed = [copiedFrom, keyOf(to), effectKey(rule), attempt].join('\n')
-    const id = `${[...copiedFrom].slice(0, 180).join('')}~${createHash('sha256').update(seed).digest('hex').slice(0, 8)}`
+    const id = idOfCopy(rule, to, attempt)
     if (policy.rule(id)) continue
     return parseRule(rescoped({ ...specOf(rule.stored), id, origin: 'copy', copiedFrom }, to)) as Restriction
   }
 }
+
+function idOfCopy(rule: Rule, to: Name, attempt: number): string {
+  const copiedFrom = lineageOf(rule)
+  const seed = [copiedFrom, keyOf(to), effectKey(rule), attempt].join('\n')
+  return `${[...copiedFrom].slice(0, 180).join('')}~${createHash('sha256').update(seed).digest('hex').slice(0, 8)}`
+}
+
+/** Whether the rule is a copy on this name, still as a rename made it. Its id was derived from what it said then. */
+export const isUneditedCopy = (rule: Rule, name: Name): boolean =>
+  rule.stored.origin === 'copy' && [0, 1, 2].some((attempt) => idOfCopy(rule, name, attempt) === rule.id)
 
 export function refuseMirrored(rules: readonly Restriction[]): Refusal | undefined {
   const named = rules.map((rule) => `${describeRule(rule)} of mirror ${rule.stored.source}`).join(' and ')

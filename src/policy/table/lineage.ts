@@ -1,12 +1,13 @@
 // What the other records of a uuid mean for a table that turns up with it.
 
-import { catalogOf, formatName, sameSpelling } from '../names.ts'
+import { catalogOf, formatName, sameName, sameSpelling } from '../names.ts'
 import { planColumnMove } from '../plan/column-move.ts'
 import { uncoveredPart } from '../plan/cover.ts'
 import { guardMove } from '../plan/guard-move.ts'
 import { planCarry, type Refusal } from '../plan/move.ts'
 import { type Known, resolve } from '../resolve.ts'
 import { isCarried, isLastingCover, lineageOf, type Rule } from '../rule.ts'
+import { normalize } from './locations.ts'
 import type { QuarantineReason } from './quarantine.ts'
 import type { Table } from './tables.ts'
 
@@ -50,8 +51,18 @@ export function reasonToQuarantine(
     .find((other) => !sameSpelling(other.name, table.name) && other.state !== 'quarantined')
   return collision
     ? { code: 'case_collision', name: formatName(collision.name) }
-    : reasonOfEscape(known, table, earlier)
+    : reasonOfEscape(known, table, [...earlier, ...unguardedBelow(known, table)])
 }
+
+/** Whether a copy that the table was dropped under has since left its name, as a pruned one does. */
+export const hasLostCopy = ({ policy }: Known, { tombstone }: Table): boolean =>
+  tombstone?.rules.some(({ id, origin }) => origin === 'copy' && !policy.rule(id)) ?? false
+
+/** Dropped tables of this name whose files are in the newcomer's folder, and no longer under the name's rules. */
+const unguardedBelow = (known: Required<Known>, table: Newcomer): Table[] =>
+  [...known.tables.locations.overlapping(normalize(table.location))].filter(
+    (other) => sameName(other.name, table.name) && !other.tombstone?.successor && hasLostCopy(known, other),
+  )
 
 /** The old name is left out, since those who read this may not be allowed to know it. */
 export function reasonOfEscape(
