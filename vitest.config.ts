@@ -35,6 +35,7 @@ const SAME_ON_EVERY_STORE = [
   'client-habits',
   'engine-names',
   'engines-command',
+  'large-answers',
   'login',
   'opa',
   'outbound-proxy',
