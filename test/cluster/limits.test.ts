@@ -170,6 +170,8 @@ test.each([
     ]
     const { url, etl, admin } = await replica({ catalogs, limits: { upstreamRequests: 10 } })
     await ok(admin.api('POST', '/rules', { allow: 'select', namespace: `pond.${ns}`, to: 'user:etl' }))
+    // A request is not counted while its token is first verified, so a few more would get in.
+    await ok(etl.api('GET', '/whoami'))
     const answered = []
     const loads = Array.from({ length: 60 }, async () =>
       answered.push((await etl.load(`${ns}.orders`)).status),
