@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto'
 import { drizzle } from 'drizzle-orm/postgres-js'
 import pLimit from 'p-limit'
 import postgres, { type Sql, type TransactionSql } from 'postgres'
-import type { Database } from './store.ts'
 
 type Work = (tx: Sql) => Promise<unknown>
 
@@ -36,7 +35,8 @@ const DISCONNECTED = /^(08|57P)/
 
 /** Connections to Postgres that are given up together. It knows which statements are still without an answer. */
 export class Pool {
-  readonly db: Database
+  /** As much of a client as Drizzle uses. */
+  readonly sql: Sql
   /** `suspect` once a statement has failed as if the server were gone. A `broken` pool must be replaced. */
   state: 'sound' | 'suspect' | 'broken' = 'sound'
   /** When Postgres last answered on any of its connections, on the `performance.now()` clock. */
@@ -51,7 +51,9 @@ export class Pool {
 
   constructor(url: string) {
     this.client = postgres(url, POOL_OPTIONS)
-    this.db = drizzle(this.forDrizzle(this.client))
+    this.sql = this.forDrizzle(this.client)
+    // This sets how the driver passes dates and JSON.
+    drizzle(this.sql)
   }
 
   /** The result counts the statements that are unanswered now, and still are. */
@@ -99,7 +101,6 @@ export class Pool {
     return this.client.end({ timeout: seconds })
   }
 
-  /** The part of a client that Drizzle uses. */
   private forDrizzle(client: Sql | TransactionSql): Sql {
     const unsafe = (text: string, parameters: string[], options?: { prepare?: boolean }) => {
       const query = client.unsafe(`${this.tag} ${text}`, parameters, options)

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { drizzle } from 'drizzle-orm/postgres-js'
 import postgres, { type Sql } from 'postgres'
 import type { Log } from '../log.ts'
 import { migrateAlone, requireSessions } from './migrate.ts'
@@ -26,7 +27,7 @@ export async function openPostgres(
  */
 class PostgresStore implements Store {
   readonly isShared = true
-  readonly db = new Proxy({} as Database, { get: (_, member) => Reflect.get(this.pool.db, member) })
+  readonly db: Database
   isReachable = true
   private pool: Pool
   private onWrite: (() => void) | undefined
@@ -40,6 +41,8 @@ class PostgresStore implements Store {
     private readonly log?: Log,
   ) {
     this.pool = new Pool(url)
+    // Each statement goes to the pool that is in use by then.
+    this.db = drizzle(new Proxy(this.pool.sql, { get: (_, member) => Reflect.get(this.pool.sql, member) }))
     void this.watch()
   }
 

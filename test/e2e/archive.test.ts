@@ -1,7 +1,6 @@
 // Tombstones leave memory, and go on guarding their uuids and files from the store.
 
 import { randomUUID } from 'node:crypto'
-import { PgDatabase } from 'drizzle-orm/pg-core'
 import { describe, expect, test, vi } from 'vitest'
 import { noticed } from '../../src/policy/change.ts'
 import { parseRule } from '../../src/policy/rule.ts'
@@ -135,7 +134,7 @@ describe('a table in the folder of dropped ones', () => {
     await ok(lab.eve.load(name))
     await lab.restart()
 
-    const lookUp = vi.spyOn(PgDatabase.prototype, 'selectDistinct')
+    const lookUp = vi.spyOn(lab.context.db, 'selectDistinct')
     const append = [appendOf(`${location}/metadata/old.avro`)]
     expect(await reasonOf(lab.eve.commit(name, append))).toBe('restricted_table')
     await ok(lab.etl.commit(name, append))
