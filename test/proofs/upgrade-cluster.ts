@@ -7,8 +7,8 @@ import { startPostgres } from '../../peers/postgres.ts'
 import { Child, freePort, run, scratchFolder } from '../../peers/process.ts'
 import { startRedis } from '../../peers/redis.ts'
 import { startReferenceCatalog } from '../../peers/reference-catalog.ts'
+import { startTcpRelay } from '../../peers/tcp-relay.ts'
 import { Client, ok } from '../support/client.ts'
-import { startTcpRelay } from '../support/tcp-relay.ts'
 
 export const LEASE_MS = 5000
 const ROOT = join(import.meta.dirname, '../..')
