@@ -69,7 +69,7 @@ function releaseWhenWritten(answers: AnswerMemory, response: ServerResponse, han
 function shed({ metrics }: Context, { config }: Upstream): Answer {
   metrics.shed.inc({ limit: 'upstreamRequests' })
   const message = `Too many requests are waiting for the catalog behind ${config.name}. Try again.`
-  return { ...jsonAnswer(unavailable(message).toBody(), 503), headers: { 'retry-after': '1' } }
+  return errorAnswer(unavailable(message, { retryAfter: 1 }))
 }
 
 function answerFor({ log }: Context, message: IncomingMessage, path: string, thrown: unknown): Answer {

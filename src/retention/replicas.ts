@@ -1,12 +1,11 @@
 // What the other replicas still need.
 import { and, gt, lt, min } from 'drizzle-orm'
 import { FIRST_FORMAT } from '../cluster/formats.ts'
+import { FORGET_AFTER_MS } from '../store/replicas.ts'
 import { replicas } from '../store/schema/cluster.ts'
 import { type Database, fromNow } from '../store/store.ts'
 
-// One whose lease has run out may only be paused or cut off.
-const WAITED_FOR_MS = 3_600_000
-const mayReturn = () => gt(replicas.leaseUntil, fromNow(-WAITED_FOR_MS))
+const mayReturn = () => gt(replicas.leaseUntil, fromNow(-FORGET_AFTER_MS))
 
 /** A replica of a release without the archive would give a table a tombstone's folder, and recall nothing. */
 export async function hasEarlierReplicas(db: Database): Promise<boolean> {

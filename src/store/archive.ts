@@ -1,15 +1,14 @@
 // Tombstones that are in the store alone: finding them, and moving them out of memory and back.
 
-import { and, eq, gt, inArray, isNotNull, notInArray, sql } from 'drizzle-orm'
+import { and, eq, inArray, isNotNull, notInArray, sql } from 'drizzle-orm'
 import { archiveKeysOf } from '../policy/table/archive-keys.ts'
 import type { Table, Tables } from '../policy/table/tables.ts'
-import { batchesOf, deleteAll, inBatches, insertAll } from './bulk.ts'
+import { batchesOf, deleteAll, inBatches, insertAll, PAGE_ROWS, pagesOf } from './bulk.ts'
 import type { Delta } from './delta.ts'
 import { archivedFolders, archiveKeys } from './schema/archive.ts'
 import { recordColumns, tables } from './schema/tables.ts'
 import type { Database } from './store.ts'
 
-const PAGE_ROWS = 2000
 const NO_MOVES = { archived: [], recalled: [], folders: [] }
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/
 
@@ -63,18 +62,16 @@ export async function* findArchived(
 }
 
 /** The id and name of every tombstone, archived or not, a page at a time. */
-export async function* listTombstones(db: Database): AsyncGenerator<Pick<Table, 'id' | 'name'>[]> {
-  for (let last: string | undefined; ; ) {
-    const page = await db
-      .select({ id: tables.id, name: tables.name })
+export function listTombstones(db: Database): AsyncGenerator<Pick<Table, 'id' | 'name'>[]> {
+  const { id, name, tombstone } = tables
+  return pagesOf(id, (after) =>
+    db
+      .select({ id, name })
       .from(tables)
-      .where(and(isNotNull(tables.tombstone), last ? gt(tables.id, last) : undefined))
-      .orderBy(tables.id)
-      .limit(PAGE_ROWS)
-    yield page
-    if (page.length < PAGE_ROWS) return
-    last = page.at(-1)?.id
-  }
+      .where(and(isNotNull(tombstone), after))
+      .orderBy(id)
+      .limit(PAGE_ROWS),
+  )
 }
 
 /** Stores what a revision moves. A record's own `revision` stays, since nothing about its table has changed. */

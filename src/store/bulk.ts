@@ -1,9 +1,10 @@
-import { and, getTableColumns, inArray, isSQLWrapper, type SQL, sql } from 'drizzle-orm'
+import { and, getTableColumns, gt, inArray, isSQLWrapper, type SQL, sql } from 'drizzle-orm'
 import type { PgColumn, PgInsertValue, PgTable, PgUpdateSetSource } from 'drizzle-orm/pg-core'
 import type { Database } from './store.ts'
 
 // Keeps a statement under Postgres's limit on parameters, and the event loop free between statements.
 const ROWS_PER_STATEMENT = 500
+export const PAGE_ROWS = 1000
 const MANY_ROWS = 50
 const LONE_SURROGATE = /\\ud[89a-f]/
 const COMMA = sql`, `
@@ -14,6 +15,19 @@ export function* batchesOf<Item>(items: readonly Item[], size = ROWS_PER_STATEME
 
 export async function inBatches<Row>(rows: readonly Row[], run: (batch: Row[]) => Promise<unknown>) {
   for (const batch of batchesOf(rows)) await run(batch)
+}
+
+/** `read` gives the first `PAGE_ROWS` rows by `id` that meet a condition. */
+export async function* pagesOf<Row extends { id: string }>(
+  id: PgColumn,
+  read: (after?: SQL) => Promise<Row[]>,
+) {
+  for (let last: string | undefined; ; ) {
+    const page = await read(last ? gt(id, last) : undefined)
+    yield page
+    if (page.length < PAGE_ROWS) return
+    last = page.at(-1)?.id
+  }
 }
 
 /** Deletes the rows that have one of these values in `key`. */

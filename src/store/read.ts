@@ -1,5 +1,5 @@
 import { and, eq, gt, gte, max, not, or, type SQL, sql } from 'drizzle-orm'
-import type { PgColumn } from 'drizzle-orm/pg-core'
+import { PAGE_ROWS, pagesOf } from './bulk.ts'
 import {
   type Contents,
   type Delta,
@@ -15,7 +15,6 @@ import { head, policyEdits, revisions, roles, rules, tightensEveryName } from '.
 import { isInMemory, recordColumns, tables } from './schema/tables.ts'
 import { type Database, storeClock } from './store.ts'
 
-const PAGE_ROWS = 1000
 const ofItsRevision = eq(revisions.revision, policyEdits.version)
 // Versions can run ahead of the clock, so they are no times. Nor is an age negative once the clock has stepped back.
 const ageMs = sql`greatest(0, extract(epoch from clock_timestamp() - ${revisions.at}) * 1000)`.mapWith(Number)
@@ -107,15 +106,6 @@ export async function readFloor(db: Database): Promise<number> {
     .from(policyEdits)
     .where(tightensEveryName(policyEdits))
   return row?.version ?? 0
-}
-
-async function* pagesOf<Row extends { id: string }>(id: PgColumn, read: (after?: SQL) => Promise<Row[]>) {
-  for (let last: string | undefined; ; ) {
-    const page = await read(last ? gt(id, last) : undefined)
-    yield page
-    if (page.length < PAGE_ROWS) return
-    last = page.at(-1)?.id
-  }
 }
 
 async function readTightenings(db: Database) {

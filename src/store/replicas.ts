@@ -4,7 +4,8 @@ import { updateIf } from './bulk.ts'
 import { replicas, type Ticket } from './schema/cluster.ts'
 import { type Database, fromNow } from './store.ts'
 
-const FORGET_AFTER_MS = 3_600_000
+/** Until then, a replica whose lease has run out may only be paused or cut off. */
+export const FORGET_AFTER_MS = 3_600_000
 const NOW = fromNow(0)
 const isLive = gt(replicas.leaseUntil, NOW)
 
