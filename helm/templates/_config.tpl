@@ -43,7 +43,8 @@
 {{- $_ := set $config "dataDir" "/data/holdfast" -}}
 {{- if .Values.database.existingSecret }}{{ $_ := set $config "database" "${HOLDFAST_DATABASE_URL}" }}{{ end -}}
 {{- if .Values.redis.existingSecret }}{{ $_ := set $config "redis" "${HOLDFAST_REDIS_URL}" }}{{ end -}}
-{{- if and $config.database $config.redis }}{{ $_ := set $config "replicas" (include "holdfast.replicas" . | fromYaml) }}{{ end -}}
+{{- /* A variable's value is not known here, so such settings stay as they were written. */ -}}
+{{- if and $config.database $config.redis (not (contains "${" (toJson $config.replicas))) }}{{ $_ := set $config "replicas" (include "holdfast.replicas" . | fromYaml) }}{{ end -}}
 {{- toYaml $config -}}
 {{- end }}
 

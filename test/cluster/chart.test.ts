@@ -82,6 +82,12 @@ describe('the rendered objects', () => {
     expect(parse(find('ConfigMap').data['holdfast.yaml']).replicas).toEqual(expected)
   })
 
+  test('leave a lease that comes from a variable as it is', async () => {
+    const replicas = { lease: `\${LEASE}` }
+    const { find } = await render('production', { 'config.replicas': replicas, 'ingress.enabled': false })
+    expect(parse(find('ConfigMap').data['holdfast.yaml']).replicas).toEqual(replicas)
+  })
+
   test('leave the number of replicas to the autoscaler', async () => {
     const { find, pod } = await render('gateway')
     expect(find('Deployment').spec.replicas).toBeUndefined()
