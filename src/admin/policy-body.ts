@@ -1,13 +1,14 @@
-// Reads a policy document a rule at a time. At 100,000 rules that takes seconds, in which other requests go on.
+// Reads a policy document a few rules at a time. At 100,000 that takes a second, in which other requests go on.
 import { checkStructure } from '../iceberg/json-check.ts'
 import {
   encodeJson,
+  joinArray,
   joinObject,
   OPEN_ARRAY,
   OPEN_OBJECT,
   skipSpace,
-  splitArray,
   splitObject,
+  splitRuns,
 } from '../iceberg/json-scan.ts'
 import { asJson, checkShape, invalid, parseBody, parseJson } from '../iceberg/request-body.ts'
 import { LIMITS } from '../limits.ts'
@@ -20,6 +21,8 @@ import {
 } from '../policy/rule-spec.ts'
 import { eachInSlices } from '../slices.ts'
 import { describeIssues, MOST_MISTAKES, type Problem, problem, requireAtMost } from '../validation.ts'
+
+const RUN_BYTES = 64 * 1024
 
 export const POLICY_BODY = { values: LIMITS.policyValues, read: readPolicyBody }
 
@@ -34,17 +37,23 @@ async function readPolicyBody(body: Buffer): Promise<PolicyDocument> {
   if (list?.[0] !== OPEN_ARRAY) return parseBody(policyDocumentSchema, body)
   const rest = parseJson(Buffer.concat(joinObject(members.set('rules', encodeJson([])))))
   const document = checkShape(policyDocumentSchema, rest)
-  return { ...document, rules: await readRules(asJson(list, () => splitArray(list))) }
+  return { ...document, rules: await readRules(list) }
 }
 
-async function readRules(items: readonly Buffer[]): Promise<RuleSpec[]> {
-  requireAtMost(LIMITS.policyRules, 'rules', items.length)
+function* itemsOf(list: Buffer): Generator<[index: number, item: unknown]> {
+  const { runs, items } = asJson(list, () => splitRuns(list, RUN_BYTES))
+  requireAtMost(LIMITS.policyRules, 'rules', items)
+  let index = 0
+  for (const run of runs) for (const item of parseJson(joinArray([run])) as unknown[]) yield [index++, item]
+}
+
+async function readRules(list: Buffer): Promise<RuleSpec[]> {
   const rules: RuleSpec[] = []
   const problems: Problem[] = []
   const namespaces = new Set<string>()
   let [filterText, nameParts] = [0, 0]
-  await eachInSlices(items.entries(), ([index, item]) => {
-    const { data: rule, error } = ruleSchema.safeParse(parseJson(item), { reportInput: true })
+  await eachInSlices(itemsOf(list), ([index, item]) => {
+    const { data: rule, error } = ruleSchema.safeParse(item, { reportInput: true })
     if (error) {
       problems.push(...describeIssues(error, ['rules', index]).slice(0, MOST_MISTAKES))
       if (problems.length >= MOST_MISTAKES) throw invalid(problems)
@@ -53,9 +62,9 @@ async function readRules(items: readonly Buffer[]): Promise<RuleSpec[]> {
     rules.push(rule)
     filterText += rule.filter?.length ?? 0
     const scope = rule.table ?? rule.namespace ?? ''
-    for (const { index: dot } of scope.matchAll(/\./g)) namespaces.add(scope.slice(0, dot))
+    addParents(namespaces, scope)
     requireAtMost(LIMITS.policyNamespaces, 'different namespaces in its scopes', namespaces.size)
-    for (const name of [scope, ...(rule.columns ?? [])]) nameParts += name.split(/[.*]/).length
+    for (const name of [scope, ...(rule.columns ?? [])]) nameParts += countParts(name)
     requireAtMost(LIMITS.policyFilterText, 'characters in its filters', filterText)
     requireAtMost(LIMITS.policyNameParts, 'levels, columns and wildcards in its rules', nameParts)
   })
@@ -64,3 +73,10 @@ async function readRules(items: readonly Buffer[]): Promise<RuleSpec[]> {
   if (repeats.length > 0) throw invalid(repeats)
   return rules
 }
+
+function addParents(namespaces: Set<string>, scope: string): void {
+  const parent = scope.slice(0, Math.max(scope.lastIndexOf('.'), 0))
+  if (parent && !namespaces.has(parent)) addParents(namespaces.add(parent), parent)
+}
+
+const countParts = (name: string): number => 1 + (name.match(/[.*]/g)?.length ?? 0)

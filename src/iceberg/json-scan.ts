@@ -46,6 +46,21 @@ export function splitArray(json: Buffer): Buffer[] {
   return items
 }
 
+/** The array as shorter ones of about `bytes` each, without their brackets, and how many items they have in all. */
+export function splitRuns(json: Buffer, bytes: number): { runs: Buffer[]; items: number } {
+  const bounds: [start: number, end: number][] = []
+  let items = 0
+  forEachEntry(json, OPEN_ARRAY, CLOSE_ARRAY, (start) => {
+    const end = endOfValue(json, start)
+    const run = bounds.at(-1)
+    if (run && end - run[0] <= bytes) run[1] = end
+    else bounds.push([start, end])
+    items++
+    return end
+  })
+  return { runs: bounds.map(([start, end]) => json.subarray(start, end)), items }
+}
+
 /** The object as pieces to be written in order, so that a large member is never copied. */
 export function joinObject(members: Members): Buffer[] {
   const pieces: Buffer[] = []

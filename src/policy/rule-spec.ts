@@ -35,10 +35,13 @@ export const identifierSchema = z
   .string()
   .regex(/^[\p{L}\d_][\p{L}\d_.:@~-]{0,199}$/u, 'must be up to 200 letters, digits or _ . : @ ~ -')
 
+function tidySubject(value: string): string {
+  if (/^[a-z]+:\S+$/.test(value)) return value
+  return value.trim().replace(/^(everyone$|\w+:)\s*/i, (_, kind: string) => kind.toLowerCase())
+}
+
 export const subjectSchema = label
-  .overwrite((value) =>
-    value.trim().replace(/^(everyone$|\w+:)\s*/i, (_, kind: string) => kind.toLowerCase()),
-  )
+  .overwrite(tidySubject)
   .regex(
     /^(everyone|(user|group|role|engine):.+)$/,
     'must be user:NAME, group:NAME, role:NAME, engine:NAME or everyone',
@@ -107,20 +110,24 @@ export type RuleSpec = Omit<RuleFields, 'origin' | 'source' | 'copiedFrom' | 'to
   follow: 'table' | 'name'
 }
 
-export const ruleSchema = ruleFields
-  .superRefine((rule, context) => {
-    for (const [field, message] of mistakesIn(rule))
-      context.addIssue({ code: 'custom', path: field ? [field] : [], message })
-  })
-  .transform(
-    ({ origin: _origin, source: _source, copiedFrom: _copiedFrom, except, ...rule }): RuleSpec => ({
-      ...rule,
-      to: rule.to ?? ['everyone'],
-      ...(except?.length ? { except } : {}),
-      ...(rule.allow ? { via: rule.via ?? 'any' } : {}),
-      follow: rule.follow ?? 'table',
-    }),
+const checkedFields = ruleFields.superRefine((rule, context) => {
+  for (const [field, message] of mistakesIn(rule))
+    context.addIssue({ code: 'custom', path: field ? [field] : [], message })
+})
+
+// Compiled, since a policy may have 100,000.
+export const ruleSchema = z.compile(checkedFields.transform(withDefaults))
+
+function withDefaults(fields: RuleFields): RuleSpec {
+  const { origin: _origin, source: _source, copiedFrom: _copiedFrom, except, ...rule } = fields
+  return Object.assign(
+    rule,
+    { to: rule.to ?? ['everyone'] },
+    except?.length ? { except } : {},
+    rule.allow ? { via: rule.via ?? 'any' } : {},
+    { follow: rule.follow ?? 'table' },
   )
+}
 
 /** A rule as a person would write it: fields in their usual order, and defaults left out. */
 export function compactRule(rule: RuleSpec): Record<string, unknown> {

@@ -16,8 +16,9 @@ const MOST_LEVELS = LIMITS.namespaceDepth + 2
 // Every level at its longest, in quotes, and made of doubled quotes.
 const LONGEST_TEXT = MOST_LEVELS * (2 * LIMITS.nameLength + 3)
 
-// Rules repeat the same catalogs and namespaces, which can then share one glob.
-const bareLevels = new LRUCache<string, Glob>({ max: 4096, memoMethod: (text) => globOf(text.split('*')) })
+const bareGlob = (text: string): Glob => globOf(text.includes('*') ? text.split('*') : [text])
+// Rules repeat the same catalogs and namespaces, which can then share one glob. Last levels would only push those out.
+const parents = new LRUCache<string, Glob>({ max: 4096, memoMethod: bareGlob })
 
 export function parseScope(type: Scope['type'], text: string): Scope {
   const levels = parseLevels(text)
@@ -89,7 +90,8 @@ function parseLevels(text: string): Glob[] {
       throw invalid(text, 'a level starts or ends with a space; remove it or quote the level')
     if (level.length > LIMITS.nameLength)
       throw invalid(text, `a level is over ${LIMITS.nameLength} characters`)
-    levels.push(quoted === undefined ? bareLevels.memo(level) : globOf([level]))
+    if (quoted !== undefined) levels.push(globOf([level]))
+    else levels.push(LEVEL.lastIndex < text.length ? parents.memo(level) : bareGlob(level))
   }
   if (levels.length > MOST_LEVELS) throw invalid(text, 'it has too many levels')
   // An array that grew keeps spare room, and there is one of these for every rule.
