@@ -2,12 +2,12 @@ import { isDeepStrictEqual } from 'node:util'
 import { and, gt, inArray } from 'drizzle-orm'
 import type { Context } from '../cluster/context.ts'
 import { conflict, HoldfastError, type Reason } from '../errors.ts'
+import type { Change } from '../policy/change.ts'
 import { type Entry, type PlannedEntry, type Step, stepFor } from '../policy/plan/apply.ts'
 import { Policy, withInnerRoles } from '../policy/policy.ts'
 import { parseRule, type StoredRule, specOf } from '../policy/rule.ts'
 import type { PolicyDocument, RuleSpec } from '../policy/rule-spec.ts'
 import { type Applied, readApplied, rememberApplied } from '../store/applied.ts'
-import { batchesOf } from '../store/bulk.ts'
 import { policyEdits } from '../store/schema/policy.ts'
 import type { Database } from '../store/store.ts'
 import { mayLackEdits } from '../store/watermark.ts'
@@ -61,15 +61,16 @@ export async function applyPolicy(
     const entries = planEntries(policy, await readApplied(tx, source), application)
     refuse(obstaclesTo(policy, entries))
     const writes = entries.filter(isWrite)
-    for (const batch of batchesOf(writes)) {
-      for (const entry of batch) {
+    // Stored as it is made: the audit trail of a large document would take more memory than its rules.
+    function* changes(): Generator<Change> {
+      for (const entry of writes) {
         if (entry.kind === 'role') changeRole(draft, entry.id, entry.written ?? null)
         else
           changeRule(context, draft, entry.id, entry.written ? storedAs(policy, entry.written, source) : null)
+        yield* draft.changes.splice(0)
       }
-      // The audit trail of a large document would take more memory than its rules.
-      await writeChanges(tx, draft.changes.splice(0), draft.revision, { ...cause, at: new Date(draft.now) })
     }
+    await writeChanges(tx, changes(), draft.revision, { ...cause, at: new Date(draft.now) })
     await rememberApplied(tx, source, entries)
     return { version: writes.length > 0 ? draft.revision : version, entries }
   })
@@ -148,7 +149,9 @@ async function wasEditedSince(tx: Database, version: number): Promise<boolean> {
 /** A copy stays a copy, so that moves still know its lineage. */
 function storedAs(policy: Policy, written: RuleSpec, source: string): StoredRule {
   const copiedFrom = policy.rules.get(written.id)?.stored.copiedFrom
-  return copiedFrom ? { ...written, origin: 'copy', copiedFrom } : { ...written, origin: 'file', source }
+  const owner = copiedFrom ? { origin: 'copy' as const, copiedFrom } : { origin: 'file' as const, source }
+  // Several times as fast as a spread that more members follow.
+  return Object.assign({}, written, owner)
 }
 
 function planEntries(policy: Policy, applied: Applied, { document, source }: Application): PlannedEntry[] {

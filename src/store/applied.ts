@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { and, eq, inArray } from 'drizzle-orm'
 import type { PlannedEntry } from '../policy/plan/apply.ts'
-import { batchesOf, deleteAll, inBatches, updateIf, upsertAll } from './bulk.ts'
+import { deleteAll, inBatches, rowsOf, updateIf, upsertAll } from './bulk.ts'
 import { appliedEntries } from './schema/policy.ts'
 import type { Database } from './store.ts'
 
@@ -10,8 +10,12 @@ export type Applied = Record<PlannedEntry['kind'], Map<string, { entry: unknown;
 
 export async function readApplied(db: Database, source: string): Promise<Applied> {
   const applied: Applied = { rule: new Map(), role: new Map() }
-  for (const row of await db.select().from(appliedEntries).where(eq(appliedEntries.source, source)))
-    applied[row.kind].set(row.id, row)
+  const { kind, id, entry, owned } = appliedEntries
+  const rows = await db
+    .select({ kind, id, entry, owned })
+    .from(appliedEntries)
+    .where(eq(appliedEntries.source, source))
+  for (const row of rows) applied[row.kind].set(row.id, row)
   return applied
 }
 
@@ -26,12 +30,17 @@ export async function rememberApplied(tx: Database, source: string, entries: rea
     updateIf(tx, appliedEntries, and(eq(kind, 'role'), inArray(id, names)), { owned: false }),
   )
   // An equal entry that someone else made stays theirs. It is remembered so that apply does not bring it back.
-  for (const batch of batchesOf(changed)) {
-    const rows = batch.flatMap(({ kind, id, written: entry, isOurs, step }) =>
-      entry ? { source, kind, id, entry, owned: isOurs || step === 'create' } : [],
-    )
-    await upsertAll(tx, appliedEntries, [appliedEntries.source, kind, id], rows)
-  }
+  const rows = rowsOf(
+    changed.filter(({ written }) => written),
+    ({ kind, id, written: entry, isOurs, step }) => ({
+      source,
+      kind,
+      id,
+      entry,
+      owned: isOurs || step === 'create',
+    }),
+  )
+  await upsertAll(tx, appliedEntries, [appliedEntries.source, kind, id], rows)
   for (const each of ['rule', 'role'] as const) {
     const removed = changed.filter((entry) => entry.kind === each && !entry.written).map((entry) => entry.id)
     await deleteAll(tx, id, removed, and(eq(appliedEntries.source, source), eq(kind, each)))

@@ -1,20 +1,48 @@
-import { and, getTableColumns, gt, inArray, isSQLWrapper, type SQL, sql } from 'drizzle-orm'
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { and, getTableColumns, gt, isSQLWrapper, type QueryPromise, type SQL, sql } from 'drizzle-orm'
 import type { PgColumn, PgInsertValue, PgTable, PgUpdateSetSource } from 'drizzle-orm/pg-core'
 import type { Database } from './store.ts'
 
 // Keeps a statement under Postgres's limit on parameters, and the event loop free between statements.
 const ROWS_PER_STATEMENT = 500
+// Keys go as one array. Until a table's statistics have caught up with an import, each statement may scan it.
+const KEYS_PER_STATEMENT = 20_000
 export const PAGE_ROWS = 1000
 const MANY_ROWS = 50
 const LONE_SURROGATE = /\\ud[89a-f]/
 const COMMA = sql`, `
 
-export function* batchesOf<Item>(items: readonly Item[], size = ROWS_PER_STATEMENT): Generator<Item[]> {
-  for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size)
+export function* batchesOf<Item>(items: Iterable<Item>, size = ROWS_PER_STATEMENT): Generator<Item[]> {
+  let batch: Item[] = []
+  for (const item of items) {
+    if (batch.push(item) < size) continue
+    yield batch
+    batch = []
+  }
+  if (batch.length > 0) yield batch
+}
+
+/** Makes each row only when its batch is due, so that a large write is not in memory once more. */
+export function* rowsOf<Item, Row>(items: Iterable<Item>, rowOf: (item: Item, index: number) => Row) {
+  let index = 0
+  for (const item of items) yield rowOf(item, index++)
 }
 
 export async function inBatches<Row>(rows: readonly Row[], run: (batch: Row[]) => Promise<unknown>) {
   for (const batch of batchesOf(rows)) await run(batch)
+}
+
+/** Makes each statement while Postgres works on the one before. Drizzle sends none until it is awaited. */
+async function oneAhead<Row>(rows: Iterable<Row>, statementFor: (batch: Row[]) => QueryPromise<unknown>) {
+  let running: Promise<unknown> | undefined
+  for (const batch of batchesOf(rows)) {
+    const statement = statementFor(batch)
+    await running
+    running = statement.execute()
+    // It has left by the next turn.
+    await Promise.race([running, nextTurn()])
+  }
+  await running
 }
 
 /** `read` gives the first `PAGE_ROWS` rows by `id` that meet a condition. */
@@ -31,8 +59,9 @@ export async function* pagesOf<Row extends { id: string }>(
 }
 
 /** Deletes the rows that have one of these values in `key`. */
-export function deleteAll(db: Database, key: PgColumn, values: readonly string[], among?: SQL) {
-  return inBatches(values, (batch) => db.delete(key.table).where(and(among, inArray(key, batch))))
+export async function deleteAll(db: Database, key: PgColumn, values: readonly string[], among?: SQL) {
+  for (const batch of batchesOf(values, KEYS_PER_STATEMENT))
+    await db.delete(key.table).where(and(among, sql`${key} = any(${sql.param(batch)})`))
 }
 
 /** Updates the rows that still meet a condition. False if none does, as when another replica was first. */
@@ -49,9 +78,9 @@ export async function updateIf<Table extends PgTable>(
 export function insertAll<Into extends PgTable>(
   db: Database,
   table: Into,
-  rows: readonly PgInsertValue<Into>[],
+  rows: Iterable<PgInsertValue<Into>>,
 ) {
-  return inBatches(rows, (batch) => {
+  return oneAhead(rows, (batch) => {
     const insert = insertAsJson(table, batch)
     return insert ? db.execute(insert) : db.insert(table).values(batch)
   })
@@ -62,11 +91,11 @@ export function upsertAll<Into extends PgTable>(
   db: Database,
   table: Into,
   target: PgColumn | PgColumn[],
-  rows: readonly PgInsertValue<Into>[],
+  rows: Iterable<PgInsertValue<Into>>,
 ) {
   const columns = Object.entries(getTableColumns<PgTable>(table))
   const set = Object.fromEntries(columns.map(([field, column]) => [field, sql`excluded.${nameOf(column)}`]))
-  return inBatches(rows, (batch) => {
+  return oneAhead(rows, (batch) => {
     const insert = insertAsJson(table, batch)
     if (!insert)
       return db
@@ -93,9 +122,12 @@ function insertAsJson(table: PgTable, rows: readonly Record<string, unknown>[]):
     rows.every((row) => (row[field] === undefined ? !hasDefault : !isSQLWrapper(row[field]))),
   )
   if (!isPlain) return undefined
-  const json = JSON.stringify(
-    rows.map((row) => Object.fromEntries(given.map(([field, { name }]) => [name, row[field]]))),
-  )
+  const byColumn = (row: Record<string, unknown>) => {
+    const values: Record<string, unknown> = {}
+    for (const [field, { name }] of given) values[name] = row[field]
+    return values
+  }
+  const json = JSON.stringify(rows.map(byColumn))
   if (LONE_SURROGATE.test(json)) return undefined
   const names = namesOf(given.map(([, column]) => column))
   return sql`insert into ${table} (${names}) select ${names} from jsonb_populate_recordset(null::${table}, ${json}::text::jsonb)`

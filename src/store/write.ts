@@ -6,7 +6,7 @@ import { formatName } from '../policy/names.ts'
 import { describeReason } from '../policy/table/quarantine.ts'
 import type { Table, Tables } from '../policy/table/tables.ts'
 import { writeArchive } from './archive.ts'
-import { batchesOf, deleteAll, insertAll, upsertAll } from './bulk.ts'
+import { deleteAll, insertAll, rowsOf, upsertAll } from './bulk.ts'
 import type { Delta, PolicyEdit } from './delta.ts'
 import { changes } from './schema/changes.ts'
 import { holds, suspendedEngines } from './schema/cluster.ts'
@@ -38,26 +38,27 @@ export async function writeDelta(tx: Database, delta: Delta, before: Before, sta
     key: PgColumn,
     rowOf: (key: string, value: ValueOf<Kind>) => PgInsertValue<Into>,
   ) => {
-    // A batch at a time, in order, so that a large write is not in memory once more as rows.
-    for (const batch of batchesOf(edits.filter((edit) => edit.kind === kind))) {
-      const last = new Map(batch.map(({ key, after }) => [key, after]))
-      const deleted = [...last.keys()].filter((name) => last.get(name) === null)
-      const rows = [...last].flatMap(([name, value]) => (value ? [rowOf(name, value as ValueOf<Kind>)] : []))
-      await deleteAll(tx, key, deleted)
-      await upsertAll(tx, table, key, rows)
-    }
+    const last = new Map<string, unknown>()
+    for (const edit of edits) if (edit.kind === kind) last.set(edit.key, edit.after)
+    const deleted = [...last.keys()].filter((name) => last.get(name) === null)
+    for (const name of deleted) last.delete(name)
+    await deleteAll(tx, key, deleted)
+    await upsertAll(
+      tx,
+      table,
+      key,
+      rowsOf(last, ([name, value]) => rowOf(name, value as ValueOf<Kind>)),
+    )
   }
   const closed = openBefore.map(({ id }) => id).filter((id) => !delta.holds.some((hold) => hold.id === id))
   const changedHolds = delta.holds.filter((hold) => !openBefore.includes(hold))
 
   await tx.insert(revisions).values({ revision, ...stamp })
-  let position = 0
-  for (const batch of batchesOf(edits))
-    await insertAll(
-      tx,
-      policyEdits,
-      batch.map((edit) => ({ ...edit, position: position++ })),
-    )
+  await insertAll(
+    tx,
+    policyEdits,
+    rowsOf(edits, (edit, position) => ({ position, ...edit })),
+  )
   await replay('rule', rules, rules.id, (id, rule) => ({ id, rule }))
   await replay('role', roles, roles.name, (name, members) => ({ name, members }))
   await replay('guard', guards, guards.id, (id, guard) => ({ id, guard }))
@@ -72,13 +73,19 @@ export async function writeDelta(tx: Database, delta: Delta, before: Before, sta
     .returning({ notified: sql`pg_notify(${WRITES_CHANNEL}, '')` })
 }
 
-export function writeChanges(tx: Database, recorded: readonly Change[], version: number, stamp: Stamp) {
-  const rows = recorded.map(({ table, renamedTo, ...change }) => ({
-    ...change,
-    ...stamp,
+export function writeChanges(tx: Database, recorded: Iterable<Change>, version: number, stamp: Stamp) {
+  const { at, actor, trigger } = stamp
+  const rows = rowsOf(recorded, ({ kind, sentence, ruleId, details, table, renamedTo }) => ({
+    at,
     version,
+    kind,
+    actor,
+    trigger,
+    sentence,
     table: table && formatName(table),
     renamedTo: renamedTo && formatName(renamedTo),
+    ruleId,
+    details,
   }))
   return insertAll(tx, changes, rows)
 }

@@ -2,9 +2,9 @@
 
 import { eq } from 'drizzle-orm'
 import { expect, test } from 'vitest'
-import { insertAll, upsertAll } from '../../src/store/bulk.ts'
+import { deleteAll, insertAll, upsertAll } from '../../src/store/bulk.ts'
 import { changes } from '../../src/store/schema/changes.ts'
-import { appliedEntries } from '../../src/store/schema/policy.ts'
+import { appliedEntries, roles } from '../../src/store/schema/policy.ts'
 import { ok } from '../support/client.ts'
 import { useLab } from '../support/lab.ts'
 
@@ -53,6 +53,36 @@ test('an upsert of many rows replaces them whole, with the default for what is l
   expect(await stored()).toEqual([{ entry: ['b'], owned: true }])
   await put((index) => ({ entry: ['c'], ...(index === 0 && { owned: false }) }))
   expect(await stored()).toEqual([false, true].map((value) => ({ entry: ['c'], owned: value })))
+})
+
+test('a delete takes exactly the keys that it is given, whatever their text', async () => {
+  const { db } = lab.context
+  const { source, id } = appliedEntries
+  const odd = ['a,b', '{c}', 'd"e', 'f\\', 'NULL', ' g ', "h'", '😀', '']
+  const kept = ['a', 'b', 'c', 'f', 'g', 'null']
+  const many = times(20_001, (index) => `r${index}`)
+  const rows = [...odd, ...kept, ...many].map((key) => ({ source: 'odd', kind: 'role', id: key, entry: [] }))
+  await insertAll(db, appliedEntries, rows)
+  await deleteAll(db, id, [...odd, ...many], eq(source, 'odd'))
+  const left = await db.select({ id }).from(appliedEntries).where(eq(source, 'odd'))
+  expect(left.map((row) => row.id).sort()).toEqual(kept)
+})
+
+test('an insert that fails part way gives that failure, and sends no later batch', async () => {
+  const { db } = lab.context
+  const rows = times(2000, (index) => ({ name: `twice${index === 700 ? 0 : index}`, members: [] }))
+  await expect(insertAll(db, roles, rows)).rejects.toMatchObject({ cause: { code: '23505' } })
+  expect(await db.delete(roles).returning()).toHaveLength(500)
+})
+
+test('a long document that is refused for its last rule leaves nothing', async () => {
+  const stored = () => Promise.all([lab.policy(), lab.context.db.$count(changes)])
+  const before = await stored()
+  const rules = times(1200, (index) => ({ id: `r${index}`, deny: 'select', namespace: `lake.n${index}` }))
+  rules.push({ id: 'last', deny: 'select', namespace: 'nowhere' })
+  const { error } = await lab.admin.api('POST', '/policy/apply', { rules })
+  expect(error.message).toMatch(/^Rule last names no configured catalog/)
+  expect(await stored()).toEqual(before)
 })
 
 test('a long document is applied whole, with an entry in the answer and a change for each rule', async () => {
