@@ -119,7 +119,8 @@ function* findLosses(
     const present = resolve({ policy: before }, name).all
     if (!present.some(isAllow)) continue
     const touching = changed.covering(tableTarget(name))
-    if (touching.length === 0 && roles.length === 0) continue
+    // A new allow takes nothing away, nor does the end of a restriction.
+    if (roles.length === 0 && touching.every((rule) => isAllow(rule) === isWritten.has(rule))) continue
     const added = touching.filter((rule) => isWritten.has(rule))
     const all = [...present, ...added]
     const rawAccess = (policy: Policy, someone: Someone) => {

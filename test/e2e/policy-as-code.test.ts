@@ -71,6 +71,22 @@ describe('plan', () => {
     expect((await lab.ada.load(`${ns}.orders`)).status).toBe(200)
   })
 
+  test.each([
+    ['an allow is withdrawn', { allow: 'select' }, undefined, ['user:kim']],
+    ['an allow is narrowed', { allow: 'select' }, { allow: 'select', columns: 'id' }, ['user:kim']],
+    ['an allow becomes a deny', { allow: 'select' }, { deny: 'drop' }, ['user:kim']],
+    ['an allow is added', undefined, { allow: 'select' }, []],
+    ['a deny is withdrawn', { deny: 'select' }, undefined, []],
+  ])('lists the losses when %s', async (_, before, after, losers) => {
+    const ns = await lab.namespace('orders')
+    const send = (verb, effect) => {
+      const rules = effect ? [{ id: ns, table: `lake.${ns}.orders`, to: 'user:kim', ...effect }] : []
+      return ok(lab.admin.api('POST', `/policy/${verb}?source=${ns}`, { rules }))
+    }
+    await send('apply', before)
+    expect((await send('plan', after)).body.losesRawAccess.map(({ subject }) => subject)).toEqual(losers)
+  })
+
   test('sees a loss that comes only from a role gaining a member', async () => {
     const { run, edit } = await project()
     edit('[user:eve]', '[user:eve, user:etl]')
