@@ -111,11 +111,14 @@ export function propertiesAfter({ updates }: Commit, before: unknown): Record<st
 const FILE_MEMBERS = ['manifest-list', 'manifests', 'statistics-path']
 
 /** The files that it would make the table's own, for engines to read and a purge to delete. */
-export const filesIn = ({ updates }: Commit): string[] =>
-  updates
-    .flatMap((update) => [update.snapshot, update.statistics, update['partition-statistics']])
-    .flatMap((added) => FILE_MEMBERS.flatMap((key) => (added as Record<string, unknown> | undefined)?.[key]))
-    .filter((path) => typeof path === 'string')
+export function filesIn({ updates }: Commit): string[] {
+  const paths: unknown[] = []
+  for (const update of updates) {
+    for (const added of [update.snapshot, update.statistics, update['partition-statistics']])
+      if (isRecord(added)) for (const key of FILE_MEMBERS) if (key in added) paths.push(added[key])
+  }
+  return paths.flat().filter((path) => typeof path === 'string')
+}
 
 /** Appends requirements or updates to a commit and leaves every other byte of it alone. */
 export function withAdded(

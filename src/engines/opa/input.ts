@@ -11,7 +11,7 @@ const name = z.string().max(LIMITS.namespaceDepth * (LIMITS.nameLength + 1))
 const schema = z.object({ catalogName: name, schemaName: name })
 const table = schema.extend({ tableName: name })
 
-const resource = z.object({
+const resourceFields = z.object({
   catalog: z.object({ name: name }).optional(),
   catalogSessionProperty: z.object({ catalogName: name }).optional(),
   schema: schema.optional(),
@@ -20,6 +20,9 @@ const resource = z.object({
   function: schema.partial().extend({ functionName: name }).optional(),
   user: z.object({ user: z.string() }).optional(),
 })
+
+// Compiled, since a list has one for every table.
+const resource = z.compile(resourceFields)
 
 export const requestSchema = z.object({
   input: z.object({
