@@ -1,4 +1,5 @@
 // Every route, given its largest and worst bodies in a heap of 512 MB, by a caller with no grants and one with all.
+// A time includes the upload, the catalog's share and the whole answer.
 // `ROUTES` and `BODIES` are patterns that choose some. Each answer that takes over `SHOW_MS` is printed.
 import { existsSync, readFileSync } from 'node:fs'
 import { request } from 'node:http'
@@ -106,28 +107,34 @@ async function longestStall(url: string, work: Promise<unknown>): Promise<number
   return longest
 }
 
-async function catalogMs(url: string): Promise<number> {
-  const lines = (await (await fetch(`${url}/metrics`)).text()).matchAll(
-    /^holdfast_upstream_seconds_sum\S* (.*)/gm,
-  )
-  return [...lines].reduce((sum, [, seconds]) => sum + Number(seconds) * 1000, 0)
-}
-
 /** The processor time of the replica's main thread, which other programs on the machine do not add to. Linux only. */
 function cpuMs({ process: { pid } }: Child): number {
   const path = `/proc/${pid}/task/${pid}/schedstat`
   return existsSync(path) ? Number.parseInt(readFileSync(path, 'utf8'), 10) / 1e6 : 0
 }
 
+type Created = { metadata: { location: string } }
+const SCHEMA = { type: 'struct', 'schema-id': 0, fields: BENCH_COLUMNS }
 let tables = 0
+
 async function newTable({ direct }: Stage): Promise<Aim> {
-  const table = { name: `t${tables++}`, schema: { type: 'struct', fields: BENCH_COLUMNS } }
-  const { metadata } = await direct<{ metadata: { location: string } }>(
-    'POST',
-    '/v1/namespaces/ns/tables',
-    table,
-  )
+  const table = { name: `t${tables++}`, schema: SCHEMA }
+  const { metadata } = await direct<Created>('POST', '/v1/namespaces/ns/tables', table)
   return { name: table.name, location: metadata.location }
+}
+
+async function newView({ direct }: Stage): Promise<Aim> {
+  const version = {
+    'version-id': 1,
+    'timestamp-ms': Date.now(),
+    'schema-id': 0,
+    summary: {},
+    representations: [{ type: 'sql', sql: 'select 1', dialect: 'spark' }],
+    'default-namespace': ['ns'],
+  }
+  const view = { name: `v${tables++}`, schema: SCHEMA, 'view-version': version, properties: {} }
+  const { metadata } = await direct<Created>('POST', '/v1/namespaces/ns/views', view)
+  return { name: view.name, location: metadata.location }
 }
 
 await onStage(settings, async (stage) => {
@@ -147,7 +154,7 @@ await onStage(settings, async (stage) => {
   let replica = await start()
   const shared = await newTable(stage)
   const general = Object.entries(GENERAL).map(([what, make]) => ({ what, body: encode(make(shared)) }))
-  const results: { caller: string; status: string; ownMs: number; stall: number; cpu: number }[] = []
+  const results: { caller: string; status: string; ms: number; stall: number; cpu: number }[] = []
   let deaths = 0
 
   const measure = async (route: Route, what: string, aim: Aim, body: Buffer) => {
@@ -155,21 +162,22 @@ await onStage(settings, async (stage) => {
     for (const caller of replica.callers) {
       const { url, server } = replica
       const cpuBefore = cpuMs(server)
-      const before = await catalogMs(url)
       let status = ''
       const sending = timed(async () => (status = await send(url, route, caller, aim, body)))
       const stall = Math.round(await longestStall(url, sending))
-      const after = await catalogMs(url).catch(() => undefined)
-      const total = Math.round(await sending)
-      const ownMs = Math.round(total - ((after ?? before) - before))
+      const isAlive = await fetch(`${url}/healthz`).then(
+        ({ ok }) => ok,
+        () => false,
+      )
+      const ms = Math.round(await sending)
       const cpu = Math.round(cpuMs(server) - cpuBefore)
-      results.push({ caller: caller.id, status, ownMs, stall, cpu })
-      const outcome = after === undefined ? 'THE REPLICA DIED' : status
-      if (total > SHOW_MS || after === undefined || status === '500')
+      results.push({ caller: caller.id, status, ms, stall, cpu })
+      const outcome = isAlive ? status : 'THE REPLICA DIED'
+      if (ms > SHOW_MS || !isAlive || status === '500')
         console.log(
-          `${route.method} ${route.path}, ${what}, as ${caller.id}: ${outcome} in ${total} ms, ${ownMs} without the catalog's, ${cpu} of processor; others waited up to ${stall}`,
+          `${route.method} ${route.path}, ${what}, as ${caller.id}: ${outcome} in ${ms} ms, ${cpu} of processor; others waited up to ${stall}`,
         )
-      if (after !== undefined) continue
+      if (isAlive) continue
       deaths++
       replica = await start()
     }
@@ -182,21 +190,22 @@ await onStage(settings, async (stage) => {
     for (const { what, body } of route.takesBody ? general : general.slice(-2))
       await measure(route, what, shared, body)
     for (const [what, make] of Object.entries(route.takesBody ? worstFor(route.path) : {})) {
-      const aim = route.path.startsWith('/v1/lake') ? await newTable(stage) : shared
+      const create = route.path.includes('{view}') ? newView : newTable
+      const aim = route.path.startsWith('/v1/lake') ? await create(stage) : shared
       await measure(route, what, aim, encode(make(aim)))
       if (route.path.endsWith('/apply')) await measure(route, `${what}, taken out again`, aim, encode({}))
     }
-    const slowest = Math.max(0, ...results.slice(first).map(({ ownMs }) => ownMs))
+    const slowest = Math.max(0, ...results.slice(first).map(({ ms }) => ms))
     const cpu = Math.max(0, ...results.slice(first).map((result) => result.cpu))
     if (route.takesBody)
       console.log(`${route.method} ${route.path}: at most ${slowest} ms, and ${cpu} of processor`)
   }
   for (const caller of ['nobody', 'bench']) {
     const own = results.filter((result) => result.caller === caller)
-    const most = (key: 'ownMs' | 'stall' | 'cpu') => Math.max(...own.map((result) => result[key]))
-    const late = own.filter(({ ownMs }) => ownMs > GOAL_MS).length
+    const most = (key: 'ms' | 'stall' | 'cpu') => Math.max(...own.map((result) => result[key]))
+    const late = own.filter(({ ms }) => ms > GOAL_MS).length
     console.log(
-      `as ${caller}: ${own.length} bodies to ${routes.length} routes; ${late} took over ${GOAL_MS} ms besides the catalog's time, the slowest ${most('ownMs')}; most processor time ${most('cpu')}; others waited up to ${most('stall')}`,
+      `as ${caller}: ${own.length} bodies to ${routes.length} routes; ${late} took over ${GOAL_MS} ms, the slowest ${most('ms')}; most processor time ${most('cpu')}; others waited up to ${most('stall')}`,
     )
   }
   const statuses = [...new Set(results.map(({ status }) => status))].sort()

@@ -53,6 +53,10 @@ const UPDATES: Record<string, (aim: Aim) => unknown[]> = {
   'the most bad updates': () => many(LIMITS.updates, {}),
   'the most updates': () =>
     times(LIMITS.updates, (n) => ({ action: 'remove-snapshots', 'snapshot-ids': [n] })),
+  'the most snapshots': () => [
+    REFUSED,
+    ...many(LIMITS.updates - 1, { action: 'add-snapshot', snapshot: { manifests: [] }, statistics: {} }),
+  ],
   'a huge action': () => [{ action: text(LIMITS.bodyBytes) }],
   'the most columns': () => withSchema(columns(LIMITS.columns)),
   'the most bad columns': () => withSchema(many(LIMITS.columns, {})),
@@ -182,7 +186,7 @@ const POLICY: Bodies = {
   'the most rules, the last one bad': () => ({ rules: [...fillerRules(LIMITS.policyRules - 1), {}] }),
   'the most filter text': () => ({
     rules: times(LIMITS.policyFilterText / LIMITS.filterLength, (n) =>
-      rule({ id: `filter-${n}`, deny: undefined, filter: LONGEST_FILTER }),
+      rule({ id: `filter-${n}`, table: `lake.other.f${n}`, deny: undefined, filter: LONGEST_FILTER }),
     ),
   }),
   'the most levels': () => ({
@@ -190,6 +194,10 @@ const POLICY: Bodies = {
       rule({ id: `deep-${n}`, table: `lake${`.n${n}`.repeat(17)}` }),
     ),
   }),
+  'the most subjects': () => ({
+    rules: [rule({ id: 'crowd', to: times(jsonItems, (n) => `user:u${n}`) })],
+  }),
+  '10,000 rules': () => ({ rules: fillerRules(10_000) }),
   '100,000 rules': () => ({ rules: fillerRules(100_000) }),
   'the most rules': () => ({ rules: fillerRules(LIMITS.policyRules) }),
 }
