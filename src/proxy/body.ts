@@ -48,9 +48,5 @@ export function bodyOf(message: IncomingMessage, limit: number, admit?: () => un
     throw badRequest('A request body must not be compressed.')
   // The socket has to outlive a refusal, or the client would never read it.
   const chunks = message.iterator({ destroyOnReturn: false })
-  return readBody(chunks, message.headers['content-length'], limit, admit).catch((error) => {
-    // Many clients read no answer until they have sent everything, so the rest is dropped as it arrives.
-    message.resume()
-    throw error
-  })
+  return readBody(chunks, message.headers['content-length'], limit, admit)
 }

@@ -9,6 +9,7 @@ import { readTls, type TlsFiles } from '../config/tls.ts'
 import { messageOf, unavailable } from '../errors.ts'
 import { LIMITS } from '../limits.ts'
 import { BodyBudget } from './body-budget.ts'
+import { lingerAfter } from './linger.ts'
 import { answerUnreadable } from './unreadable.ts'
 
 // Longer than load balancers keep an idle connection, so that they are the side that closes it.
@@ -78,6 +79,7 @@ function bounded({ config, metrics, draining }: Context, listener: RequestListen
       metrics.shed.inc({ limit: 'slowClient' })
       response.destroy()
     })
+    lingerAfter(response, request)
     if (draining.aborted) response.setHeader('connection', 'close')
     if (bodies.admit(request, response)) return listener(request, response)
     response.writeHead(503, { 'content-type': 'application/json', 'retry-after': '1' }).end(NO_ROOM)
