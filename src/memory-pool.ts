@@ -3,34 +3,50 @@ interface Waiter {
   grant(): void
 }
 
-/** A number of bytes, handed out in the order in which they were asked for. */
+/** What one owner has of a pool, and what it waits for, oldest first. */
+interface Share {
+  held: number
+  readonly waiters: Set<Waiter>
+}
+
+/** A number of bytes. The owner who holds least is served first, and each owner in the order in which it asked. */
 export class MemoryPool {
   private used = 0
-  private readonly waiters = new Set<Waiter>()
+  /** The share that changed last is last, so that owners who hold as much as each other take turns. */
+  private readonly shares = new Map<string, Share>()
 
   constructor(private readonly bytes: number) {}
 
   /** Whether something that has `held` bytes could have `wanted` now. Only what is under way passes the queue. */
   hasRoom(wanted: number, held: number): boolean {
-    return (held > 0 || this.waiters.size === 0) && this.fits(wanted, held)
+    return (held > 0 || !this.next()) && this.fits(wanted, held)
+  }
+
+  /** Whether this owner holds the most, while one who holds less waits. */
+  isHoggedBy(owner: string): boolean {
+    const held = this.shares.get(owner)?.held ?? 0
+    const next = this.next()
+    return (
+      next !== undefined && next.held < held && [...this.shares.values()].every((each) => each.held <= held)
+    )
   }
 
   /** Takes bytes whether or not there is room, or with a negative number gives them back. */
-  add(bytes: number): void {
-    this.used += bytes
-    for (const waiter of this.waiters) {
-      if (!this.fits(waiter.bytes, 0)) return
-      this.used += waiter.bytes
-      waiter.grant()
+  add(bytes: number, owner = ''): void {
+    this.count(bytes, owner)
+    for (let next = this.next(); next && this.fits(next.waiter.bytes, 0); next = this.next()) {
+      next.waiter.grant()
+      this.count(next.waiter.bytes, next.owner)
     }
   }
 
   /** Takes the bytes when their turn comes. False if the time ran out or the signal aborted first. */
-  take(bytes: number, waitMs: number, signal: AbortSignal): Promise<boolean> {
+  take(bytes: number, waitMs: number, signal: AbortSignal, owner = ''): Promise<boolean> {
     if (signal.aborted) return Promise.resolve(false)
     return new Promise((resolve) => {
+      const { waiters } = this.shareOf(owner)
       const end = (isGranted: boolean) => {
-        this.waiters.delete(waiter)
+        waiters.delete(waiter)
         clearTimeout(timer)
         signal.removeEventListener('abort', leave)
         resolve(isGranted)
@@ -38,14 +54,39 @@ export class MemoryPool {
       const leave = () => {
         end(false)
         // Those behind it may fit.
-        this.add(0)
+        this.add(0, owner)
       }
       const waiter = { bytes, grant: () => end(true) }
       const timer = setTimeout(leave, waitMs)
       signal.addEventListener('abort', leave)
-      this.waiters.add(waiter)
-      this.add(0)
+      waiters.add(waiter)
+      this.add(0, owner)
     })
+  }
+
+  private shareOf(owner: string): Share {
+    const share = this.shares.get(owner) ?? { held: 0, waiters: new Set() }
+    this.shares.set(owner, share)
+    return share
+  }
+
+  private count(bytes: number, owner: string): void {
+    const share = this.shareOf(owner)
+    this.used += bytes
+    share.held += bytes
+    if (bytes !== 0) this.shares.delete(owner)
+    if (share.held > 0 || share.waiters.size > 0) this.shares.set(owner, share)
+    else this.shares.delete(owner)
+  }
+
+  /** The head of the queue. Nobody passes it, so a large need is met in the end. */
+  private next() {
+    let next: { owner: string; held: number; waiter: Waiter } | undefined
+    for (const [owner, { held, waiters }] of this.shares) {
+      const [waiter] = waiters
+      if (waiter && (!next || held < next.held)) next = { owner, held, waiter }
+    }
+    return next
   }
 
   /** What is larger than the whole pool gets it alone. */

@@ -141,13 +141,15 @@ async function signForOwner(
   }
 }
 
-async function identify({ authenticator, message }: Incoming, upstream?: Upstream): Promise<Caller> {
+async function identify({ context, authenticator, message }: Incoming, upstream?: Upstream): Promise<Caller> {
+  let caller = ANONYMOUS
   try {
-    return await authenticator.authenticate(message.headers.authorization)
+    caller = await authenticator.authenticate(message.headers.authorization)
   } catch (error) {
-    if (upstream && admitsStrangers(upstream.config)) return ANONYMOUS
-    throw error
+    if (!upstream || !admitsStrangers(upstream.config)) throw error
   }
+  if (context.answers) context.answers.owner = caller.actor
+  return caller
 }
 
 async function decode(

@@ -10,6 +10,7 @@ import { AnswerBudget, AnswerMemory } from '../upstream/answer-budget.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 import { destinationFinder } from './destination.ts'
 import { createSigners } from './signer-cache.ts'
+import { releaseWhenRead } from './slow-readers.ts'
 
 export const ICEBERG_ROOT = '/v1/'
 // Below this, joining the pieces of a body costs less than writing each.
@@ -47,22 +48,8 @@ export function icebergListener({ config, metrics, upstreams }: Context, authent
     } catch (error) {
       send(response, answerFor(context, message, path, error))
     }
-    releaseWhenWritten(answers, response, signal)
+    releaseWhenRead(answers, budget, response, signal)
   }
-}
-
-/** A slow reader keeps its answer in memory. A pipelined response never closes if its connection does first. */
-function releaseWhenWritten(answers: AnswerMemory, response: ServerResponse, hangUp: AbortSignal): void {
-  const release = () => {
-    hangUp.removeEventListener('abort', release)
-    answers.release()
-  }
-  if (!answers.isHolding || hangUp.aborted) {
-    answers.release()
-    return
-  }
-  response.once('close', release)
-  hangUp.addEventListener('abort', release)
 }
 
 /** Turned away here, a request has changed nothing. Further in, a refusal could leave a hold in doubt. */

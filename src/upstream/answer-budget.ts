@@ -34,8 +34,14 @@ export class Reservation {
 
   constructor(
     private readonly budget: AnswerBudget,
+    private readonly owner: string,
     readonly mayCutShort: boolean,
   ) {}
+
+  /** Whether its owner holds the most of its pool, while one who holds less waits. */
+  get isInTheWay(): boolean {
+    return this.budget.poolFor(this.bytes).isHoggedBy(this.owner)
+  }
 
   /** Makes room for an answer that has `length` bytes, in all or so far. If false, it must be dropped. */
   cover(length: number, isWhole: boolean): boolean {
@@ -54,8 +60,8 @@ export class Reservation {
     const before = this.bytes
     if (bytes === before) return
     this.bytes = bytes
-    this.budget.poolFor(bytes).add(bytes)
-    this.budget.poolFor(before).add(-before)
+    this.budget.poolFor(bytes).add(bytes, this.owner)
+    this.budget.poolFor(before).add(-before, this.owner)
   }
 }
 
@@ -69,6 +75,8 @@ interface Asked {
 
 /** One client request's use of the budget. */
 export class AnswerMemory {
+  /** The caller whose share this is. Set before anything is asked of the catalog. */
+  owner = ''
   private relayed: Reservation | undefined
   private hasWritten = false
   private isReleased = false
@@ -80,6 +88,10 @@ export class AnswerMemory {
 
   get isHolding(): boolean {
     return this.relayed !== undefined
+  }
+
+  get isInTheWay(): boolean {
+    return this.relayed?.isInTheWay === true
   }
 
   /** Calls `send`, more than once for a read that had to queue. */
@@ -96,7 +108,7 @@ export class AnswerMemory {
     const reserved = !isRead && this.relayed?.mayCutShort === false ? this.relayed : undefined
     let deadline: number | undefined
     for (;;) {
-      const reservation = reserved ?? new Reservation(this.budget, mayQueue)
+      const reservation = reserved ?? new Reservation(this.budget, this.owner, mayQueue)
       if (expected) {
         deadline ??= performance.now() + this.budget.waitMs
         await this.queue(reservation, expected, deadline - performance.now())
@@ -117,7 +129,7 @@ export class AnswerMemory {
   async reserve(key: string): Promise<void> {
     const expected = this.budget.sizes.get(key)
     if (!expected) return
-    const reservation = new Reservation(this.budget, false)
+    const reservation = new Reservation(this.budget, this.owner, false)
     await this.queue(reservation, expected, this.budget.waitMs)
     this.keep(reservation)
   }
@@ -147,7 +159,7 @@ export class AnswerMemory {
   }
 
   private async queue(reservation: Reservation, bytes: number, waitMs: number): Promise<void> {
-    if (await this.budget.poolFor(bytes).take(bytes, Math.max(0, waitMs), this.hangUp)) {
+    if (await this.budget.poolFor(bytes).take(bytes, Math.max(0, waitMs), this.hangUp, this.owner)) {
       reservation.bytes = bytes
       return
     }

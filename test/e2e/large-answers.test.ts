@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import { connect } from 'node:net'
+import { buffer } from 'node:stream/consumers'
 import { gzipSync } from 'node:zlib'
 import { expect, onTestFinished, test } from 'vitest'
 import { ok, tablePath } from '../support/client.ts'
@@ -32,11 +33,11 @@ async function scene(limits = {}, frame = undefined) {
   pad(/tables\/medium/, 500_000)
 
   /** A connection that has asked for the large table. */
-  function ask(headers = '', table = 'large') {
+  function ask(headers = '', table = 'large', { token } = replica.etl) {
     const socket = connect(new URL(replica.url).port, '127.0.0.1').on('error', () => {})
     onTestFinished(() => void socket.destroy())
     const line = `GET /v1/lake/${tablePath(`${ns}.${table}`)} HTTP/1.1`
-    socket.write(`${line}\r\nhost: lake\r\nauthorization: Bearer ${replica.etl.token}\r\n${headers}\r\n`)
+    socket.write(`${line}\r\nhost: lake\r\nauthorization: Bearer ${token}\r\n${headers}\r\n`)
     return socket
   }
   /** One that reads no more than the start of its answer. */
@@ -68,6 +69,33 @@ test.each(Object.keys(FRAMINGS))(
     await expect.poll(async () => (await etl.load(`${ns}.other`)).status).toBe(200)
   },
 )
+
+test.each(Object.keys(FRAMINGS))(
+  'a caller who leaves answers unread cannot starve another, %s',
+  async (framing) => {
+    const { ns, url, ada, ask, stalledReader } = await scene({ memoryQueue: '8s' }, FRAMINGS[framing])
+    await lab.rule({ allow: 'select', namespace: `lake.${ns}`, to: 'user:ada' })
+    await stalledReader()
+    // These are ahead in the queue, and each would fill the budget again.
+    for (let count = 0; count < 10; count++) ask()
+
+    const { status, body } = await ada.load(`${ns}.other`)
+    expect([status, body.padding?.length]).toEqual([200, LARGE])
+    expect(await measure(url, 'shed_total', { limit: 'answerMegabytes' })).toBeGreaterThanOrEqual(1)
+  },
+)
+
+test('a slow reader keeps its answer while a caller who holds more is the one in the way', async () => {
+  const { ns, ada, carl, ask, stalledReader } = await scene({ answerMegabytes: 88, memoryQueue: '4s' })
+  await lab.rule({ allow: 'select', namespace: `lake.${ns}`, to: 'group:analysts' })
+  const slow = ask('connection: close\r\n', 'large', carl)
+  await once(slow, 'readable')
+  await stalledReader()
+  await stalledReader()
+
+  await ok(ada.load(`${ns}.large`))
+  expect((await buffer(slow)).length).toBeGreaterThan(LARGE)
+})
 
 test("Holdfast's own load for a request counts too", async () => {
   const { ns, etl, stalledReader } = await scene({ memoryQueue: '100ms' })

@@ -1,0 +1,30 @@
+import { expect, test } from 'vitest'
+import { MemoryPool } from '../../src/memory-pool.ts'
+
+function scene(bytes) {
+  const pool = new MemoryPool(bytes)
+  const served: string[] = []
+  const ask = (owner, wanted) =>
+    pool.take(wanted, 60_000, new AbortController().signal, owner).then(() => served.push(owner))
+  return { pool, served, ask }
+}
+
+test('a lone owner gets the whole pool, and is in the way of nobody', async () => {
+  const { pool, ask } = scene(3)
+  await Promise.all([ask('a', 1), ask('a', 1), ask('a', 1)])
+  const queued = ask('a', 1)
+  expect(pool.isHoggedBy('a')).toBe(false)
+  pool.add(-1, 'a')
+  await queued
+})
+
+test.each([1, 2])('an owner that held all %i bytes goes behind one that asked later', async (bytes) => {
+  const { pool, served, ask } = scene(bytes)
+  pool.add(bytes, 'hog')
+  const queued = [ask('hog', 1), ask('other', 1)]
+  expect(pool.isHoggedBy('hog')).toBe(true)
+  pool.add(-1, 'hog')
+  pool.add(-1, 'other')
+  await Promise.all(queued)
+  expect(served).toEqual(['other', 'hog'])
+})
