@@ -44,6 +44,18 @@ describe('a caller with no grants', () => {
   })
 })
 
+test('a large commit ends a staged create with `create` alone, and gets 404 without it', async () => {
+  const ns = await lab.namespace()
+  const name = `${ns}.staged`
+  await lab.rule({ allow: 'create', table: `lake.${name}`, to: 'user:ada' })
+  const { metadata } = (await ok(lab.ada.stage(name))).body
+  const large = [{ action: 'set-properties', updates: { padding: 'x'.repeat(LIMITS.formBytes) } }]
+
+  expect((await lab.eve.commitStaged(name, metadata)).status).toBe(403)
+  expect((await lab.eve.commitStaged(name, metadata, large)).status).toBe(404)
+  expect((await lab.ada.commitStaged(name, metadata, large)).status).toBe(200)
+})
+
 test('3 million empty updates are refused, whoever sends them', async () => {
   const ns = await lab.namespace('orders')
   const body = `{"updates":[${'{},'.repeat(3e6)}{}]}`
