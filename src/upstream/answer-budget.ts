@@ -90,8 +90,9 @@ export class AnswerMemory {
     return this.relayed !== undefined
   }
 
+  /** A write's answer never is: a client that loses it may delete the files of a commit that has landed. */
   get isInTheWay(): boolean {
-    return this.relayed?.isInTheWay === true
+    return !this.hasWritten && this.relayed?.isInTheWay === true
   }
 
   /** Calls `send`, more than once for a read that had to queue. */

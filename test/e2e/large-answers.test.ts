@@ -140,6 +140,22 @@ test('a commit is refused before it is sent, or not at all', async () => {
   expect([status, body.metadata.properties.color]).toEqual([200, 'red'])
 })
 
+test("a commit's answer is not cut off to make room", async () => {
+  const { ns, url, etl, ada } = await scene({ memoryQueue: '1s' })
+  await lab.rule({ allow: 'select', namespace: `lake.${ns}`, to: 'user:ada' })
+  const body = JSON.stringify({ updates: [{ action: 'set-properties', updates: { color: 'red' } }] })
+  const socket = connect(new URL(url).port, '127.0.0.1')
+  onTestFinished(() => void socket.destroy())
+  const headers = `authorization: Bearer ${etl.token}\r\nconnection: close\r\ncontent-length: ${body.length}`
+  socket.write(
+    `POST /v1/lake/${tablePath(`${ns}.large`)} HTTP/1.1\r\nhost: lake\r\n${headers}\r\n\r\n${body}`,
+  )
+  await once(socket, 'readable')
+
+  expect((await ada.load(`${ns}.other`)).status).toBe(503)
+  expect((await buffer(socket)).length).toBeGreaterThan(LARGE)
+})
+
 test('a conflict does not make a large table pass for a small one', async () => {
   const { ns, etl, stalledReader } = await scene({ memoryQueue: '100ms' })
   const name = `${ns}.large`
