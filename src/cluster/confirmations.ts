@@ -25,12 +25,15 @@ export class Confirmations {
     const { engine, plugin, activation } = poll
     const liveUntil = fromNow(engine.pollHold + engine.liveFor)
     const state = { confirmed: poll.version, polling: true, liveUntil }
-    if (await updateIf(this.db, instances, rowOf(poll), state)) return
-    await this.db
-      .insert(instances)
-      .values({ engine: engine.name, plugin, activation, ...state })
-      .onConflictDoNothing()
-    await this.forgetPredecessor(poll)
+    if (!(await updateIf(this.db, instances, rowOf(poll), state))) {
+      await this.db
+        .insert(instances)
+        .values({ engine: engine.name, plugin, activation, ...state })
+        .onConflictDoNothing()
+      await this.forgetPredecessor(poll)
+    }
+    // The store may be away by the time that a load needs this confirmation.
+    await this.hasConfirmed(engine, poll.version)
   }
 
   async pollAnswered(poll: Poll, served: number | null): Promise<void> {
@@ -38,9 +41,9 @@ export class Confirmations {
     await updateIf(this.db, instances, and(rowOf(poll), eq(instances.confirmed, poll.version)), state)
   }
 
-  /** Most recently seen first. */
+  /** Most recently seen first. What they have confirmed is remembered, so it still counts while the store is away. */
   async instancesOf(engine: RangerEngine) {
-    return this.db
+    const seen = await this.db
       .select({
         plugin: instances.plugin,
         version: instances.confirmed,
@@ -50,6 +53,8 @@ export class Confirmations {
       .from(instances)
       .where(eq(instances.engine, engine.name))
       .orderBy(desc(instances.liveUntil))
+    this.highest.set(engine.name, Math.max(this.highestOf(engine), lowestLive(seen) ?? seen[0]?.version ?? 0))
+    return seen
   }
 
   /** The version that all live instances have, or undefined if the engine is silent. */
@@ -59,11 +64,12 @@ export class Confirmations {
 
   /** Whether the engine has ever confirmed this version. Once it has, the store is not asked again. */
   async hasConfirmed(engine: RangerEngine, version: number): Promise<boolean> {
-    const highest = () => this.highest.get(engine.name) ?? 0
-    if (version <= highest()) return true
-    const seen = await this.instancesOf(engine)
-    this.highest.set(engine.name, Math.max(highest(), lowestLive(seen) ?? seen[0]?.version ?? 0))
-    return version <= highest()
+    if (version > this.highestOf(engine)) await this.instancesOf(engine)
+    return version <= this.highestOf(engine)
+  }
+
+  private highestOf(engine: RangerEngine): number {
+    return this.highest.get(engine.name) ?? 0
   }
 
   /** A process that activates a version, or restarts, comes back under a new activation time. */

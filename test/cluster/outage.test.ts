@@ -182,6 +182,32 @@ test('a Ranger engine still gets a table whose rules it had confirmed through an
   await ok(remote.trino.load(from))
 })
 
+test.each([
+  ['took its poll', ({ remote }) => new SteppedEngine(remote.url).catchUp()],
+  [
+    'reported it current',
+    async ({ lab, remote }) => {
+      await new SteppedEngine(lab.url).catchUp()
+      expect((await remote.admin.api('GET', '/engines')).body.items[0].state).toBe('current')
+    },
+  ],
+])(
+  'a Ranger engine still gets a table from a replica that %s just before Postgres went',
+  async (_, confirm) => {
+    const scene = await startPartition({ ...OUTAGE, engines: [{ ...TRINO, pollHold: '50ms' }] })
+    const { lab, remote } = scene
+    await scene.untilTicketed()
+    const { ns, from } = await restrictedTable(lab)
+    await lab.rule({ allow: 'select', namespace: `lake.${ns}`, to: 'engine:trino' })
+    await ok(remote.etl.load(from))
+    await confirm(scene)
+
+    scene.remoteToPostgres.refuse()
+
+    await ok(remote.trino.load(from))
+  },
+)
+
 describe('connections', () => {
   const replacements = ({ logs }) => logs.filter(({ msg }) => msg?.includes('went silent'))
 
