@@ -1,20 +1,28 @@
 // Real Trino, once with each plugin. Starting it is slow, so every topic shares one server.
-import { describe } from 'vitest'
+import { afterAll, beforeAll, describe } from 'vitest'
+import { startPostgres } from '../../peers/postgres.ts'
 import { useLab } from '../support/lab.ts'
 import { trinoEngine, useTrino } from '../support/trino.ts'
 import { accessTests } from './trino/access.ts'
 import { dbtTests } from './trino/dbt.ts'
 import { identityTests } from './trino/identity.ts'
 import { leakTests } from './trino/leaks.ts'
+import { outageTests } from './trino/outage.ts'
 import { renameTests } from './trino/renames.ts'
 import { statementTests } from './trino/statements.ts'
 import { valueTests } from './trino/values.ts'
 
 describe.each(['opa', 'ranger'])('Trino with %s:', (kind) => {
-  const lab = useLab({
+  // The outage stops it, so it is not the one that other files share.
+  const postgres = {}
+  beforeAll(async () => void Object.assign(postgres, await startPostgres()))
+  afterAll(() => postgres.stop?.())
+  const lab = useLab(() => ({
+    postgresUrl: postgres.url,
+    replicas: { lease: '5s', outage: '10m' },
     engines: [trinoEngine(kind, { admins: 'group:platform', impersonators: 'user:steward', liveFor: '5s' })],
     holds: { cooldown: '3s', deadline: '15s' },
-  })
+  }))
   const trino = useTrino(lab, { 'etc/catalog/scratch.properties': 'connector.name=memory\n' })
 
   describe('access:', () => accessTests(lab, trino, kind))
@@ -23,5 +31,6 @@ describe.each(['opa', 'ranger'])('Trino with %s:', (kind) => {
   describe('leaks:', () => leakTests(lab, trino, kind))
   describe('identity:', () => identityTests(lab, trino))
   describe('dbt:', () => dbtTests(lab, trino))
+  describe('outage:', () => outageTests(lab, trino, kind, postgres))
   describe('renames:', () => renameTests(lab, trino, kind))
 })
