@@ -9,7 +9,7 @@ import { readTls, type TlsFiles } from '../config/tls.ts'
 import { messageOf, unavailable } from '../errors.ts'
 import { LIMITS } from '../limits.ts'
 import { BodyBudget } from './body-budget.ts'
-import { lingerAfter } from './linger.ts'
+import { Lingering } from './linger.ts'
 import { answerUnreadable } from './unreadable.ts'
 
 // Longer than load balancers keep an idle connection, so that they are the side that closes it.
@@ -50,7 +50,8 @@ export async function listen(
     : createServer(options)
   server.maxConnections = connections
   server.timeout = slowClient
-  server.on('request', bounded(context, listener))
+  const lingering = new Lingering()
+  server.on('request', bounded(context, lingering, listener))
   server.on('clientError', answerUnreadable)
   server.on('drop', () => context.metrics.shed.inc({ limit: 'connections' }))
   await once(server.listen(port, host), 'listening').catch((cause) => {
@@ -60,7 +61,11 @@ export async function listen(
   return {
     url: `${tls ? 'https' : 'http'}://${host.includes(':') ? `[${host}]` : host}:${bound}`,
     async close(giveUp) {
-      const sweep = () => (giveUp.aborted ? server.closeAllConnections() : server.closeIdleConnections())
+      const sweep = () => {
+        lingering.closeAll()
+        if (giveUp.aborted) server.closeAllConnections()
+        else server.closeIdleConnections()
+      }
       const sweeping = setInterval(sweep, 20)
       await once(server.close(), 'close')
       clearInterval(sweeping)
@@ -68,7 +73,11 @@ export async function listen(
   }
 }
 
-function bounded({ config, metrics, draining }: Context, listener: RequestListener): RequestListener {
+function bounded(
+  { config, metrics, draining }: Context,
+  lingering: Lingering,
+  listener: RequestListener,
+): RequestListener {
   const bodies = new BodyBudget(config.limits.bodyMegabytes * 2 ** 20, () =>
     metrics.shed.inc({ limit: 'bodyMegabytes' }),
   )
@@ -79,7 +88,9 @@ function bounded({ config, metrics, draining }: Context, listener: RequestListen
       metrics.shed.inc({ limit: 'slowClient' })
       response.destroy()
     })
-    lingerAfter(response, request)
+    // It was sent behind an answer that closed the connection, so it could take effect and never be answered.
+    if (request.socket.writableEnded) return void request.socket.destroy()
+    lingering.after(response, request)
     if (draining.aborted) response.setHeader('connection', 'close')
     if (bodies.admit(request, response)) return listener(request, response)
     response.writeHead(503, { 'content-type': 'application/json', 'retry-after': '1' }).end(NO_ROOM)

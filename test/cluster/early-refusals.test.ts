@@ -1,6 +1,8 @@
+import { once } from 'node:events'
 import { connect } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, onTestFinished, test } from 'vitest'
+import { tablePath } from '../support/client.ts'
 import { useLab } from '../support/lab.ts'
 
 const MEBIBYTE = Buffer.alloc(2 ** 20, ' ')
@@ -114,4 +116,26 @@ test('a connection that is kept alive serves its next request after a refusal', 
   await client.repeat(MEBIBYTE, 32)
   await client.write('GET /healthz HTTP/1.1\r\nhost: lake\r\nconnection: close\r\n\r\n')
   expect(await client.readToEnd()).toMatch(/^HTTP\/1.1 401 .*HTTP\/1.1 200 /s)
+})
+
+test('a request that follows an answer which closed the connection is not run', async () => {
+  const ns = await lab.namespace('orders')
+  const client = open(lab.url)
+  await client.post('/v1/lake/tables/rename', lab.etl.token, `content-length: ${5 * 2 ** 20 + 1}`)
+  await client.repeat(MEBIBYTE, 5)
+  await once(client.socket.resume(), 'end')
+  const drop = `DELETE /v1/lake/${tablePath(`${ns}.orders`)} HTTP/1.1\r\nhost: lake\r\n`
+  await client.write(` ${drop}authorization: Bearer ${lab.etl.token}\r\n\r\n`)
+  await expect(client.repeat(' ', 600, 50)).rejects.toThrow(RESET)
+  // It would have been sent well before the end of this.
+  await lab.namespace('later')
+  expect(lab.relay.seen(/^DELETE/)).toEqual([])
+})
+
+test('a refused body that is still arriving does not hold up a shutdown', async () => {
+  const { url, close } = await lab.addReplica({ shutdown: { delay: 0, grace: '10m' } })
+  const client = open(url)
+  await client.post('/v1/lake/namespaces', 'wrong', sized(1))
+  await once(client.socket, 'readable')
+  await Promise.all([close(), expect(client.repeat(' ', 600, 50)).rejects.toThrow(RESET)])
 })
