@@ -1,5 +1,6 @@
 interface Waiter {
   readonly bytes: number
+  readonly since: number
   grant(): void
 }
 
@@ -22,13 +23,16 @@ export class MemoryPool {
     return (held > 0 || !this.next()) && this.fits(wanted, held)
   }
 
-  /** Whether this owner holds the most, while one who holds less waits. */
-  isHoggedBy(owner: string): boolean {
-    const held = this.shares.get(owner)?.held ?? 0
+  heldBy(owner: string): number {
+    return this.shares.get(owner)?.held ?? 0
+  }
+
+  /** Of the first in the queue: what its owner holds, since when it has waited, and how much has to be given back. */
+  head(): { held: number; since: number; lacking: number } | undefined {
     const next = this.next()
-    return (
-      next !== undefined && next.held < held && [...this.shares.values()].every((each) => each.held <= held)
-    )
+    if (!next) return undefined
+    const { bytes, since } = next.waiter
+    return { held: next.held, since, lacking: this.used - Math.max(0, this.bytes - bytes) }
   }
 
   /** Takes bytes whether or not there is room, or with a negative number gives them back. */
@@ -56,7 +60,7 @@ export class MemoryPool {
         // Those behind it may fit.
         this.add(0, owner)
       }
-      const waiter = { bytes, grant: () => end(true) }
+      const waiter = { bytes, since: performance.now(), grant: () => end(true) }
       const timer = setTimeout(leave, waitMs)
       signal.addEventListener('abort', leave)
       waiters.add(waiter)

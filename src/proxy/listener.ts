@@ -10,7 +10,7 @@ import { AnswerBudget, AnswerMemory } from '../upstream/answer-budget.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 import { destinationFinder } from './destination.ts'
 import { createSigners } from './signer-cache.ts'
-import { releaseWhenRead } from './slow-readers.ts'
+import { SlowReaders } from './slow-readers.ts'
 
 export const ICEBERG_ROOT = '/v1/'
 // Below this, joining the pieces of a body costs less than writing each.
@@ -21,6 +21,7 @@ export function icebergListener({ config, metrics, upstreams }: Context, authent
   const budget = new AnswerBudget(config.limits.answerMegabytes, config.limits.memoryQueue, () =>
     metrics.shed.inc({ limit: 'answerMegabytes' }),
   )
+  const readers = new SlowReaders(budget)
   const signers = createSigners()
   const findDestination = destinationFinder(upstreams)
 
@@ -35,6 +36,7 @@ export function icebergListener({ config, metrics, upstreams }: Context, authent
     const signal = context.hangUp
     const answers = new AnswerMemory(budget, signal)
     context.answers = answers
+    readers.noteRequest(message, response)
     try {
       const query = new URLSearchParams(url.slice(pathEnd + 1))
       const { pattern, upstream, serve } = findDestination(message.method ?? '', path, query)
@@ -48,7 +50,7 @@ export function icebergListener({ config, metrics, upstreams }: Context, authent
     } catch (error) {
       send(response, answerFor(context, message, path, error))
     }
-    releaseWhenRead(answers, budget, response, signal)
+    readers.releaseWhenRead(answers, response, signal)
   }
 }
 

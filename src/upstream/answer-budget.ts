@@ -38,11 +38,6 @@ export class Reservation {
     readonly mayCutShort: boolean,
   ) {}
 
-  /** Whether its owner holds the most of its pool, while one who holds less waits. */
-  get isInTheWay(): boolean {
-    return this.budget.poolFor(this.bytes).isHoggedBy(this.owner)
-  }
-
   /** Makes room for an answer that has `length` bytes, in all or so far. If false, it must be dropped. */
   cover(length: number, isWhole: boolean): boolean {
     if (length <= UNCOUNTED_BYTES || length <= this.bytes) return true
@@ -86,13 +81,9 @@ export class AnswerMemory {
     private readonly hangUp: AbortSignal,
   ) {}
 
-  get isHolding(): boolean {
-    return this.relayed !== undefined
-  }
-
-  /** A write's answer never is: a client that loses it may delete the files of a commit that has landed. */
-  get isInTheWay(): boolean {
-    return !this.hasWritten && this.relayed?.isInTheWay === true
+  /** Those of the answer that goes to the client. */
+  get heldBytes(): number {
+    return this.relayed?.bytes ?? 0
   }
 
   /** Calls `send`, more than once for a read that had to queue. */
@@ -104,7 +95,7 @@ export class AnswerMemory {
     if (!isRead) this.hasWritten = true
     else if (isRelayed) this.keep(undefined)
     // After a write, a refusal would hide its outcome. And a request that waited while it held memory could deadlock.
-    const mayQueue = !this.hasWritten && !this.isHolding
+    const mayQueue = !this.hasWritten && !this.relayed
     let expected = mayQueue && sizes.size > 0 ? sizes.get(key) : undefined
     const reserved = !isRead && this.relayed?.mayCutShort === false ? this.relayed : undefined
     let deadline: number | undefined

@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { connect } from 'node:net'
 import { buffer } from 'node:stream/consumers'
 import { gzipSync } from 'node:zlib'
-import { expect, onTestFinished, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { ok, tablePath } from '../support/client.ts'
 import { useLab } from '../support/lab.ts'
 import { measure } from '../support/scrape.ts'
@@ -140,20 +140,57 @@ test('a commit is refused before it is sent, or not at all', async () => {
   expect([status, body.metadata.properties.color]).toEqual([200, 'red'])
 })
 
-test("a commit's answer is not cut off to make room", async () => {
-  const { ns, url, etl, ada } = await scene({ memoryQueue: '1s' })
-  await lab.rule({ allow: 'select', namespace: `lake.${ns}`, to: 'user:ada' })
-  const body = JSON.stringify({ updates: [{ action: 'set-properties', updates: { color: 'red' } }] })
-  const socket = connect(new URL(url).port, '127.0.0.1')
-  onTestFinished(() => void socket.destroy())
-  const headers = `authorization: Bearer ${etl.token}\r\nconnection: close\r\ncontent-length: ${body.length}`
-  socket.write(
-    `POST /v1/lake/${tablePath(`${ns}.large`)} HTTP/1.1\r\nhost: lake\r\n${headers}\r\n\r\n${body}`,
-  )
-  await once(socket, 'readable')
+describe('to make room', () => {
+  async function contest(limits = {}) {
+    const made = await scene({ memoryQueue: '2s', ...limits })
+    const { ns, url, etl, ada } = made
+    await lab.rule({ allow: 'select', namespace: `lake.${ns}`, to: 'group:analysts' })
+    // Bound by another replica, so this one sends a commit without queuing for its answer.
+    const { metadata } = (await ok(lab.etl.load(`${ns}.other`))).body
+    const body = JSON.stringify({
+      requirements: [{ type: 'assert-table-uuid', uuid: metadata['table-uuid'] }],
+      updates: [{ action: 'set-properties', updates: { color: 'red' } }],
+    })
+    const line = `POST /v1/lake/${tablePath(`${ns}.other`)} HTTP/1.1\r\nhost: lake\r\nconnection: close`
+    const commit = `${line}\r\nauthorization: Bearer ${etl.token}\r\ncontent-length: ${body.length}\r\n\r\n${body}`
+    async function stalledWriter() {
+      const socket = connect(new URL(url).port, '127.0.0.1')
+      onTestFinished(() => void socket.destroy())
+      socket.write(commit)
+      await once(socket, 'readable')
+      return socket
+    }
+    return { ...made, commit, stalledWriter, contend: async () => (await ada.load(`${ns}.large`)).status }
+  }
 
-  expect((await ada.load(`${ns}.other`)).status).toBe(503)
-  expect((await buffer(socket)).length).toBeGreaterThan(LARGE)
+  test("a commit's answer is not cut off", async () => {
+    const { stalledWriter, contend } = await contest()
+    const writer = await stalledWriter()
+    expect(await contend()).toBe(503)
+    expect((await buffer(writer)).length).toBeGreaterThan(LARGE)
+  })
+
+  test('nor is a load that has a commit behind it', async () => {
+    const { stalledReader, commit, contend } = await contest()
+    const reader = await stalledReader()
+    reader.write(commit)
+    await expect.poll(() => lab.relay.seen(/^POST/)).toHaveLength(1)
+    expect(await contend()).toBe(503)
+    expect(String(await buffer(reader)).match(/HTTP\/1.1 200/g)).toHaveLength(2)
+  })
+
+  test.each([
+    ['is cut off where a writer cannot be', 64, 200],
+    ['is spared if that would not be enough', 48, 503],
+  ])('a reader %s', async (_, answerMegabytes, status) => {
+    const { ask, carl, stalledWriter, contend } = await contest({ answerMegabytes })
+    const reader = ask('connection: close\r\n', 'large', carl)
+    await once(reader, 'readable')
+    await stalledWriter()
+    expect(await contend()).toBe(status)
+    const read = await buffer(reader).catch(() => '')
+    expect(read.length > LARGE).toBe(status === 503)
+  })
 })
 
 test('a conflict does not make a large table pass for a small one', async () => {

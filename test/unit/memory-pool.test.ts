@@ -9,11 +9,11 @@ function scene(bytes) {
   return { pool, served, ask }
 }
 
-test('a lone owner gets the whole pool, and is in the way of nobody', async () => {
+test('a lone owner gets the whole pool', async () => {
   const { pool, ask } = scene(3)
   await Promise.all([ask('a', 1), ask('a', 1), ask('a', 1)])
   const queued = ask('a', 1)
-  expect(pool.isHoggedBy('a')).toBe(false)
+  expect(pool.head()).toMatchObject({ held: 3, lacking: 1 })
   pool.add(-1, 'a')
   await queued
 })
@@ -22,7 +22,7 @@ test.each([1, 2])('an owner that held all %i bytes goes behind one that asked la
   const { pool, served, ask } = scene(bytes)
   pool.add(bytes, 'hog')
   const queued = [ask('hog', 1), ask('other', 1)]
-  expect(pool.isHoggedBy('hog')).toBe(true)
+  expect(pool.head()).toMatchObject({ held: 0, lacking: 1 })
   pool.add(-1, 'hog')
   pool.add(-1, 'other')
   await Promise.all(queued)
