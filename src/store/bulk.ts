@@ -1,5 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises'
-import { and, getTableColumns, gt, isSQLWrapper, type QueryPromise, type SQL, sql } from 'drizzle-orm'
+import { and, getTableColumns, gt, isSQLWrapper, type SQL, sql } from 'drizzle-orm'
 import type { PgColumn, PgInsertValue, PgTable, PgUpdateSetSource } from 'drizzle-orm/pg-core'
 import type { Database } from './store.ts'
 
@@ -28,21 +27,8 @@ export function* rowsOf<Item, Row>(items: Iterable<Item>, rowOf: (item: Item, in
   for (const item of items) yield rowOf(item, index++)
 }
 
-export async function inBatches<Row>(rows: readonly Row[], run: (batch: Row[]) => Promise<unknown>) {
+export async function inBatches<Row>(rows: Iterable<Row>, run: (batch: Row[]) => Promise<unknown>) {
   for (const batch of batchesOf(rows)) await run(batch)
-}
-
-/** Makes each statement while Postgres works on the one before. Drizzle sends none until it is awaited. */
-async function oneAhead<Row>(rows: Iterable<Row>, statementFor: (batch: Row[]) => QueryPromise<unknown>) {
-  let running: Promise<unknown> | undefined
-  for (const batch of batchesOf(rows)) {
-    const statement = statementFor(batch)
-    await running
-    running = statement.execute()
-    // It has left by the next turn.
-    await Promise.race([running, nextTurn()])
-  }
-  await running
 }
 
 /** `read` gives the first `PAGE_ROWS` rows by `id` that meet a condition. */
@@ -80,7 +66,7 @@ export function insertAll<Into extends PgTable>(
   table: Into,
   rows: Iterable<PgInsertValue<Into>>,
 ) {
-  return oneAhead(rows, (batch) => {
+  return inBatches(rows, (batch) => {
     const insert = insertAsJson(table, batch)
     return insert ? db.execute(insert) : db.insert(table).values(batch)
   })
@@ -95,7 +81,7 @@ export function upsertAll<Into extends PgTable>(
 ) {
   const columns = Object.entries(getTableColumns<PgTable>(table))
   const set = Object.fromEntries(columns.map(([field, column]) => [field, sql`excluded.${nameOf(column)}`]))
-  return oneAhead(rows, (batch) => {
+  return inBatches(rows, (batch) => {
     const insert = insertAsJson(table, batch)
     if (!insert)
       return db

@@ -102,9 +102,9 @@ export class Pool {
   }
 
   private forDrizzle(client: Sql | TransactionSql): Sql {
-    const unsafe = (text: string, parameters: string[], options?: { prepare?: boolean }) => {
+    const unsafe = (text: string, parameters: (string | string[])[], options?: { prepare?: boolean }) => {
       const query = client.unsafe(`${this.tag} ${text}`, parameters, options)
-      const bytes = parameters.reduce((sum, value) => sum + (value?.length ?? 0), text.length)
+      const bytes = parameters.flat().reduce((sum, value) => sum + (value?.length ?? 0), text.length)
       const send = (statement: () => PromiseLike<unknown>) => {
         const watch = () => this.watch(statement(), bytes)
         return client === this.client ? this.withConnection(watch) : watch()

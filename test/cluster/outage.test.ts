@@ -2,6 +2,7 @@
 import { sql as statement } from 'drizzle-orm'
 import postgres from 'postgres'
 import { describe, expect, onTestFinished, test } from 'vitest'
+import { Pool } from '../../src/store/pool.ts'
 import { COLUMNS, namespacePath, ok } from '../support/client.ts'
 import { SteppedEngine, TRINO } from '../support/engine.ts'
 import { opaClient, tableAt } from '../support/opa.ts'
@@ -279,6 +280,16 @@ describe('connections', () => {
     await sleep(3)
 
     expect(replica.isInTouch).toBe(true)
+  })
+
+  test('give a statement with a long array the time to arrive', async () => {
+    const pool = new Pool((await startPartition({})).lab.settings.database)
+    onTestFinished(() => pool.end(0))
+    const keys = Array(20).fill('k'.repeat(2 ** 20))
+    pool.sql.unsafe('select pg_sleep(2), $1::text[]', [keys]).then(undefined, () => {})
+    await pool.sql.unsafe('select pg_sleep(0.2)', [])
+
+    expect(pool.markUnanswered()()).toBe(0)
   })
 
   test('are kept while Postgres is only slow, however many statements wait', async () => {
