@@ -5,7 +5,7 @@ import type { Context } from '../cluster/context.ts'
 import type { Config } from '../config/config.ts'
 import { orRefusal } from '../errors.ts'
 import { decide, decideRawAccess } from '../policy/decide.ts'
-import { formatName, keyOf, type Name, tableTarget } from '../policy/names.ts'
+import { formatName, keyOf, type Name } from '../policy/names.ts'
 import type { PlannedEntry } from '../policy/plan/apply.ts'
 import { Policy } from '../policy/policy.ts'
 import { type Known, resolve } from '../policy/resolve.ts'
@@ -116,9 +116,11 @@ function* findLosses(
 
   for (const name of namesAtStake(tables, [...replaced, ...written])) {
     yield
-    const present = resolve({ policy: before }, name).all
+    const { all: present, target, firstNames } = resolve({ policy: before, tables }, name)
     if (!present.some(isAllow)) continue
-    const touching = changed.covering(tableTarget(name))
+    const touching = [target, ...firstNames.map((first) => first.target)].flatMap((each) =>
+      changed.covering(each),
+    )
     // A new allow takes nothing away, nor does the end of a restriction.
     if (roles.length === 0 && touching.every((rule) => isAllow(rule) === isWritten.has(rule))) continue
     const added = touching.filter((rule) => isWritten.has(rule))

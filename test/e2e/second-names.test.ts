@@ -122,6 +122,15 @@ test('explain says of a second name what the proxy does', async () => {
   expect(await explain('etl')).toMatchObject({ allowed: true, rawAccess: true })
 })
 
+test('a plan counts the loss of a second name that a deny on the first brings', async () => {
+  const { orders, copy } = await copied()
+  const rules = [{ id: 'planned', deny: 'select', table: `lake.${orders}`, to: 'user:ada' }]
+
+  const { losesRawAccess } = (await ok(lab.admin.api('POST', '/policy/plan', { rules }))).body
+
+  expect(losesRawAccess).toMatchObject([{ subject: 'user:ada', tables: [`lake.${orders}`, `lake.${copy}`] }])
+})
+
 test('OPA and lists treat a second name as loads do', async () => {
   const { orders, copy } = await copied()
   const [ns] = orders.split('.')
