@@ -103,6 +103,10 @@ function requireRawAccessToPredecessors(
   locations: Locations<Table>,
 ): void {
   const sharing = sharingFor(context, named.name)
-  const around = files.map(normalize).flatMap((place) => locations.around(place, rivalsFor(sharing, place)))
-  for (const table of around) if (table.state === 'deleted') requester.requireRawAccess(named, table)
+  // One at a time: the steps of 20,000 long paths would fill the old generation.
+  for (const file of files) {
+    const place = normalize(file)
+    for (const table of locations.around(place, rivalsFor(sharing, place)))
+      if (table.state === 'deleted') requester.requireRawAccess(named, table)
+  }
 }

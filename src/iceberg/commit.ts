@@ -5,7 +5,15 @@ import type { Action } from '../policy/rule-spec.ts'
 import { writePathProperties } from '../policy/table/locations.ts'
 import type { TableKind } from '../policy/table/tables.ts'
 import { isRecord, listOf } from '../validation.ts'
-import { encodeJson, joinArray, joinObject, splitArray, splitObject } from './json-scan.ts'
+import {
+  CLOSE_ARRAY,
+  encodeJson,
+  joinArray,
+  joinObject,
+  OPEN_ARRAY,
+  skipSpace,
+  splitObject,
+} from './json-scan.ts'
 import { identifierSchema } from './names.ts'
 
 /** Checked in place: a loose object would be copied, key by key. */
@@ -128,10 +136,15 @@ export function withAdded(
 ): Buffer {
   if (added.length === 0) return commit
   const members = splitObject(commit)
-  const given = members.get(list)
-  const kept = given && given.toString().trim() !== 'null' ? splitArray(given) : []
+  const kept = itemsText(members.get(list))
   const items = added.map(encodeJson)
   // A catalog reports the first requirement that fails, and a replaced table is the likeliest cause.
   members.set(list, joinArray(list === 'requirements' ? [...items, ...kept] : [...kept, ...items]))
   return Buffer.concat(joinObject(members))
+}
+
+/** What is between the brackets of a list that has been parsed, as one piece. Nothing if it is empty, null or left out. */
+function itemsText(list: Buffer | undefined): Buffer[] {
+  if (list?.[0] !== OPEN_ARRAY || list[skipSpace(list, 1)] === CLOSE_ARRAY) return []
+  return [list.subarray(1, list.lastIndexOf(CLOSE_ARRAY))]
 }

@@ -20,10 +20,12 @@ export async function* archivedAt(
   const { archivedFolders, lastArchived } = context.ledger.snapshot
   if (lastArchived === 0) return
   const homes = own ? homesOf(own).map(normalize) : []
-  const places = locations
-    .map(normalize)
-    .filter((place) => !homes.some((home) => isInside(place, home)) && archivedFolders.mayOverlap(place))
-  for await (const batch of lookUp(context, places.flatMap(overlapping), exceptUuid)) {
+  const prefixes = locations.flatMap((location) => {
+    const place = normalize(location)
+    const isInMemory = homes.some((home) => isInside(place, home))
+    return !isInMemory && archivedFolders.mayOverlap(place) ? overlapping(place) : []
+  })
+  for await (const batch of lookUp(context, prefixes, exceptUuid)) {
     const index = new Locations<Table>()
     for (const table of batch) index.add(table)
     yield index

@@ -48,10 +48,10 @@ export function renamesBetween(before: ColumnHistory, after: ColumnHistory): Col
   const sources = ruledNames(before)
   const known = new Set(everyName(before).map(pairKey))
   const arrivals = [
-    ...after.columns.map((column) => ({ ...column, isCurrent: true })),
+    ...after.columns.map(({ id, name }) => ({ id, name, isCurrent: true })),
     ...after.formerColumns
       .filter((column) => !known.has(pairKey(column)))
-      .map((column) => ({ ...column, isCurrent: false })),
+      .map(({ id, name }) => ({ id, name, isCurrent: false })),
   ]
   return arrivals.flatMap(({ id, name: to, isCurrent }) =>
     (sources.get(id) ?? [])
@@ -102,13 +102,12 @@ export function regroupedColumns(before: ColumnHistory, after: ColumnHistory): s
 const ID_MEMBERS = ['id', 'element-id', 'key-id', 'value-id']
 const TYPE_MEMBERS = ['type', 'fields', 'element', 'key', 'value']
 
-function fieldIds(node: Column | unknown): number[] {
-  if (Array.isArray(node)) return node.flatMap(fieldIds)
-  if (!isRecord(node)) return []
-  return [
-    ...ID_MEMBERS.map((key) => node[key]).filter((id) => typeof id === 'number'),
-    ...TYPE_MEMBERS.flatMap((key) => fieldIds(node[key])),
-  ]
+function fieldIds(node: Column | unknown, ids: number[] = []): number[] {
+  if (Array.isArray(node)) for (const item of node) fieldIds(item, ids)
+  if (!isRecord(node)) return ids
+  for (const key of ID_MEMBERS) if (typeof node[key] === 'number') ids.push(node[key])
+  for (const key of TYPE_MEMBERS) fieldIds(node[key], ids)
+  return ids
 }
 
 const pairKey = ({ id, name }: { id: number; name: string }): string => `${id}:${fold(name)}`
