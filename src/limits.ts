@@ -34,6 +34,8 @@ export const LIMITS = {
   /** Characters in those locations. Every step of one becomes an entry in an index. */
   locationText: 64 * 1024,
   files: 20_000,
+  /** In those that lie outside their table's folders. The archive is asked about every step. */
+  outsideSteps: 25_000,
   schemas: 1000,
   columns: 50_000,
   /** Characters in those paths and column names. */

@@ -47,6 +47,13 @@ const withSchema = (fields: unknown[]) => [
 ]
 const identifier = (name: string) => ({ namespace: ['ns'], name })
 
+const withFiles = (manifests: string[]) => [{ action: 'add-snapshot', snapshot: { manifests } }]
+/** Paths of 64 steps, which is as deep as the archive's keys go. */
+const beside = (location: string, count: number) => {
+  const depth = location.split('/').filter((step) => step && !step.endsWith(':')).length
+  return times(count, (n) => `${location}_${n}${'/a'.repeat(64 - depth)}`)
+}
+
 // The catalog takes minutes over some commits, so those start with an update that it refuses.
 const REFUSED = { action: 'upgrade-format-version', 'format-version': 1 }
 const UPDATES: Record<string, (aim: Aim) => unknown[]> = {
@@ -68,9 +75,13 @@ const UPDATES: Record<string, (aim: Aim) => unknown[]> = {
       withSchema(columns((2 * LIMITS.columns) / LIMITS.schemas, `c${n}_`)),
     ).flat(),
   ],
-  'the most files': () => [
-    { action: 'add-snapshot', snapshot: { manifests: times(LIMITS.files, (n) => 'a/'.repeat(100) + n) } },
-  ],
+  'the most files': ({ location }) => {
+    const steps = '/a'.repeat((LIMITS.commitText / LIMITS.files - location.length - 8) / 2)
+    return withFiles(times(LIMITS.files, (n) => `${location}/${n}${steps}`))
+  },
+  // A dropped table has left its files in this namespace's folder, so the store is asked about these.
+  'the most steps beside the table': ({ location }) => withFiles(beside(location, LIMITS.outsideSteps / 64)),
+  'the most files beside the table': ({ location }) => withFiles(beside(location, LIMITS.files)),
   'the most locations': ({ location }) => {
     const steps = '/a'.repeat((LIMITS.locationText / LIMITS.locations - location.length - 5) / 2)
     return [

@@ -3,6 +3,7 @@
 import type { CatalogCall } from '../access/requester.ts'
 import { findUpstream } from '../cluster/context.ts'
 import { assignedUuids, type Commit, filesIn, locationsSetBy } from '../iceberg/commit.ts'
+import { LIMITS } from '../limits.ts'
 import { archivedAt } from '../locations/archived.ts'
 import { overlapRefusal, overlapsOf } from '../locations/overlaps.ts'
 import { rivalsFor, sharingFor } from '../locations/shared.ts'
@@ -11,9 +12,22 @@ import { formatName, sameName } from '../policy/names.ts'
 import { byUuid } from '../policy/table/archive-keys.ts'
 import { lacksUuid } from '../policy/table/fingerprint.ts'
 import type { Locations } from '../policy/table/location-index.ts'
-import { hasParentStep, isInside, isRelative, normalize, resolvePath } from '../policy/table/locations.ts'
+import {
+  hasParentStep,
+  homesOf,
+  isInside,
+  isRelative,
+  normalize,
+  resolvePath,
+} from '../policy/table/locations.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { findArchived } from '../store/archive.ts'
+import { requireAtMost } from '../validation.ts'
+
+/** What the tables of one request have used of a limit that they share. */
+export interface Tally {
+  outsideSteps: number
+}
 
 export async function refuseNewUuid(call: CatalogCall, table: Table, commit: Commit): Promise<void> {
   const { requester } = call
@@ -66,6 +80,7 @@ export async function refuseBorrowedFiles(
   named: NamedTable,
   commit: Commit,
   claimed: readonly string[],
+  tally: Tally,
   table?: Table,
 ): Promise<void> {
   const { context, requester } = call
@@ -76,6 +91,7 @@ export async function refuseBorrowedFiles(
   const files = filesIn(commit).flatMap((path) =>
     isRelative(path) ? [path, ...bases.map((base) => resolvePath(base, path))] : path,
   )
+  limitOutsideSteps(files, table, tally)
   const checked = claimed.map(normalize)
   const unchecked = files.filter((path) => !checked.some((place) => isInside(normalize(path), place)))
   const refuseAmong = (index: Locations<Table>) => {
@@ -85,6 +101,15 @@ export async function refuseBorrowedFiles(
   }
   refuseAmong(context.replica.current().tables.locations)
   for await (const index of archivedAt(context, files, table)) refuseAmong(index)
+}
+
+function limitOutsideSteps(files: readonly string[], table: Table | undefined, tally: Tally): void {
+  const homes = table ? homesOf(table).map(normalize) : []
+  for (const file of files) {
+    const place = normalize(file)
+    if (!homes.some((home) => isInside(place, home))) tally.outsideSteps += place.length
+    requireAtMost(LIMITS.outsideSteps, "steps in file paths outside the table's folders", tally.outsideSteps)
+  }
 }
 
 /** After a `#` or a `?`, some file systems follow such a step and others do not. */

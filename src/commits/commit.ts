@@ -24,7 +24,13 @@ import { createTable } from '../tables/create.ts'
 import { boundTable, freshTable, requireUnmoved, whenNotMoving } from '../tables/current.ts'
 import type { Creation } from '../tables/finalize-create.ts'
 import type { UpstreamRequest } from '../upstream/upstream.ts'
-import { refuseArchivedUuid, refuseBorrowedFiles, refuseNewUuid, refuseTakenUuid } from './check.ts'
+import {
+  refuseArchivedUuid,
+  refuseBorrowedFiles,
+  refuseNewUuid,
+  refuseTakenUuid,
+  type Tally,
+} from './check.ts'
 
 /** One table's part of a request. `body` is `commit` as the client wrote it. */
 export interface TableCommit {
@@ -47,7 +53,8 @@ export async function commitTables(
 ): Promise<Answer<Buffer>> {
   const { context } = call
   const admitted: Admitted[] = []
-  for (const each of commits) admitted.push(await admit(call, each))
+  const tally = { outsideSteps: 0 }
+  for (const each of commits) admitted.push(await admit(call, each, tally))
   // Those that set no location and touch no ruled column take no lock.
   const held = schemaChanges(call, admitted)
   const giveBack = await claimLocations(call, admitted)
@@ -101,7 +108,7 @@ export function commitCreate(
       const columns = columnNamesIn(commit.updates.findLast(({ action }) => action === 'add-schema')?.schema)
       const { locations, updates } = await locationsOfCommit(call, commit)
       await requireUnoccupied(call, { name: named.name, isCreated: true, columns }, locations)
-      await refuseBorrowedFiles(call, named, commit, locations)
+      await refuseBorrowedFiles(call, named, commit, locations, { outsideSteps: 0 })
       return withAdded(body, 'updates', updates)
     },
   }
@@ -114,7 +121,11 @@ export function commitCreate(
 }
 
 /** A commit is decided before it is sent: afterwards no refusal is safe. */
-async function admit(call: CatalogCall, { named, commit, body }: TableCommit): Promise<Admitted> {
+async function admit(
+  call: CatalogCall,
+  { named, commit, body }: TableCommit,
+  tally: Tally,
+): Promise<Admitted> {
   const { requester } = call
   const table = await whenNotMoving(call, named, async () => {
     const expected = boundTable(call, named)
@@ -132,7 +143,7 @@ async function admit(call: CatalogCall, { named, commit, body }: TableCommit): P
     )
   await refuseNewUuid(call, table, commit)
   const { locations, updates } = await locationsOfCommit(call, commit, table)
-  await refuseBorrowedFiles(call, named, commit, locations, table)
+  await refuseBorrowedFiles(call, named, commit, locations, tally, table)
   if (named.kind === 'view')
     updates.push(...requester.enforcement.imposes(await guardViewOwner(call, named, commit), []))
   return { named, commit, table, locations, body: withAdded(pinned(body, commit, table), 'updates', updates) }

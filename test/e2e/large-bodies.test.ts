@@ -73,6 +73,7 @@ test('3 million empty updates are refused, whoever sends them', async () => {
 
 test.each([
   ['200 locations', many(201, { action: 'set-location', location: '/a' })],
+  ['25,000 steps', [{ action: 'add-snapshot', snapshot: { manifests: many(500, '/a'.repeat(64)) } }]],
   ['20,000 file paths', [{ action: 'add-snapshot', snapshot: { manifests: many(20_001, '/a') } }]],
   ['50,000 columns', [addSchema(columns(25_001)), addSchema(columns(25_000))]],
   ['10 columns whose names', [addSchema(columns(11).map((column) => ({ ...column, name: 'a' })))]],
@@ -88,6 +89,22 @@ test.each([
   ])
     expect(error).toMatchObject({ code: 400, message: expect.stringContaining(`limit of ${limit}`) })
   expect(lab.relay.seen(/^POST/)).toEqual([])
+})
+
+test("the tables of a transaction share the limit on steps, which their own folders' files do not use", async () => {
+  const ns = await lab.namespace('orders', 'returns')
+  const change = (table, folder) => ({
+    identifier: identifier(`${ns}.${table}`),
+    updates: [{ action: 'add-snapshot', snapshot: { manifests: many(300, folder + '/a'.repeat(60)) } }],
+  })
+  const send = (...changes) => lab.etl.post('transactions/commit', { 'table-changes': changes })
+  const { location } = (await ok(lab.etl.load(`${ns}.orders`))).body.metadata
+
+  const { error } = await send(change('orders', '/x'), change('returns', '/y'))
+  expect(error.message).toContain('limit of 25,000 steps')
+  expect(lab.relay.seen(/^POST/)).toEqual([])
+  await send(change('orders', location), change('returns', '/y'))
+  expect(lab.relay.seen(/^POST/)).toHaveLength(1)
 })
 
 test('a table of 10,000 columns is created, altered and rid of 20,000 snapshots', async () => {
