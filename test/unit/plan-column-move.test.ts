@@ -249,6 +249,20 @@ describe('a change of schema is refused for', () => {
   })
 })
 
+test('a hidden column cannot take the allowed name of one that was dropped and came back', () => {
+  const table = tableWith([ALLOW])
+  const others = COLUMNS.filter(({ name }) => name !== 'id')
+  table.change(others)
+  table.change([column(1, 'back'), ...others])
+  expect(table.rename({ amount: 'id' }).refusal).toBeDefined()
+})
+
+test('a filter follows its column when every column is renamed at once', () => {
+  const table = tableWith([FILTER])
+  table.rename(Object.fromEntries(COLUMNS.map(({ name }) => [name, `new_${name}`])))
+  expect(table.rules()).toMatchObject([{ filter: "new_region = 'eu'" }])
+})
+
 test('no run of accepted changes lets any name of a column slip its rules', () => {
   const names = ['id', 'email', 'region', 'amount', 'a', 'b', 'c']
   const edit = fc.record({ id: fc.integer({ min: 1, max: 6 }), name: fc.constantFrom(...names, null) })

@@ -95,7 +95,7 @@ export function planColumnMove(
   const rewritten = [
     ...moved.map((rule) => withColumnsRenamed(rule, rename)),
     ...rules
-      .filter((rule) => isCarried(rule) && keepsItsColumn(rule))
+      .filter((rule) => isCarried(rule) && (rule.kind === 'filter' || keepsItsColumn(rule)))
       .map((rule) => withInputsRenamed(rule, rename))
       .filter((rule) => !rules.includes(rule)),
   ]

@@ -72,7 +72,9 @@ function confuses(rule: Rule, { before, after, rewritten }: Change): (shared: Sh
     const isAllowed = (id: number) =>
       known.get(id)?.some((name) => coversColumn(rule, name)) ??
       added.get(id)?.some((name) => coversColumn(next, name))
-    return ({ ids: [one, other] }) => isAllowed(one) !== isAllowed(other)
+    // An allow stays on the old name of a dropped column that comes back under another.
+    return ({ name, ids: [arriving, other] }) =>
+      isAllowed(arriving) !== isAllowed(other) || (coversColumn(next, name) && !isAllowed(arriving))
   }
   const inputs = columnsReadBy(rule)
   const isInput = (name: string) => inputs.some((input) => sameColumn(input, name))
