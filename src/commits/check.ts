@@ -14,7 +14,7 @@ import { lacksUuid } from '../policy/table/fingerprint.ts'
 import type { Locations } from '../policy/table/location-index.ts'
 import {
   hasParentStep,
-  homesOf,
+  insideHomesOf,
   isInside,
   isRelative,
   normalize,
@@ -104,10 +104,10 @@ export async function refuseBorrowedFiles(
 }
 
 function limitOutsideSteps(files: readonly string[], table: Table | undefined, tally: Tally): void {
-  const homes = table ? homesOf(table).map(normalize) : []
+  const isAtHome = insideHomesOf(table)
   for (const file of files) {
     const place = normalize(file)
-    if (!homes.some((home) => isInside(place, home))) tally.outsideSteps += place.length
+    if (!isAtHome(place)) tally.outsideSteps += place.length
     requireAtMost(LIMITS.outsideSteps, "steps in file paths outside the table's folders", tally.outsideSteps)
   }
 }

@@ -3,7 +3,7 @@
 import type { Context } from '../cluster/context.ts'
 import { byEnding, overlapping } from '../policy/table/archive-keys.ts'
 import { Locations } from '../policy/table/location-index.ts'
-import { homesOf, isInside, normalize } from '../policy/table/locations.ts'
+import { insideHomesOf, normalize } from '../policy/table/locations.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { findArchived } from '../store/archive.ts'
 
@@ -19,11 +19,10 @@ export async function* archivedAt(
 ): AsyncGenerator<Locations<Table>> {
   const { archivedFolders, lastArchived } = context.ledger.snapshot
   if (lastArchived === 0) return
-  const homes = own ? homesOf(own).map(normalize) : []
+  const isAtHome = insideHomesOf(own)
   const prefixes = locations.flatMap((location) => {
     const place = normalize(location)
-    const isInMemory = homes.some((home) => isInside(place, home))
-    return !isInMemory && archivedFolders.mayOverlap(place) ? overlapping(place) : []
+    return !isAtHome(place) && archivedFolders.mayOverlap(place) ? overlapping(place) : []
   })
   for await (const batch of lookUp(context, prefixes, exceptUuid)) {
     const index = new Locations<Table>()

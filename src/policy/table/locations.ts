@@ -107,6 +107,12 @@ export function homesOf(table: Located): string[] {
   return [main, ...others.filter((other) => !isInside(normalize(main), normalize(other)))]
 }
 
+/** Says of a place whether it is in one of the table's homes. A table that does not exist yet has none. */
+export function insideHomesOf(table: Located | undefined): (place: NormalLocation) => boolean {
+  const homes = table ? homesOf(table).map(normalize) : []
+  return (place) => homes.some((home) => isInside(place, home))
+}
+
 /** The last two steps, as the `namespace/table` that a catalog may have made them of. */
 export const endingOf = (location: string): string =>
   normalize(location).slice(-2).join('/').replace('.db/', '/')
