@@ -1,13 +1,16 @@
 import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process'
+import { randomInt } from 'node:crypto'
 import { once } from 'node:events'
 import { existsSync, mkdtempSync } from 'node:fs'
-import { type AddressInfo, createServer } from 'node:net'
+import { createServer } from 'node:net'
 import { tmpdir } from 'node:os'
 import { delimiter, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 
 const KEPT_OUTPUT = 200_000
 const STOP_GRACE_MS = 10_000
+// Below the kernel's ephemeral ports.
+const UNASSIGNED_PORTS = [10_000, 32_768] as const
 const FATAL_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGHUP'] as const
 
 const running = new Set<ChildProcess>()
@@ -116,14 +119,22 @@ export function requireProgram(name: string, what: string): string {
   return path
 }
 
-/** The preferred port if it is free, otherwise any that is. */
-export async function freePort(preferred = 0): Promise<number> {
+/**
+ * The preferred port if it is free, otherwise any that is. Seconds may pass before a program binds it, so it is one
+ * that the kernel would not give to a connection or to `listen(0)` meanwhile.
+ */
+export async function freePort(preferred?: number): Promise<number> {
   const server = createServer()
-  const listen = (port: number) => once(server.listen(port, '127.0.0.1'), 'listening')
-  await listen(preferred).catch(() => listen(0))
-  const { port } = server.address() as AddressInfo
-  await once(server.close(), 'close')
-  return port
+  for (let port = preferred ?? randomInt(...UNASSIGNED_PORTS); ; port = randomInt(...UNASSIGNED_PORTS)) {
+    try {
+      await once(server.listen(port, '127.0.0.1'), 'listening')
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === 'EADDRINUSE') continue
+      throw error
+    }
+    await once(server.close(), 'close')
+    return port
+  }
 }
 
 /** Free ports that differ from each other, for a program that cannot choose its own. */

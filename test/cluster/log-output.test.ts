@@ -47,7 +47,8 @@ async function unreadReplica(kind) {
   const url = `http://127.0.0.1:${port}`
   const client = new Client(url, { prefix: 'lake', token: lab.ada.token })
   const status = async (path) => (await client.get(path, { signal: AbortSignal.timeout(20_000) })).status
-  await expect.poll(() => status('/readyz'), { timeout: 100_000 }).toBe(200)
+  const readiness = () => status('/readyz').catch(() => `exit ${child.process.exitCode}: ${child.output}`)
+  await expect.poll(readiness, { timeout: 100_000 }).toBe(200)
   const replica = {
     child,
     reader,
