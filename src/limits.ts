@@ -40,6 +40,9 @@ export const LIMITS = {
   columns: 50_000,
   /** Characters in those paths and column names. */
   commitText: 4 * MEBIBYTE,
+  nestedFields: 100_000,
+  /** Characters in their paths, each of which repeats the names of its parents. */
+  fieldPathText: 16 * MEBIBYTE,
   columnsWithOneName: 10,
 
   // S3's own limit.

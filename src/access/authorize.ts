@@ -3,11 +3,16 @@ import { type Decision, decideRawAccess, decidingRules, mayReadColumn } from '..
 import { type Name, namespaceTarget, type Target, tableTarget } from '../policy/names.ts'
 import { coversAction, type Rule } from '../policy/rule.ts'
 import type { Action } from '../policy/rule-spec.ts'
+import { allColumnNames, type ColumnHistory } from '../policy/table/column-history.ts'
 
 /** Someone whose access is in question. */
 export interface Decider {
-  decide(action: Action, target: Target): Decision
+  /** `seen` is as for `resolve`. */
+  decide(action: Action, target: Target, seen?: ColumnHistory): Decision
 }
+
+/** The columns of the files in question, or only their names as for `decideRawAccess`. */
+type FileColumns = ColumnHistory | readonly string[] | undefined
 
 /** The answer to one question. A request goes ahead if all of its verdicts allow it. */
 export interface Verdict {
@@ -38,15 +43,11 @@ export function authorizeRead(who: Decider, name: Name, columns: readonly string
   return { ...verdictOf(select, 'select'), allowed, columns }
 }
 
-/** `columns` are as for `decideRawAccess`. */
-export function authorizeRawAccess(
-  who: Decider,
-  name: Name,
-  columns: readonly string[] | undefined,
-): Verdict {
-  const select = who.decide('select', tableTarget(name))
+export function authorizeRawAccess(who: Decider, name: Name, columns: FileColumns): Verdict {
+  const isHistory = columns !== undefined && 'columns' in columns
+  const select = who.decide('select', tableTarget(name), isHistory ? columns : undefined)
   const verdict = verdictOf(select, 'select')
-  const { allowed, blockers } = decideRawAccess(select, columns)
+  const { allowed, blockers } = decideRawAccess(select, isHistory ? allColumnNames(columns) : columns)
   return allowed || !select.allowed ? verdict : { ...verdict, allowed, rules: blockers, lacks: 'raw_access' }
 }
 
@@ -55,7 +56,7 @@ export function authorizeCommit(
   who: Decider,
   actions: readonly Action[],
   name: Name,
-  columns: readonly string[] | undefined,
+  columns: FileColumns,
 ): Verdict[] {
   return [
     ...actions.map((action) => authorize(who, action, tableTarget(name))),

@@ -10,7 +10,7 @@ import { formatName, type Name, namespaceTarget, type Target, tableTarget } from
 import { resolve } from '../policy/resolve.ts'
 import { describeRules, type Rule, rowOf } from '../policy/rule.ts'
 import type { Action } from '../policy/rule-spec.ts'
-import { allColumnNames } from '../policy/table/column-history.ts'
+import type { ColumnHistory } from '../policy/table/column-history.ts'
 import { describeReason } from '../policy/table/quarantine.ts'
 import type { Table, TableFacts } from '../policy/table/tables.ts'
 import type { Dialect } from '../upstream/dialect.ts'
@@ -59,8 +59,8 @@ export class Requester implements Decider {
   }
 
   /** What the rules say, whether or not they are enforced. */
-  decide(action: Action, target: Target): Decision {
-    return decide(resolve(this.context.replica.current(), target), this.caller.principal, action)
+  decide(action: Action, target: Target, seen?: ColumnHistory): Decision {
+    return decide(resolve(this.context.replica.current(), target, seen), this.caller.principal, action)
   }
 
   may(action: Action, target: Target): boolean {
@@ -68,7 +68,7 @@ export class Requester implements Decider {
   }
 
   hasRawAccess(name: Name, facts: TableFacts | undefined): boolean {
-    return this.enforcement.permits(authorizeRawAccess(this, name, facts && allColumnNames(facts)).allowed)
+    return this.enforcement.permits(authorizeRawAccess(this, name, facts).allowed)
   }
 
   /** Throws, if the catalog is enforced. */
@@ -105,7 +105,7 @@ export class Requester implements Decider {
   }
 
   requireCommit(actions: readonly Action[], { kind, name }: NamedTable, facts: TableFacts | undefined): void {
-    const verdicts = authorizeCommit(this, actions, name, facts ? allColumnNames(facts) : [])
+    const verdicts = authorizeCommit(this, actions, name, facts ?? [])
     const columns = facts?.columns.map((column) => column.name)
     this.enforce(kind, verdicts, columns)
   }

@@ -27,11 +27,12 @@ const entrySchema = <Kind extends string, Value extends z.ZodType>(kind: Kind, v
   })
 const ruleEntry = entrySchema('rule', z.custom<RuleSpec>().meta({ type: 'object' }))
 const roleEntry = entrySchema('role', z.array(z.string()).readonly())
+const attributesEntry = entrySchema('attributes', z.record(z.string(), z.array(z.string()).readonly()))
 
 const applyReportSchema = z.object({
   policyVersion: z.int(),
   unchanged: z.int(),
-  entries: z.array(z.discriminatedUnion('kind', [ruleEntry, roleEntry])),
+  entries: z.array(z.discriminatedUnion('kind', [ruleEntry, roleEntry, attributesEntry])),
 })
 
 const planReportSchema = applyReportSchema.extend(impactSchema.shape)

@@ -2,7 +2,7 @@
 import type { AdminClient, Answer } from '../admin/client.ts'
 import type { PolicyFiles } from '../config/policy-files.ts'
 import { differingParts } from '../policy/plan/apply.ts'
-import { compactRule } from '../policy/rule-spec.ts'
+import { compactRule, type RuleSpec } from '../policy/rule-spec.ts'
 import { counted, listed, namedRules } from '../wording.ts'
 import { indent, print, printable, printLines } from './output.ts'
 
@@ -72,7 +72,7 @@ export function summaryOf(
 }
 
 function printEdit({ kind, written, live }: Entry): void {
-  const [before, after] = [fieldsOf(live), fieldsOf(written)]
+  const [before, after] = [fieldsOf(kind, live), fieldsOf(kind, written)]
   for (const field of new Set([...Object.keys(after), ...Object.keys(before)])) {
     const [old, fresh] = [before[field], after[field]]
     const line = (value: string) => `    ${kind === 'role' ? value : `${field}: ${value}`}`
@@ -82,7 +82,7 @@ function printEdit({ kind, written, live }: Entry): void {
 }
 
 function printDrift({ kind, written, live }: Entry): void {
-  const [here, there] = [fieldsOf(written), fieldsOf(live)]
+  const [here, there] = [fieldsOf(kind, written), fieldsOf(kind, live)]
   for (const field of differingParts(here, there)) {
     if (kind === 'role') print(`      ${field} is only in ${field in here ? 'the files' : 'Holdfast'}`)
     else
@@ -92,11 +92,12 @@ function printDrift({ kind, written, live }: Entry): void {
   }
 }
 
-/** A rule's fields as text, or a role's members. */
-function fieldsOf(value: Entry['live']): Record<string, string> {
+/** A rule's fields or a subject's attributes as text, or a role's members. */
+function fieldsOf(kind: Entry['kind'], value: Entry['live']): Record<string, string> {
   if (value === undefined) return {}
-  if (!('id' in value)) return Object.fromEntries(value.map((member) => [member, member]))
-  const { id: _id, ...fields } = compactRule(value)
+  if (Array.isArray(value)) return Object.fromEntries(value.map((member) => [member, member]))
+  const { id: _id, ...ofRule } = kind === 'rule' ? compactRule(value as RuleSpec) : {}
+  const fields = kind === 'rule' ? ofRule : value
   const textOf = (field: unknown) =>
     Array.isArray(field) ? `[${field.join(', ')}]` : typeof field === 'string' ? field : JSON.stringify(field)
   return Object.fromEntries(Object.entries(fields).map(([name, field]) => [name, textOf(field)]))

@@ -44,6 +44,7 @@ export function pullInto(files: PolicyFiles, plan: PlanReport, whole?: WholePoli
 
   const isBlank = files.policy.rules.length + Object.keys(files.policy.roles).length === 0
   for (const { kind, id, step, written, live, applied } of plan.entries) {
+    if (kind === 'attributes') continue
     if (step === 'delete' && isBlank && live) add(id, live)
     if (!written || (step !== 'drift' && step !== 'conflict')) continue
     if (!live) {

@@ -17,7 +17,9 @@ interface Options extends ClientOptions {
 }
 
 const HAS_CHANGES = 2
-const NO_POLICY: Pick<PolicyFiles, 'policy'> = { policy: { version: 1, roles: {}, rules: [] } }
+const NO_POLICY: Pick<PolicyFiles, 'policy'> = {
+  policy: { version: 1, roles: {}, rules: [] },
+}
 
 export function policyCommand(): Command {
   const policy = new Command('policy').description('manage rules and roles as files')

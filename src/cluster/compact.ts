@@ -36,6 +36,8 @@ export class Compactor {
       location: table.location,
       otherLocations: orNone(table.otherLocations),
       formerColumns: orNone(table.formerColumns),
+      formerFields: orNone(table.formerFields),
+      formerTypes: orNone(table.formerTypes),
       ruledColumns: table.ruledColumns,
       owner: table.owner,
       tags: orNone(table.tags),

@@ -5,7 +5,8 @@ import type { Hold } from '../policy/hold.ts'
 import { formatName, keyOf, type Name } from '../policy/names.ts'
 import { Policy } from '../policy/policy.ts'
 import { resolve } from '../policy/resolve.ts'
-import { dependsOnColumns, hasSameEffect, type Rule } from '../policy/rule.ts'
+import { dependsOnRecord, hasSameEffect, type Rule } from '../policy/rule.ts'
+import type { AttributeValues } from '../policy/rule-spec.ts'
 import type { Scope } from '../policy/scope/scope.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { type Delta, EVERY_NAME, tighteningKey, type VersionedEdit } from '../store/delta.ts'
@@ -13,7 +14,8 @@ import { applyToPolicy } from './policy-edit.ts'
 import type { Snapshot } from './snapshot.ts'
 
 /** The parts of a table's record that decisions and feeds read. */
-const DECIDING_FIELDS = ['name', 'state', 'columns', 'formerColumns'] as const
+const DECIDING_FIELDS = ['name', 'state', 'columns', 'formerColumns', 'formerFields', 'formerTypes'] as const
+const TAG_FIELDS = ['tags', 'columnTags'] as const
 
 /** One write in the making. `snapshot` stays as the write found it; `policy` and `table` show its edits too. */
 export class Draft {
@@ -72,6 +74,13 @@ export class Draft {
     this.tighten(EVERY_NAME)
   }
 
+  /** Sets a subject's attributes, or deletes them. */
+  putAttributes(subject: string, after: AttributeValues | null): void {
+    const before = this.snapshot.policy.attributes.get(subject)
+    this.edits.push({ version: this.revision, kind: 'attributes', key: subject, before, after })
+    this.tighten(EVERY_NAME)
+  }
+
   /** Sets a guard, or deletes it. */
   putGuard(id: string, guard: Guard | null): void {
     this.edits.push({ version: this.revision, kind: 'guard', key: id, after: guard })
@@ -85,10 +94,12 @@ export class Draft {
     const table = { ...fields, revision: this.revision }
     this.tables.set(table.id, table)
     const before = this.snapshot.tables.get(table.id)
-    if (before && DECIDING_FIELDS.every((key) => isDeepStrictEqual(before[key], table[key]))) return table
+    const isSame = (key: keyof Table) => isDeepStrictEqual(before?.[key], table[key])
+    const isRetagged = before && !TAG_FIELDS.every(isSame)
+    if (before && !isRetagged && DECIDING_FIELDS.every(isSame)) return table
     if ([table, before].some((each) => each?.state === 'quarantined')) this.takeVersion()
-    // Feeds compile these rules against the table's columns.
-    if (resolve(this.snapshot, table.name).all.some(dependsOnColumns))
+    // Feeds compile these rules against the table's record.
+    if (isRetagged || resolve(this.snapshot, table.name).written.some(dependsOnRecord))
       this.tighten({ type: 'table', text: formatName(table.name) })
     return table
   }

@@ -2,7 +2,7 @@ import type { Policy } from '../policy/policy.ts'
 import { parseRule } from '../policy/rule.ts'
 import type { PolicyEdit } from '../store/delta.ts'
 
-/** Applies an edit of a rule, role or guard. The other kinds are not about a `Policy`. */
+/** Applies an edit of a rule, a role, a subject's attributes or a guard. The other kinds are not about a `Policy`. */
 export function applyToPolicy(policy: Policy, edit: PolicyEdit): void {
   switch (edit.kind) {
     case 'rule':
@@ -12,6 +12,10 @@ export function applyToPolicy(policy: Policy, edit: PolicyEdit): void {
     case 'role':
       if (edit.after) policy.putRole(edit.key, edit.after)
       else policy.deleteRole(edit.key)
+      break
+    case 'attributes':
+      if (edit.after) policy.attributes.set(edit.key, edit.after)
+      else policy.attributes.delete(edit.key)
       break
     case 'guard':
       if (edit.after) policy.guards.set(edit.key, edit.after)

@@ -92,6 +92,7 @@ export class Snapshot implements Head {
         applyToPolicy(this.policy, edit)
         break
       case 'role':
+      case 'attributes':
       case 'guard':
         applyToPolicy(this.policy, edit)
         break

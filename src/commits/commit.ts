@@ -9,7 +9,7 @@ import { isRejection, isSuccess } from '../iceberg/answer.ts'
 import { actionsNeeded, assertedUuid, type Commit, propertiesAfter, withAdded } from '../iceberg/commit.ts'
 import { joinArray, joinObject, type Members } from '../iceberg/json-scan.ts'
 import { parseLoadResult } from '../iceberg/load-result.ts'
-import { changesSchema, columnNamesIn } from '../iceberg/schema-updates.ts'
+import { changesSchema, columnsIn } from '../iceberg/schema-updates.ts'
 import { locationsOfCommit } from '../locations/chosen.ts'
 import { claimLocations } from '../locations/claim.ts'
 import { requireUnoccupied } from '../locations/overlaps.ts'
@@ -105,7 +105,7 @@ export function commitCreate(
     },
     async place() {
       await refuseArchivedUuid(call, named, commit)
-      const columns = columnNamesIn(commit.updates.findLast(({ action }) => action === 'add-schema')?.schema)
+      const columns = columnsIn(commit.updates.findLast(({ action }) => action === 'add-schema')?.schema)
       const { locations, updates } = await locationsOfCommit(call, commit)
       await requireUnoccupied(call, { name: named.name, isCreated: true, columns }, locations)
       await refuseBorrowedFiles(call, named, commit, locations, { outsideSteps: 0 })

@@ -2,6 +2,7 @@ import { readdirSync, statSync } from 'node:fs'
 import { join, sep } from 'node:path'
 import type { Document } from 'yaml'
 import { HoldfastError, orRefusal } from '../errors.ts'
+import type { PlannedEntry } from '../policy/plan/apply.ts'
 import { type PolicyDocument, policyDocumentSchema } from '../policy/rule-spec.ts'
 import { isRecord } from '../validation.ts'
 import { doubtsAbout, mistakesOf, RULE_KEYS } from './policy-mistakes.ts'
@@ -36,12 +37,12 @@ export class PolicyFiles {
     if (problems.length > 0) throw invalid(problems)
   }
 
-  definitionOf(kind: 'rule' | 'role', id: string): Definition | undefined {
+  definitionOf(kind: PlannedEntry['kind'], id: string): Definition | undefined {
     return this.definitions.get(`${kind} ${id}`)
   }
 
   /** As `file:line`. */
-  placeOf(kind: 'rule' | 'role', id: string, ...below: string[]): string | undefined {
+  placeOf(kind: PlannedEntry['kind'], id: string, ...below: string[]): string | undefined {
     const found = this.definitionOf(kind, id)
     return found?.file.placeOf(found.document, [...found.path, ...below])
   }
@@ -67,7 +68,7 @@ export class PolicyFiles {
     const { roles, rules } = result.data
     Object.assign(this.policy.roles, roles)
     for (const rule of rules) this.policy.rules.push(rule)
-    const define = (kind: 'rule' | 'role', id: string, path: Definition['path']) => {
+    const define = (kind: PlannedEntry['kind'], id: string, path: Definition['path']) => {
       const earlier = this.placeOf(kind, id)
       if (earlier)
         return `${file.placeOf(document, path)}: ${kind} ${id} is already defined in ${earlier}. Rename or remove one.`

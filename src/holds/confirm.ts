@@ -8,6 +8,7 @@ import { unavailable } from '../errors.ts'
 import { catalogOf, formatName, type Name } from '../policy/names.ts'
 import type { Refusal } from '../policy/plan/move.ts'
 import { resolve } from '../policy/resolve.ts'
+import { isTag } from '../policy/rule.ts'
 import { Refused } from './procedure.ts'
 
 // A responsive engine needs milliseconds. One that takes longer is behind only on what it may allow.
@@ -42,7 +43,10 @@ async function confirmRestrictions(
   if (behind.length > 0) return silence('replica', behind, to, 'Try again in a moment.')
 
   const { snapshot } = context.ledger
-  const isRestricted = (name: Name) => resolve(snapshot, name).restrictions.length > 0
+  const isRestricted = (name: Name) => {
+    const { written, restrictions } = resolve(snapshot, name)
+    return restrictions.length > 0 || written.some(isTag)
+  }
   if (!isRestricted(from) || !isRestricted(to)) return undefined
   // An earlier hold or an admin may have written the newest restriction there, so the name is what is asked.
   const version = snapshot.tightenedAt(to)

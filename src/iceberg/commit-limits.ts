@@ -1,6 +1,8 @@
 // The limits on what one request may ask Holdfast to check, whether it is a create, a commit or a transaction.
 import { LIMITS } from '../limits.ts'
 import { fold } from '../policy/names.ts'
+import type { Column } from '../policy/table/columns.ts'
+import { fieldsOf } from '../policy/table/fields.ts'
 import { isRelative } from '../policy/table/locations.ts'
 import { isRecord, requireAtMost } from '../validation.ts'
 import { type Commit, filesIn, locationsSetBy, writePathsSetBy } from './commit.ts'
@@ -53,6 +55,14 @@ function checkLocations(locations: readonly string[]): void {
 function checkSize(fields: readonly unknown[], pathText: number): void {
   requireAtMost(LIMITS.columns, 'columns', fields.length)
   requireAtMost(LIMITS.commitText, TEXT, pathText + lengthOf(fields.filter(isNamed).map(({ name }) => name)))
+  // Paths are joined lazily, so counting their characters copies none.
+  const nested = fieldsOf(fields.filter(isNested))
+  requireAtMost(LIMITS.nestedFields, 'nested fields', nested.length)
+  requireAtMost(
+    LIMITS.fieldPathText,
+    'characters in the paths of nested fields',
+    lengthOf(nested.map(({ name }) => name)),
+  )
 }
 
 /** Every two columns that share a name are compared. */
@@ -72,6 +82,9 @@ const fieldsIn = (schema: unknown): unknown[] =>
 
 const isNamed = (field: unknown): field is { id: unknown; name: string } =>
   isRecord(field) && typeof field.name === 'string'
+
+const isNested = (field: unknown): field is Column =>
+  isNamed(field) && 'type' in field && isRecord(field.type)
 
 const sum = (numbers: readonly number[]): number => numbers.reduce((a, b) => a + b, 0)
 const lengthOf = (texts: readonly string[]): number => sum(texts.map(({ length }) => length))

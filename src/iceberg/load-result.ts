@@ -1,8 +1,8 @@
 import { z } from 'zod'
 import { HoldfastError, messageOf } from '../errors.ts'
-import { formerColumns } from '../policy/table/column-history.ts'
 import { fingerprintOf } from '../policy/table/fingerprint.ts'
 import { FIRST_WITH_RELATIVE_PATHS, resolvePath, writePathsIn } from '../policy/table/locations.ts'
+import { historyAfter, schemaOf } from '../policy/table/schema-history.ts'
 import type { TableFacts, TableKind } from '../policy/table/tables.ts'
 import { type Members, readMember, splitObject } from './json-scan.ts'
 import type { Known, KnownMetadata } from './known-metadata.ts'
@@ -60,15 +60,17 @@ function readFacts(kind: TableKind, metadata: Members): TableFacts {
   if (typeof uuid !== 'string' || uuid === '') throw new Error(`it has no ${kind}-uuid`)
   const { schemas, current } = readSchemas(kind, metadata)
   // A view has no time travel, and its field ids are only positions.
-  const seen = kind === 'view' ? [] : schemas.flatMap((schema) => schema.fields)
+  const seen = kind === 'view' ? [] : schemas.filter((schema) => schema !== current)
   const writePaths = writePathsIn(readMember(metadata, 'properties'))
   const takesRelative = version >= FIRST_WITH_RELATIVE_PATHS
   return {
     uuid: uuid.toLowerCase(),
     location,
     otherLocations: takesRelative ? writePaths.map((path) => resolvePath(location, path)) : writePaths,
-    columns: current.fields,
-    formerColumns: formerColumns(current.fields, seen),
+    ...historyAfter(
+      current.fields,
+      seen.map(({ fields }) => schemaOf(fields)),
+    ),
   }
 }
 

@@ -2,7 +2,8 @@
 
 import { z } from 'zod'
 import { badRequest, conflict } from '../errors.ts'
-import { formerColumns } from '../policy/table/column-history.ts'
+import type { ColumnHistory } from '../policy/table/column-history.ts'
+import { historyAfter, schemaOf } from '../policy/table/schema-history.ts'
 import { listOf } from '../validation.ts'
 import type { Commit } from './commit.ts'
 import { type Members, readMember } from './json-scan.ts'
@@ -18,11 +19,11 @@ export const isSchemaUpdate = ({ action }: { action: string }): boolean =>
 
 export const changesSchema = ({ updates }: Commit): boolean => updates.some(isSchemaUpdate)
 
-const namesSchema = z.object({ fields: listOf(z.object({ name: z.string() })) })
+const columnsSchema = z.object({ fields: listOf(fieldSchema) })
 
-/** The column names in a schema that a client sent. A malformed one is left for the catalog to refuse. */
-export const columnNamesIn = (schema: unknown): string[] =>
-  namesSchema.safeParse(schema).data?.fields.map(({ name }) => name) ?? []
+/** The columns in a schema that a client sent. A malformed one is left for the catalog to refuse. */
+export const columnsIn = (schema: unknown): ColumnHistory =>
+  schemaOf(columnsSchema.safeParse(schema).data?.fields ?? [])
 
 /** `pins` are the requirements under which the catalog either ends up with `after` or refuses the commit. */
 export function applySchemaUpdates(metadata: Members, commit: Commit) {
@@ -52,8 +53,8 @@ export function applySchemaUpdates(metadata: Members, commit: Commit) {
       current = selectable.get(id) ?? refuseSelection(id)
     }
   }
-  const seen = [...schemas, ...added].flatMap(({ fields }) => fields)
-  return { after: { columns: current.fields, formerColumns: formerColumns(current.fields, seen) }, pins }
+  const seen = [...schemas, ...added].map(({ fields }) => schemaOf(fields))
+  return { after: historyAfter(current.fields, seen), pins }
 }
 
 function missingPins({ requirements }: Commit, actual: Record<string, unknown>): object[] {

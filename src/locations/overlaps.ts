@@ -4,11 +4,11 @@ import type { Snapshot } from '../cluster/snapshot.ts'
 import { HoldfastError } from '../errors.ts'
 import { formatName, type Name, sameName, tableTarget } from '../policy/names.ts'
 import { guardMove } from '../policy/plan/guard-move.ts'
-import { planCarry } from '../policy/plan/move.ts'
+import { planCarry, rulesToCarry } from '../policy/plan/move.ts'
 import { resolve } from '../policy/resolve.ts'
-import { coversColumn, type Rule } from '../policy/rule.ts'
+import { asWritten, coversColumn, effectKey, isRestriction, type Rule } from '../policy/rule.ts'
 import { isLiteral } from '../policy/scope/scope.ts'
-import { allColumnNames } from '../policy/table/column-history.ts'
+import { allColumnNames, type ColumnHistory, NO_COLUMNS } from '../policy/table/column-history.ts'
 import { hasLostCopy } from '../policy/table/lineage.ts'
 import { isInside, locationsOf, normalize, whyAmbiguous } from '../policy/table/locations.ts'
 import type { Table } from '../policy/table/tables.ts'
@@ -27,7 +27,7 @@ export interface Claimant {
   /** A create takes nothing from a table at its own name: the catalog refuses it, or that table is gone. */
   readonly isCreated?: boolean
   /** The columns of one that has no record yet. */
-  readonly columns?: readonly string[]
+  readonly columns?: ColumnHistory
   /** Where its columns are not known: whether its caller could read a table like this one raw. */
   readonly isRawFor?: (gone: Table) => boolean
 }
@@ -90,22 +90,28 @@ function isInTheWay(snapshot: Snapshot, claimant: Claimant, other: Table, hasVan
   if ((isGone || claimant.isCreated) && isStillCovered) return false
   if (!isGone && !claimant.isRegistered) return true
   // A drop need not purge, so the files may still be there.
-  const { policy } = snapshot
-  const { copies, refusal } = planCarry(policy, resolve(snapshot, other).restrictions, claimant.name)
-  const guarded = guardMove(policy, { table: other.name }, { table: claimant.name })
+  const restrictions = rulesToCarry(resolve(snapshot, other), claimant.name).filter(isRestriction)
+  const { copies, refusal } = planCarry(snapshot, restrictions, claimant.name)
+  const guarded = guardMove(snapshot.policy, { table: other.name }, { table: claimant.name })
   return copies.length > 0 || refusal !== undefined || guarded.refusal !== undefined
 }
 
 /** A pattern's rule keeps a table's files from a reader only if the table has one of its columns. */
-function shedsColumnRule(snapshot: Snapshot, { table, columns, isRawFor }: Claimant, gone: Table): boolean {
-  if (isRawFor?.(gone)) return false
-  const covers = (rule: Rule, names: readonly string[]) => names.some((name) => coversColumn(rule, name))
+function shedsColumnRule(snapshot: Snapshot, claimant: Claimant, gone: Table): boolean {
+  if (claimant.isRawFor?.(gone)) return false
+  const columns = claimant.table ?? claimant.columns ?? NO_COLUMNS
+  const covers = (rule: Rule, history: ColumnHistory) =>
+    allColumnNames(history).some((name) => coversColumn(rule, name))
+  // By tag or by path, a column of the same name need not come under the rule.
+  const isKept = (rule: Rule) =>
+    rule.written
+      ? resolve(snapshot, claimant.name, columns).all.some(
+          (other) => effectKey(asWritten(other)) === effectKey(asWritten(rule)) && covers(other, columns),
+        )
+      : covers(rule, columns)
   return resolve(snapshot, gone).restrictions.some(
     (rule) =>
-      rule.columns &&
-      !isLiteral(rule.scope) &&
-      covers(rule, allColumnNames(gone)) &&
-      !covers(rule, table ? allColumnNames(table) : (columns ?? [])),
+      rule.columns && (rule.columnTags || !isLiteral(rule.scope)) && covers(rule, gone) && !isKept(rule),
   )
 }
 

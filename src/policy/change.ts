@@ -1,6 +1,7 @@
 import type { OffendingRow, Reason } from '../errors.ts'
 import type { Name } from './names.ts'
 import type { StoredRule } from './rule.ts'
+import type { AttributeValues } from './rule-spec.ts'
 
 export const CHANGE_KINDS = [
   'perm_grant:move',
@@ -17,6 +18,8 @@ export const CHANGE_KINDS = [
   'policy:delete',
   'role:update',
   'role:delete',
+  'attributes:update',
+  'attributes:delete',
   'table:rename',
   'table:refuse',
   'table:drop',
@@ -67,6 +70,8 @@ export type ChangeDetails = Record<
   Record<EndKind, Partial<OfTable>> & {
     'role:update': { role: string; members: readonly string[] }
     'role:delete': { role: string }
+    'attributes:update': { subject: string; attributes: AttributeValues }
+    'attributes:delete': { subject: string }
     'table:refuse': { reason: Reason; rows: readonly OffendingRow[] } | null
     'table:quarantine': OfTable
     'table:release': OfTable

@@ -18,6 +18,8 @@ export interface Audience {
   isUnder(rule: Rule): boolean
   /** An engine, or one of its users. */
   readonly isEngine: boolean
+  /** Whose attributes fill in a filter. Without them, it shows no rows. */
+  readonly subjects?: ReadonlySet<string>
 }
 
 export interface Decision {
@@ -40,7 +42,7 @@ export function decide(rules: TableRules, principal: Principal, action: Action):
   const isUnder = (rule: Rule) =>
     (rule.kind !== 'allow' || rule.via === 'any' || rule.via === principal.via) && appliesTo(rule, subjects)
   const isEngine = principal.via === 'engine' || principal.subjects[0]?.startsWith('engine:') === true
-  return decideFor(rules, { isUnder, isEngine }, action)
+  return decideFor(rules, { isUnder, isEngine, subjects }, action)
 }
 
 export function decideFor(rules: TableRules, audience: Audience, action: Action): Decision {
@@ -63,7 +65,7 @@ function decideByName(rules: TableRules, audience: Audience, action: Action): De
     if (rule.kind === 'allow') allows.push(rule)
     else if (rule.kind === 'deny') denies.push(rule)
     else if (rule.kind === 'mask') masks.push(rule)
-    else filters.push(rule)
+    else if (rule.kind === 'filter') filters.push(rule)
   }
   if (!hasAnyAllow) {
     const below = rules.findBelow((rule) => rule.kind === 'allow' && audience.isUnder(rule))
@@ -130,9 +132,8 @@ export function decideRawAccess(select: Decision, columns: readonly string[] | u
 export function hidesData(rule: Rule, columns: readonly string[] | undefined): boolean {
   if (rule.kind === 'allow' || !coversAction(rule, 'select')) return false
   // A rule that names the table counts even if its column is missing: it may have been renamed unseen.
-  return (
-    !columns || !rule.columns || isLiteral(rule.scope) || columns.some((name) => coversColumn(rule, name))
-  )
+  const isNamed = isLiteral(rule.scope) && !rule.columnTags
+  return !columns || !rule.columns || isNamed || columns.some((name) => coversColumn(rule, name))
 }
 
 /** The rules that made the decision what it is. */

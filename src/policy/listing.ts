@@ -1,7 +1,8 @@
 import { appliesTo, decide } from './decide.ts'
-import { fold, leafOf, type Name } from './names.ts'
+import { fold, leafOf, type Name, namespaceTarget } from './names.ts'
 import type { Principal } from './policy.ts'
 import { type Known, resolve } from './resolve.ts'
+import { coversAction } from './rule.ts'
 import { type Glob, globKey, isLiteralGlob, matchesFolded } from './scope/glob.ts'
 
 // Past this, trying each pattern on each name costs more than deciding it.
@@ -19,6 +20,10 @@ export function describableIn(
   const ask = (table: string) => decide(resolve(known, [...namespace, table]), principal, 'describe').allowed
   const { policy, tables } = known
   const subjects = policy.subjectsOf(principal)
+  const hidesByTag = resolve(known, namespaceTarget(namespace)).written.some(
+    (rule) => rule.tableTags && coversAction(rule, 'describe') && appliesTo(rule, subjects),
+  )
+  if (hidesByTag) return ask
   // A second name is decided by other rules too.
   const literals = new Set(
     [...(tables?.withPredecessors.values() ?? [])].map(({ name }) => fold(leafOf(name))),
@@ -26,7 +31,8 @@ export function describableIn(
   const patterns: Glob[] = []
   const hasTooMany = policy.findBelow(namespace, (rule) => {
     const leaf = rule.scope.levels[namespace.length]
-    if (!leaf || rule.scope.type !== 'table' || !appliesTo(rule, subjects)) return false
+    if (!leaf || rule.scope.type !== 'table' || rule.kind === 'tag' || !appliesTo(rule, subjects))
+      return false
     if (isLiteralGlob(leaf)) literals.add(globKey(leaf))
     else patterns.push(leaf)
     return patterns.length > MOST_PATTERNS

@@ -1,7 +1,9 @@
+import { LRUCache } from 'lru-cache'
 import { collate } from './collation.ts'
 import type { Guard } from './guard.ts'
 import { isAscii, type Name, type Target } from './names.ts'
 import type { Rule } from './rule.ts'
+import type { AttributeValues } from './rule-spec.ts'
 import { globOf } from './scope/glob.ts'
 import { type Scope, touches } from './scope/scope.ts'
 import { ScopeIndex } from './scope/scope-index.ts'
@@ -38,6 +40,24 @@ export function withInnerRoles(roles: Roles, subjects: readonly string[]): Set<s
 export const membersOf = (roles: Roles, subjects: readonly string[]): string[] =>
   [...withInnerRoles(roles, subjects)].filter((member) => !member.startsWith('role:'))
 
+/** The values that the policy gives to each subject. */
+export type Attributes = ReadonlyMap<string, AttributeValues>
+
+/** The union of one attribute over these subjects. `name` is in lower case. */
+export function attributeValues(attributes: Attributes, subjects: Iterable<string>, name: string): string[] {
+  const values = new Set<string>()
+  for (const subject of subjects)
+    for (const [each, given] of Object.entries(attributes.get(subject) ?? {}))
+      if (each.toLowerCase() === name) for (const value of given) values.add(value)
+  return [...values].sort()
+}
+
+/** Enough for the tables that are in use at one time. */
+const REMEMBERED_RULES = 200_000
+
+const sizeOf = (rules: readonly Rule[]): number =>
+  rules.reduce((size, { written, columns }) => size + 1 + ((written && columns?.length) ?? 0), 1)
+
 const needsCollating = ({ kind, scope }: Rule): boolean => kind !== 'allow' && !isAscii(scope.text)
 
 const collatedScope = (scope: Scope): Scope => ({
@@ -45,16 +65,18 @@ const collatedScope = (scope: Scope): Scope => ({
   levels: scope.levels.map(({ pieces }) => globOf(pieces.map(collate))),
 })
 
-/** All rules and roles, indexed by name and changed in place, one edit at a time. */
+/** All rules, roles and attributes, indexed by name and changed in place, one edit at a time. */
 export class Policy {
   /** Mirrored Ranger policies, by id. They bear on renames alone: `decide` never reads them. */
   readonly guards: Map<string, Guard>
+  readonly attributes: Map<string, AttributeValues>
   private readonly rulesById = new Map<string, Rule>()
   private readonly index = new ScopeIndex<Rule>()
   /** The restrictions whose scopes are not ASCII, by what those are under a collation. */
   private readonly collated = new ScopeIndex<Rule>()
   private readonly membersByRole = new Map<string, readonly string[]>()
   private readonly rolesByMember = new Map<string, Set<string>>()
+  private workedOut: LRUCache<object, readonly Rule[]> | undefined
   private expanded = new WeakMap<Principal, ReadonlySet<string>>()
 
   /** The rules of `base` that are replaced or deleted here. */
@@ -63,6 +85,7 @@ export class Policy {
   /** With a `base`, it starts as that policy, at no cost for each rule, and its edits leave the base alone. */
   constructor(private readonly base?: Policy) {
     this.guards = new Map(base?.guards)
+    this.attributes = new Map(base?.attributes)
     for (const [name, members] of base?.roles ?? []) this.putRole(name, members)
   }
 
@@ -92,6 +115,7 @@ export class Policy {
     if (rule) this.index.delete(rule.scope, rule)
     if (rule && needsCollating(rule)) this.collated.delete(collatedScope(rule.scope), rule)
     this.rulesById.delete(id)
+    this.workedOut = undefined
     if (this.base) this.overridden.add(id)
   }
 
@@ -114,6 +138,18 @@ export class Policy {
     return this.base
       ? [...this.base.covering(target).filter(({ id }) => !this.overridden.has(id)), ...own]
       : own
+  }
+
+  /** What `resolve` made of the rules for a record, until a rule changes. A base could change unnoticed. */
+  remember(record: object, workOut: () => readonly Rule[]): readonly Rule[] {
+    if (this.base) return workOut()
+    this.workedOut ??= new LRUCache({ maxSize: REMEMBERED_RULES, sizeCalculation: sizeOf })
+    let rules = this.workedOut.get(record)
+    if (!rules) {
+      rules = workOut()
+      this.workedOut.set(record, rules)
+    }
+    return rules
   }
 
   findBelow(namespace: Name, test: (rule: Rule) => boolean): Rule | undefined {

@@ -4,48 +4,77 @@ import { type Name, sameName, type Target, tableTarget } from './names.ts'
 import type { Policy } from './policy.ts'
 import {
   coversColumn,
+  hasExpired,
   isAllow,
   isCarried,
   isRestriction,
+  isTag,
   parseRule,
   type Restriction,
   type Rule,
+  selectsByTag,
 } from './rule.ts'
+import { selectOn } from './select.ts'
 import {
   allColumnNames,
   type ColumnHistory,
   everyName,
   NO_COLUMNS,
-  ruledNames,
+  otherNamesOf,
   sameColumn,
 } from './table/column-history.ts'
 import type { Column } from './table/columns.ts'
 import { isGone, type Table, type Tables } from './table/tables.ts'
+import { TableTags } from './tags.ts'
 
 /** The rules and, where they are kept, the records of tables. A past policy has none. */
 export interface Known {
   readonly policy: Policy
+  /** Without them, the tags that were set on records do not count, and any column may hold a ruled field. */
   readonly tables?: Tables
+  /** In milliseconds: the moment at which allows must not have expired. It defaults to now. */
+  readonly time?: number
+}
+
+export interface KnownTables extends Known {
+  readonly tables: Tables
 }
 
 const NONE: readonly never[] = []
 
-/** The rules on a table's name, on a namespace, or on one record, which may be a tombstone. */
-export function resolve(known: Known, subject: Name | Target | Table): TableRules {
+/**
+ * The rules on a table's name, on a namespace, or on one record, which may be a tombstone. With `seen`, tags and
+ * paths select among those columns instead of the record's.
+ */
+export function resolve(known: Known, subject: Name | Target | Table, seen?: ColumnHistory): TableRules {
   if ('id' in subject)
-    return new TableRules(known, tableTarget(subject.name), ownRules(known, subject), subject)
+    return new TableRules(known, tableTarget(subject.name), ownRules(known, subject), subject, seen)
   const target = 'type' in subject ? subject : tableTarget(subject)
-  return new TableRules(known, target, known.policy.covering(target))
+  return new TableRules(known, target, known.policy.covering(target), undefined, seen)
 }
 
 /** It reads the snapshot as it goes, so it must not outlive an `await`. */
 export class TableRules {
+  private inForce: readonly Rule[] | undefined
+  private found: TableTags | undefined
+
   constructor(
     readonly known: Known,
     readonly target: Target,
-    readonly all: readonly Rule[],
+    /** The rules whose scopes cover it, as the policy has them. Renames carry these; decisions read `all`. */
+    readonly written: readonly Rule[],
     private record?: Table,
+    private readonly seen?: ColumnHistory,
   ) {}
+
+  /**
+   * The rules in force here. There is no tag rule or expired allow among them, and a restriction by tag or path
+   * lists the top-level columns that it reaches.
+   */
+  get all(): readonly Rule[] {
+    this.inForce ??= this.written.every(({ isPlain }) => isPlain) ? this.written : this.workOut()
+    return this.inForce
+  }
 
   get restrictions(): Restriction[] {
     return this.all.filter(isRestriction)
@@ -55,6 +84,13 @@ export class TableRules {
   get table(): Table | undefined {
     if (this.target.type === 'table') this.record ??= this.known.tables?.at(this.target.name)
     return this.record
+  }
+
+  /** A namespace has none. */
+  get tags(): TableTags {
+    const rules = this.target.type === 'table' ? this.written.filter(isTag) : NONE
+    this.found ??= new TableTags(rules, this.table, this.seen)
+    return this.found
   }
 
   /**
@@ -109,9 +145,30 @@ export class TableRules {
     return column && { ...column, name }
   }
 
-  /** For a namespace: the first rule that passes `test` among those on something inside it. */
+  /**
+   * For a namespace: the first rule that passes `test` among those on something inside it. A restriction by tag
+   * counts whether or not a table there has the tag, since not every table is known.
+   */
   findBelow(test: (rule: Rule) => boolean): Rule | undefined {
-    return this.target.type === 'namespace' ? this.known.policy.findBelow(this.target.name, test) : undefined
+    if (this.target.type !== 'namespace') return undefined
+    const { policy, time = Date.now() } = this.known
+    const passes = (rule: Rule) => rule.kind !== 'tag' && !hasExpired(rule, time) && test(rule)
+    return (
+      policy.findBelow(this.target.name, passes) ??
+      this.written.find((rule) => selectsByTag(rule) && test(rule))
+    )
+  }
+
+  private workOut(): readonly Rule[] {
+    const { known, table, seen = table } = this
+    const select = () => selectOn(this.written, () => this.tags, seen)
+    // Any other record has rules of its own, or columns that are not its own.
+    const isUsual = table && seen === table && !table.tombstone && !losesCaseCollision(known, table)
+    const rules = isUsual ? known.policy.remember(table, select) : select()
+    const time = known.time ?? Date.now()
+    return rules.some((rule) => hasExpired(rule, time))
+      ? rules.filter((rule) => !hasExpired(rule, time))
+      : rules
   }
 }
 
@@ -129,12 +186,4 @@ function ownRules(known: Known, table: Table): Rule[] {
   const shared = covering.filter((rule) => !(isAllow(rule) && isCarried(rule)))
   const remembered = (table.tombstone?.rules ?? []).map(parseRule)
   return [...shared, ...remembered.filter((rule) => !shared.some(({ id }) => id === rule.id))]
-}
-
-/** The names that the columns which were once called `name` are ruled by now. */
-export function otherNamesOf(table: ColumnHistory | undefined, name: string): string[] {
-  const former = table?.formerColumns.filter((column) => sameColumn(column.name, name)) ?? NONE
-  if (!table || former.length === 0) return []
-  const ruled = ruledNames(table)
-  return former.flatMap(({ id }) => ruled.get(id) ?? []).filter((other) => !sameColumn(other, name))
 }

@@ -4,8 +4,10 @@ import { z } from 'zod'
 import { HoldfastError, orRefusal } from '../errors.ts'
 import { LIMITS } from '../limits.ts'
 import { listOf, recordOf, upToMistakes } from '../validation.ts'
-import { parseFilter } from './filter/parse.ts'
+import { canonicalLiteral } from './filter/literals.ts'
+import { ATTRIBUTE_NAME, parseFilter } from './filter/parse.ts'
 import { parseScope } from './scope/scope.ts'
+import { TYPE_NAMES } from './table/columns.ts'
 
 export const ACTIONS = ['describe', 'select', 'write', 'alter', 'create', 'drop', 'register'] as const
 export const NAMED_MASKS = ['nullify', 'hash', 'redact', 'first4', 'last4', 'year', 'month'] as const
@@ -78,12 +80,17 @@ export const ruleFields = z.strictObject({
   deny: actions.optional(),
   mask: maskSchema.optional(),
   filter: text.optional(),
+  tag: oneOrMany(label, 1).optional(),
   table: text.optional(),
   namespace: text.optional(),
   columns: oneOrMany(label, 1).optional(),
+  types: oneOrMany(keyword(TYPE_NAMES), 1).optional(),
+  columnTags: oneOrMany(label, 1).optional(),
+  tableTags: oneOrMany(label, 1).optional(),
   to: oneOrMany(subjectSchema, 1).optional(),
   except: oneOrMany(subjectSchema).optional(),
   via: keyword(['any', 'catalog', 'engine']).optional(),
+  expires: text.max(64).optional(),
   follow: keyword(['table', 'name']).optional(),
   description: text.max(4096).optional(),
   // Holdfast sets these. They are ignored here, so that a rule can be read, edited and sent back.
@@ -92,9 +99,9 @@ export const ruleFields = z.strictObject({
   copiedFrom: z.string().optional(),
 })
 
-/** A rule as the API answers with it: its defaults are filled in, and it has an origin. */
+/** A rule as the API answers with it: its defaults are filled in, and it has an origin. Only a tag has no `to`. */
 export const storedRuleSchema = ruleFields
-  .required({ to: true, follow: true })
+  .required({ follow: true })
   .extend({ origin: z.enum(['api', 'file', 'copy', 'ranger']) })
 
 export const writtenFields = ruleFields.omit({ origin: true, source: true, copiedFrom: true })
@@ -105,8 +112,7 @@ type RuleFields = z.output<typeof ruleFields>
 export type Action = (typeof ACTIONS)[number]
 export type MaskSpec = z.output<typeof maskSchema>
 /** A valid rule with its defaults filled in, so that equal rules are equal as JSON. */
-export type RuleSpec = Omit<RuleFields, 'origin' | 'source' | 'copiedFrom' | 'to' | 'follow'> & {
-  to: string[]
+export type RuleSpec = Omit<RuleFields, 'origin' | 'source' | 'copiedFrom' | 'follow'> & {
   follow: 'table' | 'name'
 }
 
@@ -122,7 +128,7 @@ function withDefaults(fields: RuleFields): RuleSpec {
   const { origin: _origin, source: _source, copiedFrom: _copiedFrom, except, ...rule } = fields
   return Object.assign(
     rule,
-    { to: rule.to ?? ['everyone'] },
+    rule.tag ? {} : { to: rule.to ?? ['everyone'] },
     except?.length ? { except } : {},
     rule.allow ? { via: rule.via ?? 'any' } : {},
     { follow: rule.follow ?? 'table' },
@@ -142,12 +148,34 @@ export function compactRule(rule: RuleSpec): Record<string, unknown> {
 
 export const roleMembersSchema = oneOrMany(subjectSchema)
 
+const attributeName = z
+  .string()
+  .regex(ATTRIBUTE_NAME, 'must be letters, digits or _, and not start with a digit')
+const attributeValue = z.union([text, exactNumber, z.boolean()], {
+  error: 'must be text, a number, true or false',
+})
+
+/** One subject's attributes. Each value is kept as text, and read as the type of the column that it meets. */
+export const attributeValuesSchema = recordOf(attributeName, oneOrMany(attributeValue)).transform(
+  (given): AttributeValues =>
+    Object.fromEntries(Object.entries(given).map(([name, values]) => [name, values.map(String)])),
+)
+
+export type AttributeValues = Readonly<Record<string, readonly string[]>>
+
+/** In milliseconds, or undefined unless the text is a time with its zone. */
+export function parseExpiry(text: string): number | undefined {
+  const time = canonicalLiteral({ type: 'string', text }, 'timestamptz_ns')
+  return time === undefined ? undefined : Date.parse(time)
+}
+
 export const policyDocumentSchema = z
   .strictObject({
     version: z.literal(1).default(1),
     // Ignored, so that what `GET /policy` returns can be applied.
     policyVersion: z.int().optional(),
     roles: recordOf(identifierSchema, roleMembersSchema).default({}),
+    attributes: recordOf(subjectSchema, attributeValuesSchema).optional(),
     rules: z.array(ruleSchema).default([]),
   })
   .superRefine(({ rules }, context) => {
@@ -165,17 +193,58 @@ export function repeatedIds(rules: readonly { id: string }[]): { path: PropertyK
 
 export type PolicyDocument = z.output<typeof policyDocumentSchema>
 
-function* mistakesIn(rule: RuleFields): Generator<[field: string | undefined, message: string]> {
+type Mistake = [field: string | undefined, message: string]
+
+const ALLOW_BY_TAG =
+  'a tag only ever restricts, so an allow cannot have one. Allow the table or namespace, and deny by tag with except'
+
+const isSelect = (actions: readonly string[] | undefined) => actions?.every((action) => action === 'select')
+
+function* tagMistakesIn(rule: RuleFields): Generator<Mistake> {
+  for (const field of ['columnTags', 'tableTags'] as const) {
+    if (rule[field] && rule.allow) yield [field, ALLOW_BY_TAG]
+    else if (rule[field] && rule.tag)
+      yield [field, 'a tag rule cannot select by tag. Give it a scope and columns']
+  }
+  if (rule.allow) {
+    if (rule.types) yield ['types', 'only a tag rule has types. List the columns instead']
+    return
+  }
+  if (rule.columnTags && rule.columns)
+    yield ['columnTags', 'stands instead of columns. Write a rule for each']
+  if (rule.columnTags && !rule.tag && !rule.mask && !isSelect(rule.deny))
+    yield [
+      'columnTags',
+      'columnTags go with a mask, or with a deny of select alone. For whole tables, use tableTags',
+    ]
+  if (rule.types && !(rule.tag && rule.columns))
+    yield ['types', 'types narrow the columns of a tag rule. For every column of a type, tag columns: ["*"]']
+  for (const field of ['to', 'except'] as const)
+    if (rule.tag && rule[field]?.length)
+      yield [field, `a tag is the same for everyone. Put ${field} on the restriction that selects it`]
+}
+
+function* mistakesIn(rule: RuleFields): Generator<Mistake> {
   const given = (...fields: (keyof RuleFields)[]) =>
     fields.filter((field) => rule[field] !== undefined).length
-  if (given('allow', 'deny', 'mask', 'filter') !== 1)
-    yield [undefined, 'needs exactly one of allow, deny, mask and filter']
+  if (rule.allow && rule.tag) yield ['tag', ALLOW_BY_TAG]
+  else if (given('allow', 'deny', 'mask', 'filter', 'tag') !== 1)
+    yield [undefined, 'needs exactly one of allow, deny, mask, filter and tag']
   if (given('table', 'namespace') !== 1) yield [undefined, 'needs exactly one of table and namespace']
   if (rule.allow && !rule.to) yield ['to', 'an allow must say whom it is for']
   if (rule.via && !rule.allow) yield ['via', 'only an allow has via; a restriction applies everywhere']
-  if (rule.mask && !rule.columns) yield ['columns', 'a mask must name its columns']
-  if (rule.columns && !rule.mask && !(rule.allow ?? rule.deny)?.every((action) => action === 'select'))
-    yield ['columns', 'columns go with a mask, or with an allow or deny of select alone']
+  if (rule.mask && given('columns', 'columnTags') === 0)
+    yield ['columns', 'a mask must name its columns, or select them with columnTags']
+  if (rule.columns && !rule.mask && !rule.tag && !isSelect(rule.allow ?? rule.deny))
+    yield ['columns', 'columns go with a mask, a tag, or an allow or deny of select alone']
+  if (rule.expires !== undefined && !rule.allow)
+    yield ['expires', 'only an allow can expire; a restriction lasts until it is deleted']
+  else if (rule.expires !== undefined && parseExpiry(rule.expires) === undefined)
+    yield [
+      'expires',
+      'must be a time with its zone, such as 2027-01-15T17:00:00Z or 2027-01-15T18:00:00+01:00',
+    ]
+  if (rule.tag || rule.types || rule.columnTags || rule.tableTags) yield* tagMistakesIn(rule)
   for (const field of ['table', 'namespace', 'filter'] as const) {
     const value = rule[field]
     if (value === undefined) continue

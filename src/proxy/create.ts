@@ -7,7 +7,7 @@ import { checkCreateLimits } from '../iceberg/commit-limits.ts'
 import { encodeJson, joinObject, splitObject } from '../iceberg/json-scan.ts'
 import { type LoadResult, parseLoadResult, propertiesOf } from '../iceberg/load-result.ts'
 import { parseBody } from '../iceberg/request-body.ts'
-import { columnNamesIn } from '../iceberg/schema-updates.ts'
+import { columnsIn } from '../iceberg/schema-updates.ts'
 import { locationsOfCreate } from '../locations/chosen.ts'
 import { freeSibling, insteadOfDefault } from '../locations/default.ts'
 import { requireUnoccupied } from '../locations/overlaps.ts'
@@ -51,7 +51,7 @@ export async function create(call: Call, kind: TableKind): Promise<Answer> {
     },
     signerOf: ({ members }: LoadResult) => signerIn(call, named, members),
   }
-  const claimant = { name: named.name, isCreated: true, columns: columnNamesIn(schema) }
+  const claimant = { name: named.name, isCreated: true, columns: columnsIn(schema) }
   const place = async (beside?: string) => {
     await requireUnoccupied(call, claimant, locationsOfCreate(call, location, properties))
     const instead = location ? undefined : (beside ?? (await insteadOfDefault(call, claimant)))

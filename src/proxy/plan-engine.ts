@@ -4,7 +4,6 @@ import { type IcebergRestrictions, toReadRestrictions } from '../engines/plan/re
 import { HoldfastError } from '../errors.ts'
 import { encodeJson, type Members, readMember } from '../iceberg/json-scan.ts'
 import { formatName, tableTarget } from '../policy/names.ts'
-import { allColumnNames } from '../policy/table/column-history.ts'
 import type { Table } from '../policy/table/tables.ts'
 import type { Call } from './call.ts'
 
@@ -19,7 +18,7 @@ export function addReadRestrictions({ requester, headers }: Call, table: Table, 
     return
   }
 
-  const raw = authorizeRawAccess(requester, table.name, allColumnNames(table))
+  const raw = authorizeRawAccess(requester, table.name, table)
   if (!raw.allowed && UNAWARE_CLIENT.test(headers['user-agent'] ?? ''))
     requester.refuseWith(readerMissing(table))
   const isApplied = !requester.enforcement.permits(raw.allowed)

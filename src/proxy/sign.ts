@@ -9,7 +9,6 @@ import { sharingFor } from '../locations/shared.ts'
 import { claimOn, ownClaims, requireUnstaged } from '../locations/staging.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { formatName } from '../policy/names.ts'
-import { allColumnNames } from '../policy/table/column-history.ts'
 import { locationsOf, normalize, whyAmbiguous, writePathsIn } from '../policy/table/locations.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { boundTable, whenNotMoving } from '../tables/current.ts'
@@ -87,7 +86,7 @@ async function signForStaging(call: Call, named: NamedTable, request: SignReques
   )
   const authorize = () => {
     requireStagingRights(call, named)
-    const isRawFor = (gone: Table) => authorizeRawAccess(requester, named.name, allColumnNames(gone)).allowed
+    const isRawFor = (gone: Table) => authorizeRawAccess(requester, named.name, gone).allowed
     return requireWithin(call, { name: named.name, isRawFor }, request, locations)
   }
   await authorize().requireNoArchived()

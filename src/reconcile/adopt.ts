@@ -6,16 +6,19 @@ import type { Draft } from '../cluster/draft.ts'
 import { HoldfastError, rethrowBug } from '../errors.ts'
 import type { Cause } from '../policy/change.ts'
 import { catalogOf, formatName, isWithin, type Name, sameName } from '../policy/names.ts'
-import { opensDestination, planCarry, type Refusal } from '../policy/plan/move.ts'
+import { standInsAmong } from '../policy/plan/labels.ts'
+import { opensDestination, planCarry, type Refusal, rulesToCarry } from '../policy/plan/move.ts'
 import { resolve } from '../policy/resolve.ts'
-import { type Allow, isCarried } from '../policy/rule.ts'
+import { type Allow, isCarried, isRestriction } from '../policy/rule.ts'
 import { inherentReason, predecessorsOf, reasonToQuarantine } from '../policy/table/lineage.ts'
 import { otherLocationsAfter } from '../policy/table/locations.ts'
+import { historyOf } from '../policy/table/schema-history.ts'
 import { isGone, type Table } from '../policy/table/tables.ts'
 import { checkMove } from '../renames/check.ts'
 import { hasLeftItsName, observeTable, requireUntouched } from '../tables/bind.ts'
 import { carryRules, entomb, quarantine } from '../tables/carry.ts'
 import { adoptColumns } from '../tables/follow-columns.ts'
+import { keepTags } from '../tables/keep-tags.ts'
 import { joinLabels, recallRecord, requireAt, retryWhileHeld, revived } from '../tables/records.ts'
 import { recordLeftPolicies } from '../tables/rule-changes.ts'
 import { requireCooledDown } from '../tables/vacancy.ts'
@@ -75,21 +78,33 @@ export async function moveRecord(context: Context, cause: Cause, source: Table, 
     for (const each of [source, found]) requireUntouched(draft.snapshot, each)
     const keepsId = source.uuid === found.uuid && source.tombstone?.ending !== 'dropped'
     const id = keepsId ? source.id : found.id
-    carryOver(context, draft, cause, source, id, found.name)
+    carryOver(context, draft, cause, source, id, found)
     return merge(draft, source, found, id)
   })
   // Its columns may have been renamed too. Until this fetch or a load sees that, nobody is served.
   return (await observeTable(context, table, cause).catch(rethrowBug)) ?? table
 }
 
-function carryOver(context: Context, draft: Draft, cause: Cause, source: Table, id: string, to: Name): void {
-  const { policy } = draft.snapshot
-  const plan = planCarry(policy, resolve(draft.snapshot, source).all, to)
-  const refusal = plan.refusal ?? checkMove(context.config, policy, source.name, to, false).refusal
+function carryOver(
+  context: Context,
+  draft: Draft,
+  cause: Cause,
+  source: Table,
+  id: string,
+  found: Table,
+): void {
+  const { snapshot } = draft
+  const to = found.name
+  const plan = planCarry(snapshot, rulesToCarry(resolve(snapshot, source), to), to)
+  const refusal = plan.refusal ?? checkMove(context.config, snapshot, source.name, to, false).refusal
   if (refusal) throw cannotAdopt(source, to, refusal.explanation, refusal)
   requireCooledDown(context, draft, (name) => opensDestination(plan) && sameName(name, to))
 
-  for (const copy of plan.copies) draft.putRule(copy)
+  // A rebuilt table may lack a tagged column for now, so only the same table can take all the tags in its record.
+  const standIns = source.uuid === found.uuid ? standInsAmong(snapshot.policy, plan.copies, source) : []
+  const copies = plan.copies.filter((copy) => !standIns.includes(copy))
+  for (const copy of copies) draft.putRule(copy)
+  if (!source.tombstone) keepTags(draft, source)
   const moves = source.tombstone ? plan.moves.map((rule) => revived(draft, rule) as Allow) : plan.moves
   recordLeftPolicies(draft, { table: source.name }, { table: to }, plan.left)
   const what = `${source.kind} ${formatName(source.name)}`
@@ -98,7 +113,7 @@ function carryOver(context: Context, draft: Draft, cause: Cause, source: Table, 
     kind === 'table:rename'
       ? `Renamed ${what} to ${formatName(to)}, as the catalog reported.`
       : `Adopted ${what} as ${formatName(to)}.`
-  carryRules(draft, { id, name: source.name }, to, { ...plan, moves }, { kind, sentence })
+  carryRules(draft, { id, name: source.name }, to, { ...plan, copies, moves }, { kind, sentence })
 }
 
 /** Makes one record of two. The other becomes a tombstone that points to it. */
@@ -106,7 +121,7 @@ function merge(draft: Draft, source: Table, found: Table, id: string): Table {
   const isSame = source.uuid === found.uuid
   const absorbed = id === found.id ? source : found
   // The uuid of a table that was rebuilt may still turn up, and must then meet its restrictions.
-  const restrictions = resolve(draft.snapshot, source).restrictions.filter(isCarried)
+  const restrictions = resolve(draft.snapshot, source).written.filter(isRestriction).filter(isCarried)
   entomb(draft, absorbed, {
     ending: 'dropped',
     rules: isSame ? [] : restrictions.map(({ stored }) => stored),
@@ -115,14 +130,13 @@ function merge(draft: Draft, source: Table, found: Table, id: string): Table {
 
   const earlier = predecessorsOf(draft.snapshot, found).filter((other) => other.id !== source.id)
   // The carried rules speak of the columns as they were, so the record must too until they have followed.
-  const { columns, formerColumns } = isSame ? (source.ruledColumns ?? source) : found
+  const history = historyOf(isSame ? (source.ruledColumns ?? source) : found)
   const ruledColumns = isSame ? null : found.ruledColumns
   const table = {
     ...found,
     ...joinLabels(source, found),
     id,
-    columns,
-    formerColumns,
+    ...history,
     state: 'active' as const,
     reason: null,
     ruledColumns,

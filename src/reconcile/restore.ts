@@ -55,7 +55,7 @@ export function restoreTable(
 }
 
 function allowsToRestore(draft: Draft, dead: Table, heir: Table): Rule[] {
-  const present = resolve(draft.snapshot, heir.name).all.filter(isCarried).map(effectKey)
+  const present = resolve(draft.snapshot, heir.name).written.filter(isCarried).map(effectKey)
   return (dead.tombstone?.rules ?? [])
     .map((stored) => parseRule(rescoped(stored, heir.name)))
     .filter((rule) => isAllow(rule) && !present.includes(effectKey(rule)))

@@ -3,20 +3,20 @@ import { enginesOf, isRangerEngine } from '../config/engines.ts'
 import { catalogOf, formatName, type Name, sameName } from '../policy/names.ts'
 import { guardMove } from '../policy/plan/guard-move.ts'
 import { type MovePlan, planMove, type Refusal } from '../policy/plan/move.ts'
-import type { Policy } from '../policy/policy.ts'
+import type { Known } from '../policy/resolve.ts'
 import { whyInexpressible } from '../sql/names.ts'
 
 /** The plan for a move, with what mirrors and the configured engines add to it. Renames and previews both use this. */
 export function checkMove(
   config: Config,
-  policy: Policy,
+  known: Known,
   from: Name,
   to: Name,
   isReplacing: boolean,
 ): MovePlan {
-  const plan = planMove(policy, from, to, isReplacing)
+  const plan = planMove(known, from, to, isReplacing)
   if (sameName(from, to)) return plan
-  const guarded = guardMove(policy, { table: from }, { table: to })
+  const guarded = guardMove(known.policy, { table: from }, { table: to })
   return { ...plan, refusal: guarded.refusal ?? plan.refusal ?? refuseInexpressible(config, to) }
 }
 

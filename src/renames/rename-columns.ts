@@ -15,14 +15,17 @@ import type { Change } from '../policy/change.ts'
 import type { ColumnsIntent, Hold } from '../policy/hold.ts'
 import { formatName, type Name, tableTarget } from '../policy/names.ts'
 import { type ColumnMovePlan, planColumnMove } from '../policy/plan/column-move.ts'
+import { labelRules } from '../policy/plan/labels.ts'
 import { type Refusal, refusalBy } from '../policy/plan/move.ts'
-import type { Known } from '../policy/resolve.ts'
+import { type Known, resolve } from '../policy/resolve.ts'
 import { describeRules, type Rule } from '../policy/rule.ts'
-import { type ColumnHistory, hasNames, renamesBetween } from '../policy/table/column-history.ts'
+import { type ColumnHistory, renamesBetween } from '../policy/table/column-history.ts'
+import { hasAllNames, historyOf } from '../policy/table/schema-history.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { bind, identify } from '../tables/bind.ts'
 import { recordColumnCopies } from '../tables/carry-columns.ts'
 import { disinherited } from '../tables/disinherit.ts'
+import { dropStandIns } from '../tables/keep-tags.ts'
 import { fetchFacts, inspect } from '../upstream/fetch.ts'
 
 export interface SchemaChange extends HeldChange<ColumnsIntent> {
@@ -51,12 +54,17 @@ export function schemaChange(call: CatalogCall, { id, kind, name }: Table, commi
       change.pins = pins
 
       const planIn = ({ policy }: Known) => {
-        const plan = planColumnMove(policy, name, table, after)
+        const labels = labelRules(table, resolve({ policy }, name).written)
+        const plan = planColumnMove(policy, name, table, after, labels)
         check(plan.refusal ?? refuseWidening(requester, plan))
         return plan
       }
       // Without a rename there is nothing to carry.
-      if (renamesBetween(table, after).length === 0) return void planIn(context.replica.current())
+      if (
+        renamesBetween(table, after).length === 0 &&
+        planIn(context.replica.current()).fieldRenames.length === 0
+      )
+        return undefined
       return ({ snapshot }) => {
         if (snapshot.tables.get(id)?.revision !== table.revision) throw Busy.overtaken(name)
         const { copies } = planIn(snapshot)
@@ -78,7 +86,7 @@ export const columnsProcedure: Procedure<ColumnsIntent> = {
   async findOutcome(context, hold) {
     const { name, uuid, after } = hold.intent
     const facts = await fetchFacts(upstreamOf(context, name), hold.intent)
-    return facts?.uuid === uuid && hasNames(facts, after)
+    return facts?.uuid === uuid && hasAllNames(facts, after)
       ? (draft) => bindColumns(draft, hold, facts)
       : undefined
   },
@@ -87,16 +95,16 @@ export const columnsProcedure: Procedure<ColumnsIntent> = {
 }
 
 /** Binding the new columns carries the rules, as it does for a rename made behind the proxy. */
-function bindColumns(
-  draft: Draft,
-  hold: Hold<ColumnsIntent>,
-  { columns, formerColumns }: ColumnHistory,
-): void {
+function bindColumns(draft: Draft, hold: Hold<ColumnsIntent>, history: ColumnHistory): void {
   const { kind, name, uuid } = hold.intent
-  recordColumnCopies(draft, name, copiesOf(draft, hold))
   const table = draft.snapshot.tables.named(name).find((bound) => bound.uuid === uuid)
-  if (table)
-    identify(draft, { kind, name, facts: { uuid, location: table.location, columns, formerColumns } })
+  const copies = copiesOf(draft, hold)
+  recordColumnCopies(
+    draft,
+    name,
+    table ? dropStandIns(draft, copies, { ...table, ...historyOf(history) }) : copies,
+  )
+  if (table) identify(draft, { kind, name, facts: { uuid, location: table.location, ...historyOf(history) } })
 }
 
 /** A direct client that commits has the files anyway. An engine commits for a user whom Holdfast cannot see. */

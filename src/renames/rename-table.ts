@@ -79,7 +79,7 @@ export const moveProcedure: Procedure<MoveIntent> = {
     if (!table) throw new Error(`hold ${hold.id} names a table that is not in the store`)
     const replaced = draft.snapshot.tables.named(to).filter(({ id }) => replaces.includes(id))
     for (const other of replaced) retireReplaced(draft, other)
-    const plan = planMove(draft.snapshot.policy, from, to, replaced.length > 0)
+    const plan = planMove(draft.snapshot, from, to, replaced.length > 0)
     recordLeftPolicies(draft, { table: from }, { table: to }, plan.left)
     carryTo(draft, table, to, plan, copiesOf(draft, hold))
   },
@@ -108,14 +108,14 @@ async function planRename(call: CatalogCall, move: Move, table: Table): Promise<
   const occupants = context.ledger.snapshot.tables.named(to).map(({ id }) => id)
 
   return (draft) => {
-    const { tables, policy } = draft.snapshot
+    const { tables } = draft.snapshot
     // Without its locks, which Redis may have lost, a whole other change could have run since the catalog was asked.
     const isUnchanged =
       tables.at(from)?.id === table.id && tables.named(to).every(({ id }) => occupants.includes(id))
     if (!isUnchanged) throw Busy.overtaken(from)
     requester.requireUnquarantined(table)
 
-    const plan = checkMove(context.config, policy, from, to, replaces.length > 0)
+    const plan = checkMove(context.config, draft.snapshot, from, to, replaces.length > 0)
     for (const refusal of [plan.refusal, refuseWidening(requester, move, plan)])
       if (refusal) requester.refuseWith(new Refused(describeMove(move), refusal))
     requireCooledDown(context, draft, (name) => opensDestination(plan) && sameName(name, to))

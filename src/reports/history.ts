@@ -7,6 +7,7 @@ import type { Name } from '../policy/names.ts'
 import { Policy } from '../policy/policy.ts'
 import type { Known } from '../policy/resolve.ts'
 import { parseRule, type Rule, type StoredRule } from '../policy/rule.ts'
+import type { AttributeValues } from '../policy/rule-spec.ts'
 import { parseTableName } from '../policy/scope/scope.ts'
 import type { Tables } from '../policy/table/tables.ts'
 import { changes, changesOfKind } from '../store/schema/changes.ts'
@@ -44,11 +45,12 @@ export async function pointInTime(
   // Copied before the log is read, so the log has every edit that the copies have.
   const { policy: present } = context.replica.current()
   const [rules, roles] = [[...present.rules.values()], new Map(present.roles)]
+  const attributes = new Map(present.attributes)
   const { kind, key, before, position } = policyEdits
   const firstEdits = await context.db
     .selectDistinctOn([kind, key], { kind, key, before })
     .from(policyEdits)
-    .where(and(inArray(kind, ['rule', 'role']), gt(policyEdits.version, version)))
+    .where(and(inArray(kind, ['rule', 'role', 'attributes']), gt(policyEdits.version, version)))
     .orderBy(kind, key, policyEdits.version, position)
 
   await requireKept(context, at)
@@ -56,11 +58,13 @@ export async function pointInTime(
   const earlier = new Map<string, StoredRule | null>()
   for (const edit of firstEdits) {
     if (edit.kind === 'rule') earlier.set(edit.key, edit.before as StoredRule | null)
+    else if (edit.kind === 'attributes') attributes.set(edit.key, (edit.before ?? {}) as AttributeValues)
     else if (edit.before) roles.set(edit.key, edit.before as string[])
     else roles.delete(edit.key)
   }
   const policy = new Policy()
   for (const [name, members] of roles) policy.putRole(name, members)
+  for (const [subject, values] of attributes) policy.attributes.set(subject, values)
   const restored = [...earlier.values()].flatMap((stored) => (stored ? parseRule(stored) : []))
   for (const rule of rules.filter(({ id }) => !earlier.has(id)).concat(restored))
     if (matters(rule, policy)) policy.putRule(rule)

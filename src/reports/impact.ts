@@ -8,7 +8,7 @@ import { decide, decideRawAccess } from '../policy/decide.ts'
 import { formatName, keyOf, type Name } from '../policy/names.ts'
 import type { PlannedEntry } from '../policy/plan/apply.ts'
 import { Policy } from '../policy/policy.ts'
-import { type Known, resolve } from '../policy/resolve.ts'
+import { type KnownTables, resolve } from '../policy/resolve.ts'
 import { hasSameEffect, isAllow, isRestriction, type Rule } from '../policy/rule.ts'
 import { storedRuleSchema } from '../policy/rule-spec.ts'
 import { literalName } from '../policy/scope/scope.ts'
@@ -36,7 +36,7 @@ const lossSchema = z.object({
 
 export const impactSchema = z.object({
   problems: z
-    .array(z.object({ kind: z.enum(['rule', 'role']), id: z.string(), message: z.string() }))
+    .array(z.object({ kind: z.enum(['rule', 'role', 'attributes']), id: z.string(), message: z.string() }))
     .describe('Why apply would be refused'),
   losesRawAccess: z.array(lossSchema),
   moreMayLose: z.literal(true).optional().describe('The search for losses stopped at its limit'),
@@ -99,7 +99,7 @@ async function runSearch(steps: Iterator<void>, losses: ReadonlyMap<string, Loss
 /** Fills in `losses`, and yields after each small step. */
 function* findLosses(
   config: Config,
-  { policy: before, tables }: Required<Known>,
+  { policy: before, tables }: KnownTables,
   after: Policy,
   writes: readonly PlannedEntry[],
   written: readonly Rule[],

@@ -56,7 +56,7 @@ export async function checkRename(context: Context, rename: Rename): Promise<Ren
   const silent = statuses.filter(({ state }) => state === 'silent').map(({ name }) => name)
 
   const { policy, tables, version } = context.replica.current()
-  const plan = checkMove(context.config, policy, from, to, tables.at(to) !== undefined)
+  const plan = checkMove(context.config, { policy, tables }, from, to, tables.at(to) !== undefined)
   const taken = refuseTaken(context, rename)
   const byRules = refuseCaller(context, rename, plan) ?? refuseQuarantined(context, from) ?? plan.refusal
   const refusal = taken ?? (isEnforcedAt(context.config, from) ? byRules : undefined)

@@ -5,20 +5,25 @@ import type { Explanation, Restrictions } from './explanation.ts'
 export const maskText = (mask: MaskSpec): string => (typeof mask === 'string' ? mask : JSON.stringify(mask))
 
 export const kindOf = (rule: RuleSpec): Rule['kind'] =>
-  rule.allow ? 'allow' : rule.deny ? 'deny' : rule.mask ? 'mask' : 'filter'
+  rule.allow ? 'allow' : rule.deny ? 'deny' : rule.mask ? 'mask' : rule.tag ? 'tag' : 'filter'
 
 /** What follows a rule's kind: its actions, its mask or its filter, and its columns. */
-export function effectText({ allow, deny, mask, filter, columns }: RuleSpec): string {
-  const effect = (allow ?? deny)?.join(', ') ?? (mask ? maskText(mask) : (filter ?? ''))
-  return columns ? `${effect} of ${columns.join(', ')}` : effect
+export function effectText(rule: RuleSpec): string {
+  const { allow, deny, tag, mask, filter, columns, types, columnTags, tableTags, expires } = rule
+  const part = (words: string, list?: readonly string[]) => (list ? ` ${words} ${list.join(', ')}` : '')
+  return [
+    (allow ?? deny ?? tag)?.join(', ') ?? (mask ? maskText(mask) : (filter ?? '')),
+    part('of', columns) + part('of type', types) + part('of columns tagged', columnTags),
+    part('in tables tagged', tableTags) + (expires ? ` until ${expires}` : ''),
+  ].join('')
 }
 
-export const audienceText = ({ to, except }: RuleSpec): string =>
+export const audienceText = ({ to = ['everyone'], except }: RuleSpec): string =>
   `${to.join(', ')}${except ? ` except ${except.join(', ')}` : ''}`
 
 /** A whole rule on one line, for those who may read the policy. */
 export const ruleText = (rule: RuleSpec): string =>
-  `${rule.id}: ${kindOf(rule)} ${effectText(rule)} on ${rule.table ?? rule.namespace} for ${audienceText(rule)}`
+  `${rule.id}: ${kindOf(rule)} ${effectText(rule)} on ${rule.table ?? rule.namespace}${rule.tag ? '' : ` for ${audienceText(rule)}`}`
 
 export const ruleTexts = (rules: readonly Rule[]): string[] => rules.map(({ stored }) => ruleText(stored))
 

@@ -129,7 +129,7 @@ async function spareCopies(snapshot: Snapshot, db: Database, names: readonly Nam
   for (const table of tombstones) dropped.get(keyOf(table.name))?.push(table)
   const copies = names.flatMap((name) =>
     resolve(snapshot, name)
-      .all.filter(isCopy)
+      .written.filter(isCopy)
       .filter((copy) => dropped.get(keyOf(name))?.every((table) => canDoWithout(table, copy))),
   )
   const { kind, id } = appliedEntries

@@ -13,6 +13,7 @@ import type { Database } from '../store/store.ts'
 import { mayLackEdits } from '../store/watermark.ts'
 import { writeChanges } from '../store/write.ts'
 import { namedRules } from '../wording.ts'
+import { changeAttributes } from './attributes.ts'
 import { bindNamed } from './bind-named.ts'
 import { changeRole, changeRule, editPolicy } from './edit.ts'
 
@@ -65,6 +66,7 @@ export async function applyPolicy(
     function* changes(): Generator<Change> {
       for (const entry of writes) {
         if (entry.kind === 'role') changeRole(draft, entry.id, entry.written ?? null)
+        else if (entry.kind === 'attributes') changeAttributes(draft, entry.id, entry.written ?? null)
         else
           changeRule(context, draft, entry.id, entry.written ? storedAs(policy, entry.written, source) : null)
         yield* draft.changes.splice(0)
@@ -121,6 +123,7 @@ function policyAfter(policy: Policy, entries: readonly PlannedEntry[]): Policy {
 /** Makes one write in `after`, which started as `policy`. */
 export function tryOut(entry: PlannedEntry, policy: Policy, after: Policy): void {
   if (entry.kind === 'role') after.putRole(entry.id, entry.written ?? [])
+  else if (entry.kind === 'attributes') after.attributes.set(entry.id, entry.written ?? {})
   else if (entry.written) after.putRule(parseRule(storedAs(policy, entry.written, '')))
   else after.deleteRule(entry.id)
 }
@@ -142,7 +145,10 @@ const outdatedPlan = (version: number, expected: number) =>
   conflict(`The policy is at version ${version}, not ${expected}. Plan again.`)
 
 async function wasEditedSince(tx: Database, version: number): Promise<boolean> {
-  const isEdit = and(inArray(policyEdits.kind, ['rule', 'role']), gt(policyEdits.version, version))
+  const isEdit = and(
+    inArray(policyEdits.kind, ['rule', 'role', 'attributes']),
+    gt(policyEdits.version, version),
+  )
   return (await tx.$count(policyEdits, isEdit)) > 0 || (await mayLackEdits(tx, version))
 }
 
@@ -171,7 +177,7 @@ function planEntries(policy: Policy, applied: Applied, { document, source }: App
   // A restriction that its owner has withdrawn is still wanted by these files, so it is new to them, with its roles.
   const restrictions = document.rules.filter((rule) => !rule.allow)
   const writtenRoles = new Map<string, readonly string[]>(Object.entries(document.roles))
-  const subjects = restrictions.flatMap(({ to }) => to)
+  const subjects = restrictions.flatMap(({ to = [] }) => to)
   const restricted = withInnerRoles(writtenRoles, subjects)
   const withdrawn = new Set(restrictions.map(({ id }) => id).filter((id) => !policy.rules.has(id)))
   const lastRules = new Map([...applied.rule].filter(([id, { owned }]) => owned || !withdrawn.has(id)))
@@ -184,6 +190,11 @@ function planEntries(policy: Policy, applied: Applied, { document, source }: App
     live: policy.roles.get(name),
     isOurs: applied.role.get(name)?.owned ?? false,
   }))
+  const writtenAttributes = new Map(Object.entries(document.attributes ?? {}))
+  const attributes = plan('attributes' as const, writtenAttributes, applied.attributes, (subject) => ({
+    live: policy.attributes.get(subject),
+    isOurs: applied.attributes.get(subject)?.owned ?? false,
+  }))
   const writtenRules = new Map(document.rules.map((rule) => [rule.id, rule]))
   const rules = plan('rule' as const, writtenRules, lastRules, (id) => {
     const stored = policy.rules.get(id)?.stored
@@ -194,5 +205,5 @@ function planEntries(policy: Policy, applied: Applied, { document, source }: App
     const isOurs = written !== undefined && (applied.rule.has(id) || isDeepStrictEqual(written, live))
     return { live, isOurs }
   })
-  return [...roles, ...rules]
+  return [...roles, ...attributes, ...rules]
 }

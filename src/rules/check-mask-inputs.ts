@@ -1,7 +1,8 @@
 import type { Draft } from '../cluster/draft.ts'
 import { HoldfastError } from '../errors.ts'
-import { BindError, bindMask, inputsOf } from '../policy/bind.ts'
-import { type Known, resolve } from '../policy/resolve.ts'
+import { BindError } from '../policy/bind-column.ts'
+import { bindMask, inputsOf } from '../policy/bind-mask.ts'
+import { type KnownTables, resolve } from '../policy/resolve.ts'
 import { coversColumn, describeRule, hasSameEffect, type Mask, type Rule, rowOf } from '../policy/rule.ts'
 import { literalName } from '../policy/scope/scope.ts'
 import type { Table } from '../policy/table/tables.ts'
@@ -20,7 +21,7 @@ export function checkWrittenMasks(draft: Draft): void {
  * Refuses a written mask that reads a column which its readers may not see, judged on the rules as the whole
  * write leaves them. Guarding the input afterwards is never refused: the mask then gives NULL.
  */
-export function checkMaskInputs(known: Required<Known>, rule: Rule): void {
+export function checkMaskInputs(known: KnownTables, rule: Rule): void {
   const isAuthored = rule.stored.origin === 'api' || rule.stored.origin === 'file'
   if (rule.kind !== 'mask' || !isAuthored) return
   const name = literalName(rule.scope)

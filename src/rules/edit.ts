@@ -123,9 +123,10 @@ export function changeRule(context: Context, draft: Draft, id: string, stored: S
       ? (['policy:update', 'Changed'] as const)
       : (['policy:create', 'Created'] as const)
   const except = rule.except.length > 0 ? ` except ${rule.except.join(', ')}` : ''
+  const whom = rule.kind === 'tag' ? '' : ` for ${rule.to.join(', ')}${except}`
   draft.record({
     kind,
-    sentence: `${verb} rule ${describeRule(rule)} for ${rule.to.join(', ')}${except}.`,
+    sentence: `${verb} rule ${describeRule(rule)}${whom}.`,
     table: literalName(rule.scope),
     ruleId: id,
     details: { rule: rule.stored },

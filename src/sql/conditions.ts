@@ -1,11 +1,14 @@
-import { type BoundValue, CURRENT_USER } from '../policy/bind.ts'
+import { BindError } from '../policy/bind-column.ts'
+import { type BoundValue, CURRENT_USER } from '../policy/bind-filter.ts'
 import type { Comparator, Condition } from '../policy/filter/tree.ts'
 import type { Column } from '../policy/table/columns.ts'
+import { isField } from '../policy/table/fields.ts'
 import type { Dialect } from './dialect.ts'
 
 /** One condition of a filter. A NaN is unequal to every number, and neither above nor below any. */
 export function renderCondition(dialect: Dialect, condition: Condition<Column, BoundValue>): string {
   const { column } = condition
+  if (isField(column)) throw new BindError(`${column.name} is a field`)
   const name = dialect.identifier(column.name)
   const operator = condition.op.toUpperCase()
   const render = (value: BoundValue) =>
@@ -17,6 +20,7 @@ export function renderCondition(dialect: Dialect, condition: Condition<Column, B
   }
 
   if ('value' in condition) return compare(condition.op, condition.value)
+  if ('values' in condition && condition.values.length === 0) return 'FALSE'
   if ('values' in condition) return `${name} ${operator} (${condition.values.map(render).join(', ')})`
   if ('pattern' in condition)
     return `${name} ${operator} ${dialect.text(condition.pattern)}${dialect.likeEscape}`

@@ -1,4 +1,4 @@
-import { BindError } from '../policy/bind.ts'
+import { BindError } from '../policy/bind-column.ts'
 import type { Column } from '../policy/table/columns.ts'
 
 /**

@@ -1,7 +1,9 @@
 // Filters and masks as engines' SQL. What a dialect cannot say exactly becomes FALSE or NULL.
 // The output never has a brace or `[[`, so it is also safe inside a Ranger policy.
 
-import { BindError, type BoundFilter, type BoundMask, catchBindError } from '../policy/bind.ts'
+import { BindError, catchBindError } from '../policy/bind-column.ts'
+import type { BoundFilter } from '../policy/bind-filter.ts'
+import type { BoundMask } from '../policy/bind-mask.ts'
 import { conditionsOf } from '../policy/filter/tree.ts'
 import type { Column } from '../policy/table/columns.ts'
 import { renderCondition } from './conditions.ts'

@@ -1,12 +1,13 @@
 // Named masks give the values of Iceberg's read-restrictions actions; substring and concat those of Paimon.
 
-import type { BoundMask } from '../policy/bind.ts'
+import type { BoundMask } from '../policy/bind-mask.ts'
 import type { Column } from '../policy/table/columns.ts'
 import type { Dialect } from './dialect.ts'
 
 export function renderMask(dialect: Dialect, mask: BoundMask, column: Column): string {
   const own = () => dialect.identifier(column.name)
   switch (mask.type) {
+    case 'fields':
     case 'nullify':
       return dialect.nullOf(column)
     case 'constant':

@@ -1,6 +1,6 @@
 // Written from StarRocks' manual and not run in it, so whatever is in doubt is left unsaid.
 
-import { BindError } from '../policy/bind.ts'
+import { BindError } from '../policy/bind-column.ts'
 import { identifier, nullOf, typeNamer } from './backticks.ts'
 import { type Dialect, isPlainText, unsupportedType, utf8Hex } from './dialect.ts'
 

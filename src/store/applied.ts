@@ -9,7 +9,7 @@ import type { Database } from './store.ts'
 export type Applied = Record<PlannedEntry['kind'], Map<string, { entry: unknown; owned: boolean }>>
 
 export async function readApplied(db: Database, source: string): Promise<Applied> {
-  const applied: Applied = { rule: new Map(), role: new Map() }
+  const applied: Applied = { rule: new Map(), role: new Map(), attributes: new Map() }
   const { kind, id, entry, owned } = appliedEntries
   const rows = await db
     .select({ kind, id, entry, owned })
@@ -22,13 +22,15 @@ export async function readApplied(db: Database, source: string): Promise<Applied
 export async function rememberApplied(tx: Database, source: string, entries: readonly PlannedEntry[]) {
   const { kind, id } = appliedEntries
   const changed = entries.filter((entry) => !isDeepStrictEqual(entry.written, entry.applied))
-  const newRoles = changed
-    .filter((entry) => entry.kind === 'role' && entry.step === 'create')
-    .map((entry) => entry.id)
-  // Another source may have had a role of that name, until it was deleted through the API.
-  await inBatches(newRoles, (names) =>
-    updateIf(tx, appliedEntries, and(eq(kind, 'role'), inArray(id, names)), { owned: false }),
-  )
+  // Another source may have had one of that name, until it was deleted through the API.
+  for (const each of ['role', 'attributes'] as const) {
+    const created = changed
+      .filter((entry) => entry.kind === each && entry.step === 'create')
+      .map((entry) => entry.id)
+    await inBatches(created, (names) =>
+      updateIf(tx, appliedEntries, and(eq(kind, each), inArray(id, names)), { owned: false }),
+    )
+  }
   // An equal entry that someone else made stays theirs. It is remembered so that apply does not bring it back.
   const rows = rowsOf(
     changed.filter(({ written }) => written),
@@ -41,7 +43,7 @@ export async function rememberApplied(tx: Database, source: string, entries: rea
     }),
   )
   await upsertAll(tx, appliedEntries, [appliedEntries.source, kind, id], rows)
-  for (const each of ['rule', 'role'] as const) {
+  for (const each of ['rule', 'role', 'attributes'] as const) {
     const removed = changed.filter((entry) => entry.kind === each && !entry.written).map((entry) => entry.id)
     await deleteAll(tx, id, removed, and(eq(appliedEntries.source, source), eq(kind, each)))
   }

@@ -2,6 +2,7 @@ import type { Guard } from '../policy/guard.ts'
 import type { Hold } from '../policy/hold.ts'
 import type { Name } from '../policy/names.ts'
 import type { StoredRule } from '../policy/rule.ts'
+import type { AttributeValues } from '../policy/rule-spec.ts'
 import type { Scope } from '../policy/scope/scope.ts'
 import type { Table } from '../policy/table/tables.ts'
 
@@ -25,6 +26,7 @@ interface Replacement<Kind, Value> {
 export type PolicyEdit =
   | Replacement<'rule', StoredRule>
   | Replacement<'role', readonly string[]>
+  | Replacement<'attributes', AttributeValues>
   | Replacement<'guard', Guard>
   | Replacement<'suspension', true>
   /** Names in the scope gained a restriction or lost an allow. The fence reads these. */

@@ -11,7 +11,7 @@ import {
 import { archivedFolders } from './schema/archive.ts'
 import { holds, suspendedEngines } from './schema/cluster.ts'
 import { guards } from './schema/mirrors.ts'
-import { head, policyEdits, revisions, roles, rules, tightensEveryName } from './schema/policy.ts'
+import { attributes, head, policyEdits, revisions, roles, rules, tightensEveryName } from './schema/policy.ts'
 import { isInMemory, recordColumns, tables } from './schema/tables.ts'
 import { type Database, storeClock } from './store.ts'
 
@@ -86,6 +86,7 @@ export async function* readEverything(
   for await (const page of pagesOf(tables.id, records)) yield { tables: page }
   const edits = [
     ...(await db.select().from(roles)).map((row) => present('role', row.name, row.members)),
+    ...(await db.select().from(attributes)).map((row) => present('attributes', row.subject, row.values)),
     ...(await db.select().from(guards)).map((row) => present('guard', row.id, row.guard)),
     ...(await db.select().from(suspendedEngines)).map((row) => present('suspension', row.name, true)),
     ...(await readTightenings(db)),

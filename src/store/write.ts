@@ -11,7 +11,7 @@ import type { Delta, PolicyEdit } from './delta.ts'
 import { changes } from './schema/changes.ts'
 import { holds, suspendedEngines } from './schema/cluster.ts'
 import { guards } from './schema/mirrors.ts'
-import { head, policyEdits, revisions, roles, rules } from './schema/policy.ts'
+import { attributes, head, policyEdits, revisions, roles, rules } from './schema/policy.ts'
 import { tables } from './schema/tables.ts'
 import { type Database, WRITES_CHANNEL } from './store.ts'
 
@@ -61,6 +61,7 @@ export async function writeDelta(tx: Database, delta: Delta, before: Before, sta
   )
   await replay('rule', rules, rules.id, (id, rule) => ({ id, rule }))
   await replay('role', roles, roles.name, (name, members) => ({ name, members }))
+  await replay('attributes', attributes, attributes.subject, (subject, values) => ({ subject, values }))
   await replay('guard', guards, guards.id, (id, guard) => ({ id, guard }))
   await replay('suspension', suspendedEngines, suspendedEngines.name, (name) => ({ name }))
   await upsertAll(tx, tables, tables.id, delta.tables.map(withNote))

@@ -7,7 +7,6 @@ import { Busy, requireFree } from '../holds/busy.ts'
 import { type Cause, noticed } from '../policy/change.ts'
 import type { NamedTable } from '../policy/hold.ts'
 import { catalogOf, formatName, type Name, sameName, sameSpelling, tableTarget } from '../policy/names.ts'
-import { formerColumns } from '../policy/table/column-history.ts'
 import { sameColumns } from '../policy/table/columns.ts'
 import { type Fingerprinted, isSameTable } from '../policy/table/fingerprint.ts'
 import {
@@ -18,6 +17,7 @@ import {
   withSameUuid,
 } from '../policy/table/lineage.ts'
 import { locationsOf } from '../policy/table/locations.ts'
+import { knowsPastOf } from '../policy/table/schema-history.ts'
 import { isGone, newTable, refreshed, type Table, type TableFacts } from '../policy/table/tables.ts'
 import { hasLeft } from '../upstream/absence.ts'
 import { fetchFacts, findFacts } from '../upstream/fetch.ts'
@@ -201,7 +201,7 @@ export function isCurrent(table: Table, facts: TableFacts): boolean {
     table.location === facts.location &&
     (facts.otherLocations ?? []).every((other) => locationsOf(table).includes(other)) &&
     sameColumns(table.columns, facts.columns) &&
-    (facts.formerColumns.length === 0 || formerColumns(table.formerColumns, facts.formerColumns).length === 0)
+    knowsPastOf(table, facts)
   )
 }
 

@@ -3,6 +3,8 @@ import type { Draft } from '../cluster/draft.ts'
 import { formatName, type Name } from '../policy/names.ts'
 import type { ColumnMovePlan } from '../policy/plan/column-move.ts'
 import { describeRule, lineageOf, type Rule } from '../policy/rule.ts'
+import type { ColumnRename } from '../policy/table/column-history.ts'
+import { fieldIdOf } from '../policy/table/schema-history.ts'
 import { copyKind, gainsText, grantKind, leftKind, recordLeftPolicies, ruleRecorder } from './rule-changes.ts'
 
 /**
@@ -29,10 +31,11 @@ export function carryColumns(
     record(leftKind(rule), rule, sentence)
   }
 
-  const renames = plan.renames.filter(({ isCurrent }) => isCurrent)
-  if (renames.length === 0) return
-  for (const { from, to } of renames)
+  const columns = plan.renames.filter(({ isCurrent }) => isCurrent)
+  for (const { from, to } of columns)
     recordLeftPolicies(draft, { table, column: from }, { table, column: to }, plan.left)
+  const renames = [...columns, ...plan.fieldRenames.filter(isOwnRename)]
+  if (renames.length === 0) return
   const named = renames.map(({ from, to }) => `${from} to ${to}`).join(', ')
   draft.record({
     kind: 'column:rename',
@@ -45,6 +48,10 @@ export function carryColumns(
     },
   })
 }
+
+/** Leaves out a field's short path, and one whose parent is all that was renamed. */
+const isOwnRename = ({ id, from, to, isCurrent }: ColumnRename): boolean =>
+  isCurrent && id === fieldIdOf(id) && from.split('.').at(-1) !== to.split('.').at(-1)
 
 export function recordColumnCopies(draft: Draft, table: Name, copies: readonly Rule[]): void {
   for (const copy of copies) {

@@ -18,6 +18,7 @@ import { reasonOfEscape, withSameUuid } from '../policy/table/lineage.ts'
 import { describeReason, type QuarantineReason } from '../policy/table/quarantine.ts'
 import type { Table, Tombstone } from '../policy/table/tables.ts'
 import { isGone } from '../policy/table/tables.ts'
+import { dropStandIns, keepTags } from './keep-tags.ts'
 import { copyKind, gainsText, grantKind, leftKind, ruleRecorder } from './rule-changes.ts'
 
 type Summary<Kind> = { readonly kind: Kind; readonly sentence: string }
@@ -25,8 +26,10 @@ type Summary<Kind> = { readonly kind: Kind; readonly sentence: string }
 /** The second half of a move, once the table has its new name. `copies` are already in force there. */
 export function carryTo(draft: Draft, table: Table, to: Name, plan: MovePlan, copies: readonly Rule[]): void {
   const sentence = `Renamed ${table.kind} ${formatName(table.name)} to ${formatName(to)}.`
-  carryRules(draft, table, to, { ...plan, copies }, { kind: 'table:rename', sentence })
-  draft.putTable({ ...table, name: to })
+  const moved = draft.putTable({ ...table, name: to })
+  const lasting = dropStandIns(draft, copies, moved)
+  carryRules(draft, table, to, { ...plan, copies: lasting }, { kind: 'table:rename', sentence })
+  keepTags(draft, table, moved)
 }
 
 /** Moves the allows of `table` to its new name and records the move, which `change` sums up. */
@@ -86,7 +89,9 @@ export function retire(
 ): Table | undefined {
   const { snapshot } = draft
   const keepsAllows = losesCaseCollision(snapshot, { id: table?.id ?? '', name })
-  const own = resolve(snapshot, name).all.filter((rule) => isCarried(rule) && !(keepsAllows && isAllow(rule)))
+  const own = resolve(snapshot, name).written.filter(
+    (rule) => isCarried(rule) && !(keepsAllows && isAllow(rule)),
+  )
   draft.vacate(name)
   draft.record({ ...change, table: name, details: { tableId: table?.id } })
   for (const rule of own.filter(isAllow)) {
@@ -95,7 +100,8 @@ export function retire(
     ruleRecorder(draft, name)(`${grantKind(rule)}:delete`, rule, sentence, { tableId: table?.id })
   }
   if (table) guardSecondNames(draft, table)
-  return table && entomb(draft, table, { ending, rules: own.map(({ stored }) => stored), successor: null })
+  const rules = [...own, ...(table ? keepTags(draft, table) : [])].map(({ stored }) => stored)
+  return table && entomb(draft, table, { ending, rules, successor: null })
 }
 
 export function entomb(draft: Draft, table: Table, tombstone: Omit<Tombstone, 'at'>): Table {

@@ -11,7 +11,6 @@ import { findOverlap } from '../locations/overlaps.ts'
 import { claimStaged } from '../locations/staging.ts'
 import type { CreateIntent, Hold, NamedTable } from '../policy/hold.ts'
 import { formatName, tableTarget } from '../policy/names.ts'
-import { allColumnNames } from '../policy/table/column-history.ts'
 import { isSameTable } from '../policy/table/fingerprint.ts'
 import { locationsOf } from '../policy/table/locations.ts'
 import type { StagedSigner } from '../store/schema/tables.ts'
@@ -88,7 +87,7 @@ export async function stageTable(
   const { facts } = staged
   if (hasMetadataFile(staged) && recordOf(context.ledger.snapshot, { kind, name, facts })) return answer
 
-  const overlap = await findOverlap(context, { name, columns: allColumnNames(facts) }, locationsOf(facts))
+  const overlap = await findOverlap(context, { name, columns: facts }, locationsOf(facts))
   if (overlap) requester.refuseWith(new Misplaced(requester, name, facts.location, overlap))
   creation.authorize()
   if (!overlap) await claimStaged(call, name, facts, creation.signerOf(staged))

@@ -23,7 +23,7 @@ export function disinherited(
   const reborn = facts.columns.filter(({ id, name }) => !had.has(id) && dropped.has(fold(name)))
   if (reborn.length === 0) return []
 
-  const allows = resolve(known, table.name).all.filter(isAllow).filter(isCarried)
+  const allows = resolve(known, table.name).written.filter(isAllow).filter(isCarried)
   return allows.flatMap((rule) => {
     const listed = rule.stored.columns ?? []
     const kept = listed.filter((_, index) => {

@@ -21,7 +21,6 @@ import { sharingFor } from '../locations/shared.ts'
 import { releaseStaged, rivalClaims, stagedRefusal } from '../locations/staging.ts'
 import type { CreateIntent, Hold, NamedTable } from '../policy/hold.ts'
 import { type Name, sameName } from '../policy/names.ts'
-import { allColumnNames } from '../policy/table/column-history.ts'
 import { locationsOf, normalize } from '../policy/table/locations.ts'
 import { OVERLAPPING, type QuarantineReason } from '../policy/table/quarantine.ts'
 import type { TableFacts } from '../policy/table/tables.ts'
@@ -151,7 +150,7 @@ async function bindingOf(
   onOverlap?: (overlap: Overlap) => void,
 ): Promise<Edit> {
   await retireOtherCases(context, name)
-  const claimant = { name, isRegistered, isCreated: true, columns: allColumnNames(facts) }
+  const claimant = { name, isRegistered, isCreated: true, columns: facts }
   const vanished = await findVanished(context, claimant, locationsOf(facts))
   // Another catalog over the same upstream may have bound this very table already.
   const ownUuid = isRegistered ? undefined : facts.uuid

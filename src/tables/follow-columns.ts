@@ -4,18 +4,26 @@ import type { Draft } from '../cluster/draft.ts'
 import { conflict } from '../errors.ts'
 import { Refused } from '../holds/procedure.ts'
 import { fold, formatName } from '../policy/names.ts'
-import { planColumnMove } from '../policy/plan/column-move.ts'
-import { losesCaseCollision } from '../policy/resolve.ts'
+import { type ColumnMovePlan, planColumnMove } from '../policy/plan/column-move.ts'
+import { labelRules, standInsAmong } from '../policy/plan/labels.ts'
+import type { Policy } from '../policy/policy.ts'
+import { losesCaseCollision, resolve } from '../policy/resolve.ts'
 import { type ColumnHistory, everyName } from '../policy/table/column-history.ts'
-import { type Column, findColumn } from '../policy/table/columns.ts'
+import type { Column } from '../policy/table/columns.ts'
 import { predecessorsOf, reasonToQuarantine } from '../policy/table/lineage.ts'
 import { describeReason } from '../policy/table/quarantine.ts'
+import { fieldHistory, historyOf } from '../policy/table/schema-history.ts'
 import type { Table } from '../policy/table/tables.ts'
+import { joinColumnTags } from '../policy/tags.ts'
 import { quarantine } from './carry.ts'
 import { carryColumns, recordColumnCopies } from './carry-columns.ts'
+import { keepTags } from './keep-tags.ts'
 
 /** False if columns were only added under fresh names, retyped or reordered, which no rule needs to follow. */
-export function hasColumnMoved(before: ColumnHistory, after: ColumnHistory): boolean {
+export const hasColumnMoved = (before: ColumnHistory, after: ColumnHistory): boolean =>
+  hasMoved(before, after) || hasMoved(fieldHistory(before), fieldHistory(after))
+
+function hasMoved(before: ColumnHistory, after: ColumnHistory): boolean {
   const notIn = (columns: ColumnHistory['formerColumns']) => {
     const pairs = new Set(columns.map(({ id, name }) => `${id}:${name}`))
     return ({ id, name }: { id: number; name: string }) => !pairs.has(`${id}:${name}`)
@@ -31,11 +39,17 @@ export function hasColumnMoved(before: ColumnHistory, after: ColumnHistory): boo
 
 /** Puts the table's new record, with the rules carried to its columns or, if they cannot be, in quarantine. */
 export function followColumns(draft: Draft, before: Table, after: Table): Table {
+  const table = carryOrQuarantine(draft, before, after)
+  keepTags(draft, before, table)
+  return table
+}
+
+function carryOrQuarantine(draft: Draft, before: Table, after: Table): Table {
   const { snapshot } = draft
   if (after.kind === 'view') return draft.putTable({ ...after, columnTags: tagsByName(before, after) })
   if (before.ruledColumns) return draft.putTable(after)
-  const plan = planColumnMove(draft.policy, after.name, before, after)
-  const held = { ...after, ruledColumns: { columns: before.columns, formerColumns: before.formerColumns } }
+  const plan = planFor(draft.policy, before, after)
+  const held = { ...after, ruledColumns: historyOf(before) }
   if (before.state === 'quarantined' && losesCaseCollision(snapshot, before))
     return draft.putTable(hasColumnMoved(before, after) ? held : after)
   if (!plan.refusal) {
@@ -49,6 +63,14 @@ export function followColumns(draft: Draft, before: Table, after: Table): Table 
   return quarantine(draft, held, { code: 'changed_columns', rules })
 }
 
+/** The record's tags may refuse the change too. They need no copies, since they have followed by id. */
+function planFor(policy: Policy, before: Table, after: Table): ColumnMovePlan {
+  const labels = labelRules(before, resolve({ policy }, after.name).written)
+  const plan = planColumnMove(policy, after.name, before, after, labels)
+  const standIns = standInsAmong(policy, plan.copies, after)
+  return { ...plan, copies: plan.copies.filter((copy) => !standIns.includes(copy)) }
+}
+
 /** Adopts a table as itself: tries again to carry the rules to its columns. */
 export function adoptColumns(draft: Draft, table: Table): Table {
   const { name, ruledColumns, state } = table
@@ -57,7 +79,7 @@ export function adoptColumns(draft: Draft, table: Table): Table {
     const message = `Cannot adopt ${formatName(name)}: there are no rules to carry to it. It can only be released.`
     throw conflict(message)
   }
-  const plan = planColumnMove(draft.snapshot.policy, name, ruledColumns, table)
+  const plan = planFor(draft.snapshot.policy, { ...table, ...historyOf(ruledColumns) }, table)
   const what = `adopt the columns of ${formatName(name)}`
   if (plan.refusal) throw new Refused(what, plan.refusal)
   const reason = reasonToQuarantine(draft.snapshot, table, predecessorsOf(draft.snapshot, table))
@@ -70,9 +92,5 @@ export function adoptColumns(draft: Draft, table: Table): Table {
 
 /** A view's field ids are only positions, so there the name is what a tag goes by. */
 function tagsByName(before: Table, after: Table): Table['columnTags'] {
-  const tagged = after.columns.flatMap(({ id, name }) => {
-    const tags = before.columnTags[findColumn(before.columns, name)?.id ?? -1]
-    return tags ? [[id, tags] as const] : []
-  })
-  return Object.fromEntries(tagged)
+  return joinColumnTags(before, { ...after, columnTags: {} }, 'name')
 }

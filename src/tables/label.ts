@@ -1,12 +1,14 @@
 import { isDeepStrictEqual } from 'node:util'
 import { type Context, findUpstream } from '../cluster/context.ts'
 import { badRequest, conflict } from '../errors.ts'
+import { requireFree } from '../holds/busy.ts'
 import type { LabelPatch } from '../policy/change.ts'
-import { formatName } from '../policy/names.ts'
-import { findColumn } from '../policy/table/columns.ts'
+import { formatName, sameName, tableTarget } from '../policy/names.ts'
+import { findAllCalled } from '../policy/table/fields.ts'
 import type { Labels, Table } from '../policy/table/tables.ts'
 import { observeTable } from './bind.ts'
 import { requireRecord, retryWhileHeld, tableById } from './records.ts'
+import { requireCooledDown } from './vacancy.ts'
 
 export function labelTable(context: Context, actor: string, id: string, patch: LabelPatch): Promise<Table> {
   return retryWhileHeld(context, async () => {
@@ -22,6 +24,9 @@ export function labelTable(context: Context, actor: string, id: string, patch: L
       }
       const labels = patched(table, patch)
       if (isDeepStrictEqual({ ...table, ...labels }, table)) return table
+      // A hold planned its copies from the tags, as it did from the rules.
+      if (patch.tags || patch.columnTags) requireFree(draft.snapshot, [tableTarget(table.name)])
+      requireCooledDown(context, draft, (name) => sameName(name, table.name) && losesTag(table, labels))
       draft.record({
         kind: 'table:label',
         sentence: `Set ${describe(patch)} of ${formatName(table.name)}.`,
@@ -36,12 +41,22 @@ export function labelTable(context: Context, actor: string, id: string, patch: L
 function patched(table: Table, { owner = table.owner, tags = table.tags, ...patch }: LabelPatch): Labels {
   const columnTags = { ...table.columnTags }
   for (const [name, given] of Object.entries(patch.columnTags ?? {})) {
-    const column = findColumn(table.columns, name)
-    if (!column) throw badRequest(`${formatName(table.name)} has no column ${name}.`)
-    if (given.length > 0) columnTags[column.id] = [...new Set(given)]
-    else delete columnTags[column.id]
+    const columns = findAllCalled(table.columns, name)
+    if (columns.length === 0) throw badRequest(`${formatName(table.name)} has no column ${name}.`)
+    for (const { id } of columns) {
+      if (given.length > 0) columnTags[id] = [...new Set(given)]
+      else delete columnTags[id]
+    }
   }
   return { owner, tags: [...new Set(tags)], columnTags }
+}
+
+function losesTag(before: Labels, after: Labels): boolean {
+  const lacks = (had: readonly string[], has: readonly string[] = []) => had.some((tag) => !has.includes(tag))
+  return (
+    lacks(before.tags, after.tags) ||
+    Object.entries(before.columnTags).some(([id, tags]) => lacks(tags, after.columnTags[Number(id)]))
+  )
 }
 
 function describe({ owner, tags, columnTags = {} }: LabelPatch): string {

@@ -11,8 +11,8 @@ import type { Cause } from '../policy/change.ts'
 import { formatName, isWithin, leafOf, type Name, tableTarget } from '../policy/names.ts'
 import { parseRule, type Rule } from '../policy/rule.ts'
 import { byUuid } from '../policy/table/archive-keys.ts'
-import { findColumn } from '../policy/table/columns.ts'
 import type { Labels, Table } from '../policy/table/tables.ts'
+import { joinColumnTags } from '../policy/tags.ts'
 import { findArchived, readTombstones } from '../store/archive.ts'
 import { findTableOrView } from '../upstream/fetch.ts'
 import type { Upstream } from '../upstream/upstream.ts'
@@ -86,16 +86,14 @@ export async function requireAt(context: Context, name: Name, cause: Cause): Pro
   return table
 }
 
-/** The labels of both. Field ids mean the same only under one uuid; otherwise columns are paired by name. */
+/** The labels of both. */
 export function joinLabels(from: Table, onto: Table): Labels {
-  const union = (a: readonly string[] = [], b: readonly string[] = []) => [...new Set([...a, ...b])]
-  const columnTags = { ...onto.columnTags }
-  for (const { id, name } of from.columns) {
-    const target = from.uuid === onto.uuid && onto.kind === 'table' ? id : findColumn(onto.columns, name)?.id
-    const tags = from.columnTags[id]
-    if (tags && target !== undefined) columnTags[target] = union(columnTags[target], tags)
-  }
-  return { owner: onto.owner ?? from.owner, tags: union(onto.tags, from.tags), columnTags }
+  const columnTags = joinColumnTags(
+    from,
+    onto,
+    from.uuid === onto.uuid && onto.kind === 'table' ? 'id' : 'name',
+  )
+  return { owner: onto.owner ?? from.owner, tags: [...new Set([...onto.tags, ...from.tags])], columnTags }
 }
 
 /** A tombstone's allow, under its old id unless another rule has taken that since. */

@@ -1,7 +1,8 @@
 // Real Spark without Kyuubi's extension: as a client, and as the judge of the SQL that the feed gives it.
 import { expect, test } from 'vitest'
 import { restCatalog } from '../../peers/spark.ts'
-import { bindFilter, bindMask } from '../../src/policy/bind.ts'
+import { bindFilter } from '../../src/policy/bind-filter.ts'
+import { bindMask } from '../../src/policy/bind-mask.ts'
 import { parseFilter } from '../../src/policy/filter/parse.ts'
 import { filterSql, maskSql } from '../../src/sql/index.ts'
 import { SteppedEngine } from '../support/engine.ts'

@@ -182,7 +182,7 @@ test('after any move that is not refused, everyone is at least as restricted as 
     })
   const property = fc.property(rules, tableName(2), tableName(3), (written, from, to) => {
     const policy = policyOf(written, ROLES)
-    const plan = planMove(policy, from, to)
+    const plan = planMove({ policy }, from, to)
     if (plan.refusal) return
     carried += plan.copies.length
     const before = PRINCIPALS.map(([principal]) => restrictionsOn(policy, principal, from))
@@ -191,7 +191,7 @@ test('after any move that is not refused, everyone is at least as restricted as 
       expect(restrictionsOn(policy, principal, to)).toEqual(expect.arrayContaining(before[index]))
     }
     expect(
-      planMove(policy, to, from).copies.filter(({ stored }) =>
+      planMove({ policy }, to, from).copies.filter(({ stored }) =>
         plan.copies.some((copy) => copy.stored.copiedFrom === stored.copiedFrom),
       ),
     ).toEqual([])

@@ -23,7 +23,9 @@ test.each([
   ],
   ["the move's own copy", DENY, [{ ...DENY, table: 'lake.sales.orders' }]],
 ])('a pattern may be left behind if the new name has %s', (_, rule, covers) => {
-  expect(planMove(policyOf([leaving(rule), ...covers.map(waiting)]), FROM, TO).refusal).toBeUndefined()
+  expect(
+    planMove({ policy: policyOf([leaving(rule), ...covers.map(waiting)]) }, FROM, TO).refusal,
+  ).toBeUndefined()
 })
 
 test.each([
@@ -47,7 +49,7 @@ test.each([
   ],
   ['another filter', { filter: "region = 'eu'" }, [{ filter: "region = 'EU'" }], 'filter to everyone'],
 ])('a pattern refuses the move if the new name has only %s', (_, rule, covers, missing) => {
-  const { refusal } = planMove(policyOf([leaving(rule), ...covers.map(waiting)]), FROM, TO)
+  const { refusal } = planMove({ policy: policyOf([leaving(rule), ...covers.map(waiting)]) }, FROM, TO)
   expect(refusal).toMatchObject({ reason: 'restriction_would_escape', rows: [{ id: 'r0', missing }] })
 })
 
@@ -57,12 +59,12 @@ test('a rule that follows its name stays where it is and never refuses', () => {
     { ...DENY, table: 'lake.sales.orders' },
     { allow: 'select', to: 'everyone', table: 'lake.sales.orders' },
   ]
-  const plan = planMove(policyOf(rules.map((rule) => ({ ...rule, follow: 'name' }))), FROM, TO)
+  const plan = planMove({ policy: policyOf(rules.map((rule) => ({ ...rule, follow: 'name' }))) }, FROM, TO)
   expect(plan).toMatchObject({ refusal: undefined, copies: [], moves: [] })
 })
 
 test('a copy names exactly the new table, whatever characters are in its name', () => {
-  const [copy] = planMove(policyOf([{ ...DENY, table: 'lake.sales.orders' }]), FROM, [
+  const [copy] = planMove({ policy: policyOf([{ ...DENY, table: 'lake.sales.orders' }]) }, FROM, [
     'lake',
     'a b',
     'x.*"',

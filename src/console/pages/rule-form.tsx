@@ -30,7 +30,7 @@ export function formOf(rule: StoredRule): URLSearchParams {
     scope: rule.table ? 'table' : 'namespace',
     name: rule.table ?? rule.namespace ?? '',
     columns: rule.columns?.join('\n') ?? '',
-    to: rule.to.join('\n'),
+    to: (rule.to ?? []).join('\n'),
     except: rule.except?.join('\n') ?? '',
     via: rule.via ?? 'any',
     follow: rule.follow,

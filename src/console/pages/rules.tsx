@@ -6,7 +6,7 @@ import { fieldsOf } from '../forms.tsx'
 import { Badge, Code, Grid, Link, PAGE_SIZE, Search } from '../parts.tsx'
 import { type ConsoleRequest, orMistake, unchecked, type WithRequest } from '../request.ts'
 
-const TONES = { allow: 'good', deny: 'error', mask: 'warning', filter: 'info' } as const
+const TONES = { allow: 'good', deny: 'error', mask: 'warning', filter: 'info', tag: 'info' } as const
 
 export async function rulesPage(request: ConsoleRequest) {
   const { search, table, kind, cursor } = request.query

@@ -81,7 +81,7 @@ const rename: Check = (request, named, destination) => {
   const source = onTable('alter')(request, named)
   if (target.catalog !== named.catalog) return onlyIf(false, source)
   const [from, to] = [request.tableAt(named), request.tableAt(target)]
-  const { gained } = planMove(request.snapshot.policy, from, to)
+  const { gained } = planMove(request.snapshot, from, to)
   return onlyIf(!baseTableOf(to), allOf([source, ...authorizeRename(request, from, to, gained)]))
 }
 

@@ -3,6 +3,7 @@ import type { Context } from '../../cluster/context.ts'
 import { awaitUntil, deadlineIn } from '../../cluster/wait.ts'
 import { rethrowBug, storeAway } from '../../errors.ts'
 import { fold, formatName, tableTarget } from '../../policy/names.ts'
+import { coversAction, dependsOnRecord } from '../../policy/rule.ts'
 import { everyName } from '../../policy/table/column-history.ts'
 import { isRewritten } from './authorize.ts'
 import { type OpaAction, trinoNameOf } from './input.ts'
@@ -45,8 +46,10 @@ function readsRuledColumns(
   const named = trinoNameOf(first)
   if (!isRewritten(request, named)) return false
   const name = request.tableAt(named)
-  const { allows, denies, masks, filters } = request.decide('select', tableTarget(baseTableOf(name) ?? name))
-  return filters.length > 0 || [...allows, ...denies, ...masks].some((rule) => rule.columns)
+  const { rules, audience } = request.decide('select', tableTarget(baseTableOf(name) ?? name))
+  return rules.written.some(
+    (rule) => dependsOnRecord(rule) && coversAction(rule, 'select') && audience.isUnder(rule),
+  )
 }
 
 /** What the action is about and this replica does not know. A column could be a ruled one under a new name. */

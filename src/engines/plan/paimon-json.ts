@@ -1,7 +1,8 @@
 // Filters and masks in the JSON that Paimon's readers parse, with more names for what Paimon lacks.
 // Only what `paimon-portable.ts` lets through may reach a stock reader.
 import { stringify } from 'lossless-json'
-import { type BoundFilter, type BoundMask, CURRENT_USER, valuesOf } from '../../policy/bind.ts'
+import { type BoundFilter, CURRENT_USER, valuesOf } from '../../policy/bind-filter.ts'
+import type { BoundMask } from '../../policy/bind-mask.ts'
 import { baseType, type Column } from '../../policy/table/columns.ts'
 import { jsonValue } from './json-value.ts'
 

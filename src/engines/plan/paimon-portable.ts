@@ -1,12 +1,7 @@
 // Narrows filters and masks to what every stock Paimon reader applies without showing too much.
 
-import {
-  type BoundCondition,
-  type BoundFilter,
-  type BoundMask,
-  type BoundValue,
-  valuesOf,
-} from '../../policy/bind.ts'
+import { type BoundCondition, type BoundFilter, type BoundValue, valuesOf } from '../../policy/bind-filter.ts'
+import type { BoundMask } from '../../policy/bind-mask.ts'
 import { baseType, type Column } from '../../policy/table/columns.ts'
 import { readLike } from './like.ts'
 import { paimonType } from './paimon-json.ts'

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
-import { NULLIFY, type ReadRestrictions } from '../../policy/bind.ts'
+import type { ReadRestrictions } from '../../policy/bind.ts'
+import { NULLIFY } from '../../policy/bind-mask.ts'
 import { typeName } from '../../policy/table/columns.ts'
 import type { TableFacts } from '../../policy/table/tables.ts'
 import { predicateText, transformText } from './paimon-json.ts'

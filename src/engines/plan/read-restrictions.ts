@@ -1,14 +1,8 @@
 // Filters and masks as the `read-restrictions` of an Iceberg load. What that cannot say becomes stricter.
 
-import {
-  type BoundCondition,
-  type BoundFilter,
-  type BoundMask,
-  bindDecision,
-  CURRENT_USER,
-  masksOn,
-  valuesOf,
-} from '../../policy/bind.ts'
+import { bindDecision, masksOn } from '../../policy/bind.ts'
+import { type BoundCondition, type BoundFilter, CURRENT_USER, valuesOf } from '../../policy/bind-filter.ts'
+import type { BoundMask } from '../../policy/bind-mask.ts'
 import { type Decision, mayReadColumn } from '../../policy/decide.ts'
 import type { Comparator } from '../../policy/filter/tree.ts'
 import { NO_COLUMNS } from '../../policy/table/column-history.ts'

@@ -1,6 +1,6 @@
 import { LIMITS } from '../../limits.ts'
 import { filterError, type Token, tokenize } from './tokens.ts'
-import { type Comparator, type Filter, type FilterValue, negate } from './tree.ts'
+import { attributesIn, type Comparator, type Filter, type FilterValue, negate } from './tree.ts'
 
 /** Each comparator, and the one that says the same with its sides exchanged. */
 const MIRRORED: Record<Comparator, Comparator> = {
@@ -12,6 +12,10 @@ const MIRRORED: Record<Comparator, Comparator> = {
   '>=': '<=',
 }
 const TYPED_LITERAL = /^(date|time|timestamp|uuid)$/i
+const ONLY_EQUAL =
+  'an attribute cannot be negated or ordered. Give readers the values that they may see, and write column IN user.NAME'
+
+export const ATTRIBUTE_NAME = /^[A-Za-z_]\w{0,199}$/
 
 /** Parses the SQL-like filter language. Only the tree goes further: no engine ever sees the text. */
 export function parseFilter(source: string): Filter {
@@ -48,7 +52,7 @@ class FilterParser {
   private term(depth: number): Filter {
     if (depth > LIMITS.filterDepth)
       throw filterError(this.peek().position, `it nests deeper than ${LIMITS.filterDepth} levels`)
-    if (this.accept('not')) return negate(this.term(depth + 1))
+    if (this.accept('not')) return this.negated(() => this.term(depth + 1))
     if (this.accept('(')) {
       const inner = this.disjunction(depth + 1)
       this.expect(')')
@@ -65,13 +69,40 @@ class FilterParser {
       this.expect('null')
       return { op, column }
     }
-    if (this.accept('not')) return negate(this.wordCondition(column))
+    if (this.accept('not')) return this.negated(() => this.wordCondition(column))
     if (this.peek().type === 'keyword') return this.wordCondition(column)
-    return { op: this.comparator(), column, value: this.value() }
+    const { position } = this.peek()
+    const op = this.comparator()
+    if (!this.atAttribute()) return { op, column, value: this.value() }
+    if (op !== '=') throw filterError(position, ONLY_EQUAL)
+    return this.attribute(column)
+  }
+
+  /** A reader who lacks the attribute would get every row. */
+  private negated(operand: () => Filter): Filter {
+    const { position } = this.peek()
+    const filter = operand()
+    if (attributesIn(filter).length > 0) throw filterError(position, ONLY_EQUAL)
+    return negate(filter)
+  }
+
+  private atAttribute(): boolean {
+    const next = this.tokens[this.index + 1]
+    const { type, text } = this.peek()
+    return type === 'column' && text.toLowerCase() === 'user' && next?.type === 'symbol' && next.text === '.'
+  }
+
+  private attribute(column: string): Filter {
+    this.index += 2
+    const { type, text } = this.peek()
+    if (!((type === 'column' || type === 'keyword') && ATTRIBUTE_NAME.test(text)))
+      throw this.expected('the name of an attribute, such as user.regions')
+    return { op: 'in', column, values: [], attribute: this.take().text.toLowerCase() }
   }
 
   private wordCondition(column: string): Filter {
     if (this.accept('in')) {
+      if (this.atAttribute()) return this.attribute(column)
       this.expect('(')
       const values = [this.value()]
       while (this.accept(',')) values.push(this.value())
@@ -97,7 +128,13 @@ class FilterParser {
 
   private column(): string {
     if (this.peek().type !== 'column' || this.peek().text === '') throw this.expected('a column')
-    return this.take().text
+    let path = this.take().text
+    while (this.accept('.')) {
+      if (this.peek().type !== 'column' || this.peek().text === '')
+        throw this.expected('the name of a field after the dot (put a keyword in double quotes)')
+      path += `.${this.take().text}`
+    }
+    return path
   }
 
   private comparator(): Comparator {
@@ -114,6 +151,8 @@ class FilterParser {
     if (this.accept('true') || this.accept('false')) return { type: 'boolean', text }
     if (this.accept('current_user')) return { type: 'current_user' }
     if (this.accept('null')) throw filterError(position, 'nothing equals NULL; use IS NULL or IS NOT NULL')
+    if (this.atAttribute())
+      throw filterError(position, 'an attribute stands alone on the right, as in region IN user.regions')
     throw this.expected(wanted)
   }
 

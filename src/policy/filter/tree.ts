@@ -9,7 +9,8 @@ export type FilterValue =
 
 export type Condition<Column, Value> = { readonly column: Column } & (
   | { readonly op: Comparator; readonly value: Value }
-  | { readonly op: 'in' | 'not in'; readonly values: readonly Value[] }
+  /** With an `attribute`, the values are the reader's, and there are none until the filter is bound for one. */
+  | { readonly op: 'in' | 'not in'; readonly values: readonly Value[]; readonly attribute?: string }
   | { readonly op: 'between' | 'not between'; readonly low: Value; readonly high: Value }
   | { readonly op: 'like' | 'not like'; readonly pattern: string }
   | { readonly op: 'is null' | 'is not null' }
@@ -36,6 +37,14 @@ export function conditionsOf<Column, Value>(filter: FilterTree<Column, Value>): 
   return 'operands' in filter ? filter.operands.flatMap(conditionsOf) : [filter]
 }
 
+export const attributeOf = (condition: Condition<unknown, unknown>): string | undefined =>
+  'attribute' in condition ? condition.attribute : undefined
+
+/** The attributes that a filter reads, in lower case. */
+export const attributesIn = (filter: FilterTree<unknown, unknown>): string[] => [
+  ...new Set(conditionsOf(filter).flatMap((condition) => attributeOf(condition) ?? [])),
+]
+
 /** What a condition compares its column with, in the order written. A pattern is no value. */
 export function comparedWith<Value>(condition: Condition<unknown, Value>): readonly Value[] {
   if ('value' in condition) return [condition.value]
@@ -45,15 +54,20 @@ export function comparedWith<Value>(condition: Condition<unknown, Value>): reado
 
 export const KEYWORDS = new Set('and or not in between like is null true false current_user'.split(' '))
 
-/** Text that parses back to the same tree. `rename` is applied to each column. */
-export function printFilter(filter: Filter, rename: (column: string) => string = (column) => column): string {
+/** Text that parses back to the same tree. `rename` is applied to each column, and `quote` to the result. */
+export function printFilter(
+  filter: Filter,
+  rename: (column: string) => string = (column) => column,
+  quote = printColumn,
+): string {
   if ('operands' in filter) {
     const print = (operand: Filter) =>
-      'operands' in operand ? `(${printFilter(operand, rename)})` : printFilter(operand, rename)
+      'operands' in operand ? `(${printFilter(operand, rename, quote)})` : printFilter(operand, rename, quote)
     return filter.operands.map(print).join(` ${filter.op.toUpperCase()} `)
   }
-  const start = `${printColumn(rename(filter.column))} ${filter.op.toUpperCase()}`
+  const start = `${quote(rename(filter.column))} ${filter.op.toUpperCase()}`
   if ('value' in filter) return `${start} ${printValue(filter.value)}`
+  if (attributeOf(filter)) return `${start} user.${attributeOf(filter)}`
   if ('values' in filter) return `${start} (${filter.values.map(printValue).join(', ')})`
   if ('low' in filter) return `${start} ${printValue(filter.low)} AND ${printValue(filter.high)}`
   if ('pattern' in filter) return `${start} ${printValue({ type: 'string', text: filter.pattern })}`
@@ -62,6 +76,10 @@ export function printFilter(filter: Filter, rename: (column: string) => string =
 
 /** Equal for filters that differ only in spacing, quoting or the case of keywords and columns. */
 export const filterKey = (filter: Filter): string => printFilter(filter, fold)
+
+/** `a.b` and `"a.b"` mean the same, and a path reads better bare. */
+export const printPath = (path: string): string =>
+  path.split('.').includes('') ? printColumn(path) : path.split('.').map(printColumn).join('.')
 
 function printColumn(column: string): string {
   const plain = /^[a-z_]\w*$/i.test(column) && !KEYWORDS.has(column.toLowerCase())

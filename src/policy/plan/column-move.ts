@@ -6,12 +6,14 @@ import {
   coversColumn,
   dependsOnColumns,
   effectKey,
+  hasExpired,
   isAllow,
   isCarried,
   isLastingCover,
   isMirrored,
   isRestriction,
   lineageOf,
+  pathsOf,
   type Restriction,
   type Rule,
   verbOf,
@@ -20,9 +22,11 @@ import {
   type ColumnHistory,
   type ColumnRename,
   everyName,
+  NO_COLUMNS,
   renamesBetween,
   sameColumn,
 } from '../table/column-history.ts'
+import { fieldHistory, typeTest } from '../table/schema-history.ts'
 import { uncoveredPart } from './cover.ts'
 import { guardMove, standingOf } from './guard-move.ts'
 import {
@@ -34,7 +38,9 @@ import {
   refuseMirrored,
 } from './move.ts'
 import { refuseBrokenFilters, refuseRegrouping, refuseSharedNames } from './refuse-column-change.ts'
+import { refuseMovedFields, refuseSharedPaths } from './refuse-field-change.ts'
 import {
+  columnsReadBy,
   listsColumn,
   onColumn,
   type Rename,
@@ -46,7 +52,9 @@ import {
 export interface ColumnMovePlan {
   readonly refusal: Refusal | undefined
   readonly renames: readonly ColumnRename[]
-  /** Masks and denies on the new names, inserted before the commit. The originals guard time travel. */
+  /** Of the fields inside columns, if any rule has a path. A field is renamed with each of its parents too. */
+  readonly fieldRenames: readonly ColumnRename[]
+  /** Masks, denies and tags on the new names, inserted before the commit. The originals guard time travel. */
   readonly copies: readonly Restriction[]
   /** Earlier copies on the new names that these supersede, deleted after the commit. */
   readonly outdated: readonly Restriction[]
@@ -60,25 +68,33 @@ export interface ColumnMovePlan {
 
 /** Whether any change to this table's schema could matter to a rule. */
 export const hasColumnRules = (policy: Policy, table: Name): boolean =>
-  resolve({ policy }, table).all.some(dependsOnColumns) ||
+  resolve({ policy }, table).written.some(dependsOnColumns) ||
   [...policy.guards.values()].some(({ areas }) => standingOf(areas, { table }) === 'covered')
 
-/** What taking a table's columns from `before` to `after` does to the rules that cover it. */
+/** What taking a table's columns from `before` to `after` does to the rules that cover it, and to its `labelRules`. */
 export function planColumnMove(
   policy: Policy,
   table: Name,
   before: ColumnHistory,
   after: ColumnHistory,
+  labels: readonly Rule[] = [],
 ): ColumnMovePlan {
-  const covering = resolve({ policy }, table).all
+  const covering = [...resolve({ policy }, table).written, ...labels]
   const rules = covering.filter((rule) => rule.follow === 'table' && dependsOnColumns(rule))
-  const renames = renamesBetween(before, after)
-  const present = new Set(before.columns.map(({ id }) => id))
-  const current = renames.filter(({ id, isCurrent }) => isCurrent && present.has(id))
-  const newNames = new Map(current.map(({ from, to }) => [fold(from), to]))
-  const rename: Rename = (column) => newNames.get(fold(column)) ?? column
+  const { renames, current, rename } = namesBetween(before, after)
+  const onFields = rules.filter(hasPaths).map(withPathsOnly)
+  const fieldsOf = (history: ColumnHistory) => (onFields.length > 0 ? fieldHistory(history) : NO_COLUMNS)
+  const inside = { before: fieldsOf(before), after: fieldsOf(after) }
+  const fields = namesBetween(inside.before, inside.after)
+  const renameAny: Rename = (name) => (rename(name) === name ? fields.rename(name) : rename(name))
 
-  const steps = renames.map((each) => planRestrictions(rules, each, rename, before))
+  const hasType = typeTest(rules.some(({ stored }) => stored.types) ? before : NO_COLUMNS)
+  const fitting = (some: readonly Rule[], { id }: ColumnRename) =>
+    some.filter(({ stored: { types } }) => !types || hasType(id, types))
+  const steps = [
+    ...renames.map((each) => planRestrictions(fitting(rules, each), each, rename, before)),
+    ...fields.renames.map((each) => planRestrictions(fitting(onFields, each), each, rename, inside.before)),
+  ]
   const outdated = steps.flatMap((step) => step.outdated)
   const copies = steps
     .flatMap((step) => step.copies)
@@ -96,7 +112,7 @@ export function planColumnMove(
     ...moved.map((rule) => withColumnsRenamed(rule, rename)),
     ...rules
       .filter((rule) => isCarried(rule) && (rule.kind === 'filter' || keepsItsColumn(rule)))
-      .map((rule) => withInputsRenamed(rule, rename))
+      .map((rule) => withInputsRenamed(rule, rule.kind === 'filter' ? renameAny : rename))
       .filter((rule) => !rules.includes(rule)),
   ]
   const change = { before, after, rewritten }
@@ -110,27 +126,48 @@ export function planColumnMove(
       refuseBrokenFilters(rules, change) ??
       steps.map((step) => refuseMaskConflicts(step.copies, step.strangers)).find(Boolean) ??
       refuseSharedNames(rules, change) ??
-      refuseRegrouping(rules, change),
+      refuseSharedPaths(onFields, inside) ??
+      refuseRegrouping(rules, change) ??
+      refuseMovedFields(onFields, change),
     renames,
+    fieldRenames: fields.renames,
     copies,
     outdated,
     rewritten,
     left: allows.filter((rule) => current.some((each) => isLeaving(rule, each) && !isMoved(rule, each))),
-    gained: allows.filter((rule) =>
-      renames.some(
-        ({ from, to }) =>
-          coversColumn(rule, to) &&
-          !(moved.includes(rule) && rename(to) !== to) &&
-          uncoveredPart(policy, onColumn(rule, from), covering),
-      ),
+    gained: allows.filter(
+      (rule) =>
+        !hasExpired(rule, Date.now()) &&
+        renames.some(
+          ({ from, to }) =>
+            coversColumn(rule, to) &&
+            !(moved.includes(rule) && rename(to) !== to) &&
+            uncoveredPart(policy, onColumn(rule, from), covering),
+        ),
     ),
   }
 }
 
+function namesBetween(before: ColumnHistory, after: ColumnHistory) {
+  const renames = renamesBetween(before, after)
+  const present = new Set(before.columns.map(({ id }) => id))
+  const current = renames.filter(({ id, isCurrent }) => isCurrent && present.has(id))
+  const newNames = new Map(current.map(({ from, to }) => [fold(from), to]))
+  const rename: Rename = (column) => newNames.get(fold(column)) ?? column
+  return { renames, current, rename }
+}
+
+const hasPaths = (rule: Rule): boolean =>
+  rule.kind === 'filter' ? columnsReadBy(rule).some((name) => name.includes('.')) : pathsOf(rule).length > 0
+
+/** A pattern without a dot would match the text of a path, but does not reach the field. */
+const withPathsOnly = (rule: Rule): Rule =>
+  !rule.columns || pathsOf(rule).length === rule.columns.length ? rule : { ...rule, columns: pathsOf(rule) }
+
 const isLeaving = (rule: Rule, { from, to }: ColumnRename): boolean =>
   coversColumn(rule, from) && !coversColumn(rule, to)
 
-/** One rename's masks and denies. `copies` and `shed` are given as they would read on the new name. */
+/** One rename's masks, denies and tags. `copies` and `shed` are given as they would read on the new name. */
 function planRestrictions(rules: readonly Rule[], step: ColumnRename, rename: Rename, before: ColumnHistory) {
   const { id, from, to } = step
   const restrictions = rules.filter(isRestriction).filter((rule) => rule.columns)

@@ -1,13 +1,14 @@
 import { createHash } from 'node:crypto'
 import type { OffendingRow, Reason } from '../../errors.ts'
-import { formatName, keyOf, type Name } from '../names.ts'
+import { formatName, keyOf, type Name, sameName, tableTarget } from '../names.ts'
 import type { Policy } from '../policy.ts'
-import { resolve } from '../resolve.ts'
+import { type Known, resolve, type TableRules } from '../resolve.ts'
 import {
   type Allow,
   describeRule,
   describeRules,
   effectKey,
+  hasExpired,
   isAllow,
   isCarried,
   isLastingCover,
@@ -20,10 +21,13 @@ import {
   type Rule,
   rescoped,
   rowOf,
+  selectsByTag,
   specOf,
 } from '../rule.ts'
 import { mayMatchAlike } from '../scope/glob.ts'
+import { covers } from '../scope/scope.ts'
 import { uncoveredPart } from './cover.ts'
+import { labelRules } from './labels.ts'
 
 export interface Refusal {
   readonly reason: Reason
@@ -62,14 +66,27 @@ export interface MovePlan {
  * What renaming `from` to `to` does to the rules that cover it. With `isReplacing`, the allows that name `to` are
  * those of a table that has left it, and go with that table.
  */
-export function planMove(policy: Policy, from: Name, to: Name, isReplacing = false): MovePlan {
-  const plan = planCarry(policy, resolve({ policy }, from).all, to)
+export function planMove(known: Known, from: Name, to: Name, isReplacing = false): MovePlan {
+  const plan = planCarry(known, rulesToCarry(resolve(known, from), to), to)
   return isReplacing ? { ...plan, merged: [], gained: plan.gained.filter((rule) => !isCarried(rule)) } : plan
 }
 
-/** The same for a table whose rules are given: a tombstone's are no longer all in the policy. */
-export function planCarry(policy: Policy, source: readonly Rule[], to: Name): MovePlan {
-  const destination = resolve({ policy }, to).all
+/**
+ * A table's rules as they are written, and the tags on its record that they select. A pattern's restriction by tag
+ * that selects nothing in the table has nothing to lose.
+ */
+export function rulesToCarry(rules: TableRules, to: Name): Rule[] {
+  const { written, table, target } = rules
+  if (!written.some(selectsByTag)) return [...written]
+  const selecting = new Set(rules.all.map((rule) => rule.written))
+  const matters = (rule: Rule) =>
+    !selectsByTag(rule) || isCarried(rule) || selecting.has(rule) || covers(rule.scope, tableTarget(to))
+  return [...written.filter(matters), ...(sameName(target.name, to) ? [] : labelRules(table, written))]
+}
+
+/** The same as `planMove` for a table whose rules are given: a tombstone's are no longer all in the policy. */
+export function planCarry({ policy, time = Date.now() }: Known, source: readonly Rule[], to: Name): MovePlan {
+  const destination = resolve({ policy }, to).written
   const stays = new Set(destination)
   const leaving = source.filter((rule) => rule.follow === 'table' && !stays.has(rule))
   const covered = new Set(source)
@@ -110,9 +127,11 @@ export function planCarry(policy: Policy, source: readonly Rule[], to: Name): Mo
     outdated,
     moves,
     merged: newAllows.filter((rule) => isCarried(rule) && movedEffects.has(effectKey(rule))),
-    left: behind.filter(isAllow),
-    gained: newAllows.filter((rule) => actsOnTables(rule) && uncoveredPart(policy, rule, source)),
-    imposed: strangers.filter((rule) => uncoveredPart(policy, rule, source)),
+    left: behind.filter(isAllow).filter((rule) => !hasExpired(rule, time)),
+    gained: newAllows.filter(
+      (rule) => actsOnTables(rule) && !hasExpired(rule, time) && uncoveredPart(policy, rule, source),
+    ),
+    imposed: strangers.filter((rule) => rule.kind !== 'tag' && uncoveredPart(policy, rule, source)),
   }
 }
 
@@ -181,7 +200,9 @@ export function refuseMaskConflicts(copies: readonly Rule[], resident: readonly 
 
 function conflicts(a: Rule, b: Rule): boolean {
   if (a.kind !== 'mask' || b.kind !== 'mask' || maskKey(a.mask) === maskKey(b.mask)) return false
-  return (a.columns ?? []).some((one) => b.columns?.some((other) => mayMatchAlike(one, other)))
+  return (['columns', 'columnTags'] as const).some((by) =>
+    a[by]?.some((one) => b[by]?.some((other) => mayMatchAlike(one, other))),
+  )
 }
 
 export function refusalMessage(from: Name, to: Name, refusal: Refusal): string {

@@ -17,11 +17,11 @@ import {
   type SharedName,
   sameColumn,
 } from '../table/column-history.ts'
-import { findColumn } from '../table/columns.ts'
+import { fieldsOf, findAllCalled, isField } from '../table/fields.ts'
 import { type Refusal, refusalBy, refuseMirrored } from './move.ts'
 import { columnsReadBy } from './rename-in-rule.ts'
 
-interface Change {
+export interface Change {
   readonly before: ColumnHistory
   readonly after: ColumnHistory
   readonly rewritten: readonly Rule[]
@@ -32,12 +32,17 @@ export function refuseBrokenFilters(rules: readonly Rule[], { before, after }: C
   const broken = rules
     .filter((rule) => rule.kind === 'filter')
     .flatMap((rule) =>
-      columnsReadBy(rule).flatMap((name) => {
-        const column = findColumn(before.columns, name)
-        const next = after.columns.find(({ id }) => id === column?.id)
-        const isSafe = !column || (next && (isCarried(rule) || sameColumn(next.name, column.name)))
-        return isSafe ? [] : [{ rule, column, isDropped: !next }]
-      }),
+      columnsReadBy(rule).flatMap((name) =>
+        findAllCalled(before.columns, name).flatMap((column, _, called) => {
+          const next = (isField(column) ? fieldsOf(after.columns) : after.columns).find(
+            ({ id }) => id === column.id,
+          )
+          // A name that is both a column and a path cannot be rewritten for one of them.
+          const canRewrite = isCarried(rule) && called.length === 1
+          const isSafe = next && (canRewrite || sameColumn(next.name, column.name))
+          return isSafe ? [] : [{ rule, column, isDropped: !next }]
+        }),
+      ),
     )
   const [first] = broken
   if (!first) return undefined

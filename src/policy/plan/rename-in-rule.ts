@@ -1,5 +1,5 @@
 // The column names inside a rule, and the same rule under other names.
-import { conditionsOf, printFilter } from '../filter/tree.ts'
+import { conditionsOf, printFilter, printPath } from '../filter/tree.ts'
 import { parseRule, type Rule } from '../rule.ts'
 import type { MaskSpec } from '../rule-spec.ts'
 import { isLiteralGlob, matchesGlob } from '../scope/glob.ts'
@@ -20,9 +20,12 @@ export function columnsReadBy(rule: Rule): string[] {
 
 export function withInputsRenamed<Of extends Rule>(rule: Of, rename: Rename): Of {
   if (columnsReadBy(rule).every((column) => rename(column) === column)) return rule
+  // A release without paths can read a dot only in quotes.
+  const hasBarePath =
+    columnsReadBy(rule).some((column) => column.includes('.')) && !rule.stored.filter?.includes('"')
   const edit =
     rule.kind === 'filter'
-      ? { filter: printFilter(rule.filter, rename) }
+      ? { filter: printFilter(rule.filter, rename, hasBarePath ? printPath : undefined) }
       : { mask: renameInMask(rule.stored.mask as Exclude<MaskSpec, string>, rename) }
   return parseRule({ ...rule.stored, ...edit }) as Of
 }
@@ -40,7 +43,8 @@ export function withColumnsRenamed<Of extends Rule>(rule: Of, rename: Rename): O
 export const onColumn = <Of extends Rule>(rule: Of, column: string): Of =>
   parseRule({ ...rule.stored, columns: [quoteColumn(column)] }) as Of
 
-const quoteColumn = (name: string): string => (/[*"]/.test(name) ? `"${name.replaceAll('"', '""')}"` : name)
+export const quoteColumn = (name: string): string =>
+  /[*"]/.test(name) ? `"${name.replaceAll('"', '""')}"` : name
 
 function renameInMask(mask: Exclude<MaskSpec, string>, rename: Rename): MaskSpec {
   if ('column' in mask) return { column: rename(mask.column) }

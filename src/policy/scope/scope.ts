@@ -40,11 +40,14 @@ export function parseNamespaceName(text: string): Name {
   throw badRequest('One namespace is needed here. Put a level that contains * in double quotes.')
 }
 
-/** Columns are top-level, so a dot in one is ordinary text. */
+/** A column, a path or a tag. A dot is ordinary text in the glob: `isPath` says what else it can match. */
 export function parseColumn(text: string): Glob {
   const quoted = /^"((?:[^"]|"")+)"$/.exec(text)?.[1]
   return globOf(quoted === undefined ? text.split('*') : [quoted.replaceAll('""', '"')])
 }
+
+/** Whether it can also match the paths of fields. One without a dot matches top-level columns alone. */
+export const isPath = ({ folded }: Glob): boolean => folded.some((piece) => piece.includes('.'))
 
 /** The one table that the scope names. Every other scope is a pattern. */
 export function literalName(scope: Scope): Name | undefined {

@@ -4,11 +4,23 @@ import { isRecord } from '../../validation.ts'
 import { fold } from '../names.ts'
 import type { Column } from './columns.ts'
 
-/** Every name that a table's top-level columns have, now or in another schema. */
+/** A field inside a column, under one of the paths that it has had. */
+export interface FieldName {
+  readonly id: number
+  readonly parentId: number
+  readonly name: string
+  readonly shortName: string
+}
+
+/** Every name that a table's columns have, now or in another schema. The functions here read the top level alone. */
 export interface ColumnHistory {
   readonly columns: readonly Column[]
   /** Names that columns had in other schemas, under which time travel still reads them. */
   readonly formerColumns: readonly { readonly id: number; readonly name: string }[]
+  /** The same for the fields inside them. */
+  readonly formerFields?: readonly FieldName[]
+  /** The other types, without parameters, that columns and fields have had, dropped ones included. */
+  readonly formerTypes?: readonly { readonly id: number; readonly type: string }[]
 }
 
 export const NO_COLUMNS: ColumnHistory = { columns: [], formerColumns: [] }
@@ -85,7 +97,7 @@ export function newlySharedNames(before: ColumnHistory, after: ColumnHistory): S
   )
 }
 
-/** The columns that a field enters or leaves. Rules name only top-level columns, so they cannot follow it. */
+/** The columns that a field enters or leaves. A rule on the column cannot follow it. */
 export function regroupedColumns(before: ColumnHistory, after: ColumnHistory): string[] {
   const roots = new Map<number, { id: number; name: string }>(
     everyName(before).map((each) => [each.id, each]),
@@ -126,4 +138,12 @@ export function formerColumns(
 export function allColumnNames(table: ColumnHistory): string[] {
   if (table.formerColumns.length === 0) return table.columns.map(({ name }) => name)
   return [...ruledNames(table).values()].flat()
+}
+
+/** The names that the columns which were once called `name` are ruled by now. */
+export function otherNamesOf(table: ColumnHistory | undefined, name: string): string[] {
+  const former = table?.formerColumns.filter((column) => sameColumn(column.name, name))
+  if (!table || !former?.length) return []
+  const ruled = ruledNames(table)
+  return former.flatMap(({ id }) => ruled.get(id) ?? []).filter((other) => !sameColumn(other, name))
 }

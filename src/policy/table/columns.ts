@@ -5,7 +5,13 @@ import { fold } from '../names.ts'
 export type ColumnType =
   string | { readonly type: 'struct' | 'list' | 'map'; readonly [member: string]: unknown }
 
-/** A top-level column of a table's current schema. */
+export const TYPE_NAMES = [
+  ...['boolean', 'int', 'long', 'float', 'double', 'decimal', 'string', 'uuid', 'fixed', 'binary'],
+  ...['date', 'time', 'timestamp', 'timestamptz', 'timestamp_ns', 'timestamptz_ns'],
+  ...['struct', 'list', 'map', 'variant', 'geometry', 'geography', 'unknown'],
+] as const
+
+/** A column of a table's current schema. It is top-level unless it is a `Field`. */
 export interface Column {
   readonly id: number
   readonly name: string

@@ -4,9 +4,10 @@ import { catalogOf, formatName, sameName, sameSpelling } from '../names.ts'
 import { planColumnMove } from '../plan/column-move.ts'
 import { uncoveredPart } from '../plan/cover.ts'
 import { guardMove } from '../plan/guard-move.ts'
-import { planCarry, type Refusal } from '../plan/move.ts'
-import { type Known, resolve } from '../resolve.ts'
-import { isCarried, isLastingCover, lineageOf, type Rule } from '../rule.ts'
+import { labelRules } from '../plan/labels.ts'
+import { planCarry, type Refusal, rulesToCarry } from '../plan/move.ts'
+import { type Known, type KnownTables, resolve } from '../resolve.ts'
+import { isCarried, isLastingCover, isRestriction, lineageOf, type Rule } from '../rule.ts'
 import { normalize } from './locations.ts'
 import type { QuarantineReason } from './quarantine.ts'
 import type { Table } from './tables.ts'
@@ -20,17 +21,14 @@ export function inherentReason(earlier: readonly Table[]): QuarantineReason | nu
 }
 
 /** The other records with this table's uuid that nothing has taken over from. */
-export function withSameUuid(
-  { tables }: Required<Known>,
-  table: Pick<Table, 'id' | 'name' | 'uuid'>,
-): Table[] {
+export function withSameUuid({ tables }: KnownTables, table: Pick<Table, 'id' | 'name' | 'uuid'>): Table[] {
   return tables
     .withUuid(catalogOf(table.name), table.uuid)
     .filter((other) => other.id !== table.id && !other.tombstone?.successor)
 }
 
 /** The records that the table may have been, and that nothing has taken over from. */
-export const predecessorsOf = (known: Required<Known>, table: Table): Table[] =>
+export const predecessorsOf = (known: KnownTables, table: Table): Table[] =>
   withSameUuid(known, table).filter(({ id }) => table.predecessors.includes(id))
 
 /** Whether adopting the record would bring anything with it, its id included. */
@@ -41,7 +39,7 @@ export function isWorthAdopting({ tombstone, owner, tags, columnTags }: Table): 
 
 /** Why the table must not be served under its name, given the `earlier` records that it may be. */
 export function reasonToQuarantine(
-  known: Required<Known>,
+  known: KnownTables,
   table: Newcomer,
   earlier: readonly Table[],
 ): QuarantineReason | null {
@@ -59,14 +57,14 @@ export const hasLostCopy = ({ policy }: Known, { tombstone }: Table): boolean =>
   tombstone?.rules.some(({ id, origin }) => origin === 'copy' && !policy.rule(id)) ?? false
 
 /** Dropped tables of this name whose files are in the newcomer's folder, and no longer under the name's rules. */
-const unguardedBelow = (known: Required<Known>, table: Newcomer): Table[] =>
+const unguardedBelow = (known: KnownTables, table: Newcomer): Table[] =>
   [...known.tables.locations.overlapping(normalize(table.location))].filter(
     (other) => sameName(other.name, table.name) && !other.tombstone?.successor && hasLostCopy(known, other),
   )
 
 /** The old name is left out, since those who read this may not be allowed to know it. */
 export function reasonOfEscape(
-  known: Required<Known>,
+  known: KnownTables,
   table: Newcomer,
   earlier: readonly Table[],
 ): QuarantineReason | null {
@@ -74,18 +72,20 @@ export function reasonOfEscape(
   return shed.size > 0 ? { code: 'escaped_rules', rules: [...shed] } : null
 }
 
-function restrictionsShed(known: Required<Known>, earlier: Table, table: Newcomer): string[] {
+function restrictionsShed(known: KnownTables, earlier: Table, table: Newcomer): string[] {
   // A table that only passed through a name, in quarantine, never came under the patterns there.
   const wasPassing = earlier.reason !== null && earlier.predecessors.length > 0 && !earlier.ruledColumns
-  const restrictions = resolve(known, earlier).restrictions.filter((rule) => !wasPassing || isCarried(rule))
+  const restrictions = rulesToCarry(resolve(known, earlier), table.name)
+    .filter(isRestriction)
+    .filter((rule) => !wasPassing || isCarried(rule))
   const plans: { copies?: readonly Rule[]; refusal: Refusal | undefined }[] = [
-    planCarry(known.policy, restrictions, table.name),
+    planCarry(known, restrictions, table.name),
     guardMove(known.policy, { table: earlier.name }, { table: table.name }),
   ]
   // A pattern may cover both names, and still lose a column that was renamed on the way.
   if (table.kind === 'table')
     plans.push(planColumnMove(known.policy, table.name, earlier.ruledColumns ?? earlier, table))
-  const cover = resolve(known, table.name).all.filter(isLastingCover)
+  const cover = [...resolve(known, table.name).written, ...labelRules(table)].filter(isLastingCover)
   return plans.flatMap(({ copies = [], refusal }) => [
     ...copies.filter((copy) => uncoveredPart(known.policy, copy, cover)).map(lineageOf),
     ...(refusal?.rows.map(({ id }) => id) ?? []),

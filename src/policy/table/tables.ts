@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto'
 import { catalogOf, fold, keyOf, type Name, sameSpelling } from '../names.ts'
 import type { StoredRule } from '../rule.ts'
-import { type ColumnHistory, formerColumns } from './column-history.ts'
+import type { ColumnHistory } from './column-history.ts'
 import { Locations } from './location-index.ts'
 import { otherLocationsAfter } from './locations.ts'
 import { Multimap } from './multimap.ts'
 import type { QuarantineReason } from './quarantine.ts'
+import { historyAfter } from './schema-history.ts'
 
 export type TableKind = 'table' | 'view'
 export type TableState = 'active' | 'quarantined' | 'missing' | 'deleted'
@@ -19,7 +20,7 @@ export interface TableFacts extends ColumnHistory {
   readonly otherLocations?: readonly string[]
 }
 
-/** What people say about a table. It grants nothing. */
+/** What people say about a table. It grants nothing, but restrictions may select by its tags. */
 export interface Labels {
   readonly owner: string | null
   readonly tags: readonly string[]
@@ -62,6 +63,8 @@ export interface Table extends TableFacts, Labels {
 export function newTable(seen: Pick<Table, 'kind' | 'name'> & TableFacts): Omit<Table, 'revision'> {
   return {
     otherLocations: [],
+    formerFields: [],
+    formerTypes: [],
     ...seen,
     id: randomUUID(),
     state: 'active',
@@ -78,12 +81,11 @@ export function newTable(seen: Pick<Table, 'kind' | 'name'> & TableFacts): Omit<
 
 /** The record of a table that the upstream has just shown again. */
 export function refreshed(table: Table, facts: TableFacts): Table {
-  const seen = [...table.formerColumns, ...table.columns, ...facts.formerColumns]
   return {
     ...table,
     ...facts,
     otherLocations: otherLocationsAfter(table, facts),
-    formerColumns: table.kind === 'view' ? [] : formerColumns(facts.columns, seen),
+    ...historyAfter(facts.columns, table.kind === 'view' ? [] : [table, facts]),
     state: table.state === 'missing' ? 'active' : table.state,
     missingSince: null,
   }

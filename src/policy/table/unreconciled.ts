@@ -1,7 +1,7 @@
 // The tables that wait for an admin, and what each may turn out to be.
 
 import { catalogOf, formatName, keyOf, type Name } from '../names.ts'
-import type { Known } from '../resolve.ts'
+import type { KnownTables } from '../resolve.ts'
 import { isWorthAdopting, predecessorsOf, withSameUuid } from './lineage.ts'
 import { describeReason } from './quarantine.ts'
 import type { Table } from './tables.ts'
@@ -29,7 +29,7 @@ const MOST_LOOKALIKES = 3
 export const isUnreconciled = ({ state, predecessors }: Table): boolean =>
   state === 'quarantined' || state === 'missing' || (state === 'active' && predecessors.length > 0)
 
-export function unreconciled(known: Required<Known>): Unreconciled[] {
+export function unreconciled(known: KnownTables): Unreconciled[] {
   const matchesOf = matcher(known)
   return [...known.tables.all()].filter(isUnreconciled).map((table) => ({ table, matches: matchesOf(table) }))
 }
@@ -43,7 +43,7 @@ export function whyUnreconciled({ name, state, reason }: Table, seesRules: boole
 }
 
 /** Gives a table's matches, the best first. Make one for many tables: it indexes the catalog on first need. */
-export function matcher(known: Required<Known>): (table: Table) => Match[] {
+export function matcher(known: KnownTables): (table: Table) => Match[] {
   let lookalikes: Map<string, Table[]> | undefined
   return (table) => {
     if (table.tombstone?.successor) return []
@@ -66,7 +66,7 @@ export function matcher(known: Required<Known>): (table: Table) => Match[] {
 }
 
 /** One that is still at its own name was copied, not renamed, and cannot be adopted. */
-function originsOf(known: Required<Known>, table: Table): Match[] {
+function originsOf(known: KnownTables, table: Table): Match[] {
   const matches = predecessorsOf(known, table)
     .filter(isGone)
     .map((origin) => adoption(origin, table, origin))
@@ -86,7 +86,7 @@ function likenessesOf({ kind, name, location, columns }: Table): [Match['by'], s
   return location ? [likeness('location', location), shape] : [shape]
 }
 
-function indexLookalikes({ tables }: Required<Known>): Map<string, Table[]> {
+function indexLookalikes({ tables }: KnownTables): Map<string, Table[]> {
   const index = new Map<string, Table[]>()
   for (const table of tables.all()) {
     if (isGone(table)) continue

@@ -51,13 +51,13 @@ async function lostGrants({ db, replica }: Survey, kind: RuleChangeKind, noun: s
   const { policy, tables } = replica.current()
   return [...names.values()].flatMap(({ name, gone }) => {
     if (!isLive(tables.at(name))) return []
-    const present = resolve({ policy }, name).all
+    const present = resolve({ policy }, name).written
     const lost = [...gone.values()].filter((rule) => uncoveredPart(policy, parseRule(rule), present))
     if (lost.length === 0) return []
     const subject = formatName(name)
     return {
       subject,
-      sentence: `${subject} is in use again, without ${counted(lost.length, noun)} that a rename moved away: ${namedRules(lost)}, for ${listed(lost.flatMap(({ to }) => to))}.`,
+      sentence: `${subject} is in use again, without ${counted(lost.length, noun)} that a rename moved away: ${namedRules(lost)}, for ${listed(lost.flatMap(({ to = [] }) => to))}.`,
       fix: `If they need the new table, allow them on ${subject}. For a table that is rebuilt by swapping, give the rule follow: name.`,
       samples: lost.map(ruleText),
     }

@@ -11,7 +11,9 @@ import {
   text,
   timestamp,
 } from 'drizzle-orm/pg-core'
+import type { PlannedEntry } from '../../policy/plan/apply.ts'
 import type { StoredRule } from '../../policy/rule.ts'
+import type { AttributeValues } from '../../policy/rule-spec.ts'
 
 export const counter = (name: string) => bigint(name, { mode: 'number' })
 export const instant = (name: string) => timestamp(name, { withTimezone: true })
@@ -70,11 +72,16 @@ export const roles = pgTable('roles', {
   members: jsonb('members').$type<readonly string[]>().notNull(),
 })
 
+export const attributes = pgTable('attributes', {
+  subject: text('subject').primaryKey(),
+  values: jsonb('values').$type<AttributeValues>().notNull(),
+})
+
 /** What each `policy apply` source last said, which tells an edit in its files from a move in the catalog. */
 export const appliedEntries = pgTable(
   'applied_entries',
   {
-    kind: text('kind').$type<'rule' | 'role'>().notNull(),
+    kind: text('kind').$type<PlannedEntry['kind']>().notNull(),
     id: text('id').notNull(),
     source: text('source').notNull(),
     entry: jsonb('entry').notNull(),

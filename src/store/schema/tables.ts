@@ -22,6 +22,8 @@ export const tables = pgTable(
     otherLocations: jsonb('other_locations').$type<readonly string[]>().notNull().default([]),
     columns: jsonb('columns').$type<Table['columns']>().notNull(),
     formerColumns: jsonb('former_columns').$type<Table['formerColumns']>().notNull(),
+    formerFields: jsonb('former_fields').$type<NonNullable<Table['formerFields']>>().notNull().default([]),
+    formerTypes: jsonb('former_types').$type<NonNullable<Table['formerTypes']>>().notNull().default([]),
     owner: text('owner'),
     tags: jsonb('tags').$type<Table['tags']>().notNull(),
     columnTags: jsonb('column_tags').$type<Table['columnTags']>().notNull(),

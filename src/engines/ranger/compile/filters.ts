@@ -1,6 +1,7 @@
 // Ranger returns one filter for a reader, so those that apply to them are joined here.
 
-import { BindError, type BoundFilter, bindFilter } from '../../../policy/bind.ts'
+import { BindError } from '../../../policy/bind-column.ts'
+import { type BoundFilter, bindFilter } from '../../../policy/bind-filter.ts'
 import { conditionsOf } from '../../../policy/filter/tree.ts'
 import { formatName } from '../../../policy/names.ts'
 import type { RowFilter } from '../../../policy/rule.ts'

@@ -1,4 +1,5 @@
-import { BindError, type BoundMask, bindMask, inputsOf, NULLIFY } from '../../../policy/bind.ts'
+import { BindError } from '../../../policy/bind-column.ts'
+import { type BoundMask, bindMask, inputsOf, NULLIFY } from '../../../policy/bind-mask.ts'
 import { fold, formatName } from '../../../policy/names.ts'
 import { coversColumn, type Mask, maskKey } from '../../../policy/rule.ts'
 import { baseType, type Column } from '../../../policy/table/columns.ts'

@@ -1,0 +1,46 @@
+// The tags that were set on a record go where the record goes. Names need them as rules: the new one until the
+// record is there, and the old one for good.
+import { formatName } from '../names.ts'
+import type { Policy } from '../policy.ts'
+import { lineageOf, matchesAny, parseRule, type Rule, type Tag } from '../rule.ts'
+import type { Table } from '../table/tables.ts'
+import { type Labelled, labelledNames } from '../tags.ts'
+import { uncoveredPart } from './cover.ts'
+import { quoteColumn } from './rename-in-rule.ts'
+
+export type LabelledTable = Labelled & Pick<Table, 'id' | 'name'>
+
+const lineageOfLabels = ({ id }: LabelledTable): string => `tags-of-${id}`
+
+/** A record's tags as rules on its name, one for each tag. With `rules`, only those that one of them selects. */
+export function labelRules(table: LabelledTable | undefined, rules?: readonly Rule[]): Tag[] {
+  if (!table) return []
+  const isSelected = (by: 'tableTags' | 'columnTags', tag: string) =>
+    rules?.some((rule) => matchesAny(rule[by] ?? [], tag)) ?? true
+  const columnsByTag = new Map<string, Set<string>>()
+  for (const { name, tags } of labelledNames(table))
+    for (const tag of tags) columnsByTag.set(tag, (columnsByTag.get(tag) ?? new Set()).add(quoteColumn(name)))
+  const common = {
+    id: lineageOfLabels(table),
+    table: formatName(table.name),
+    follow: 'table',
+    origin: 'api',
+  } as const
+  return [
+    ...table.tags.filter((tag) => isSelected('tableTags', tag)).map((tag) => ({ tag: [tag] })),
+    ...[...columnsByTag]
+      .filter(([tag]) => isSelected('columnTags', tag))
+      .map(([tag, columns]) => ({ tag: [tag], columns: [...columns] })),
+  ].map((fields) => parseRule({ ...common, ...fields }) as Tag)
+}
+
+/** The copies that only stood in for the tags which this record has. */
+export function standInsAmong<Of extends Rule>(
+  policy: Policy,
+  copies: readonly Of[],
+  table: LabelledTable,
+): Of[] {
+  const candidates = copies.filter((copy) => lineageOf(copy) === lineageOfLabels(table))
+  const labels = candidates.length > 0 ? labelRules(table) : []
+  return candidates.filter((copy) => !uncoveredPart(policy, copy, labels))
+}
