@@ -14,7 +14,7 @@ export function refuseUncheckedName({ context, requester }: Call, named: NamedTa
   const { engine } = requester.caller
   if (engine?.kind !== 'ranger') return
   const { policy, tables } = context.replica.current()
-  const why = whyUnenforceable(engine, policy, { columns: tables.at(named.name)?.columns, ...named })
+  const why = whyUnenforceable(engine, policy, named, tables.at(named.name))
   if (!why) return
   requester.refuse('forbidden', `Engine ${engine.name} may not load ${formatName(named.name)}: ${why}.`)
 }

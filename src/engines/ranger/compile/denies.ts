@@ -1,6 +1,13 @@
 import { hidesData } from '../../../policy/decide.ts'
 import { formatName } from '../../../policy/names.ts'
-import { coversAction, coversColumn, type Deny, type Restriction } from '../../../policy/rule.ts'
+import {
+  asWritten,
+  coversAction,
+  coversColumn,
+  type Deny,
+  type Restriction,
+  selectsByTag,
+} from '../../../policy/rule.ts'
 import { isLiteral } from '../../../policy/scope/scope.ts'
 import { appliesToAnyone, EVERYONE } from '../../../policy/subjects.ts'
 import { hasText, WILDCARDS } from '../../../sql/names.ts'
@@ -10,7 +17,7 @@ import { columnNamesOf, type KnownTable } from './known-tables.ts'
 import { PRIORITY } from './model.ts'
 import { foldsPlainly } from './names.ts'
 import { unionOf } from './subjects.ts'
-import { ANY_NAME, columnValuesOf, metadataOf, narrow, type Selector, selectorOf } from './values.ts'
+import { ANY_NAME, columnValuesOf, metadataOf, narrow, type Selector, selectorFor } from './values.ts'
 
 const ALL_COLUMNS = ['*']
 
@@ -34,18 +41,23 @@ export function denyAll(feed: Feed, denied: Denied, selector: Selector): void {
 /** What a deny says, and what follows from any limit on reading: no metadata tables, and no commits. */
 export function addDenies(feed: Feed, entry: RuleEntry<Restriction>): void {
   const { rule } = entry
-  const selector = narrow(selectorOf(feed.dialect, entry.catalogs, rule.scope), { columns: ALL_COLUMNS })
   if (rule.columns?.some((column) => hasText(column, WILDCARDS)))
     feed.note(rule, 'Ranger cannot escape * or ?, so it also covers columns that those match')
-  if (rule.kind === 'deny') addOwnDeny(feed, { ...entry, rule }, selector)
+  if (rule.kind === 'deny') addOwnDeny(feed, { ...entry, rule })
   if (!coversAction(rule, 'select')) return
+  denyMetadata(feed, entry)
+  if (!rule.columns || isLiteral(asWritten(rule).scope) || feed.mixesCatalogs)
+    denyRawAccess(feed, entry, selectorFor(feed.dialect, entry))
+}
 
-  // Metadata tables show each file's lowest and highest values, whatever the masks and filters say.
+/** Metadata tables show each file's lowest and highest values, whatever the masks and filters say. */
+export function denyMetadata(feed: Feed, entry: RuleEntry<Restriction>): void {
+  const { rule } = entry
+  const selector = narrow(selectorFor(feed.dialect, entry), { columns: ALL_COLUMNS })
   const tables = metadataOf(feed.dialect, selector.tables ?? [])
   if (tables.length > 0) deny(feed, entry, narrow(selector, { tables }), ['select'])
   const columns = feed.dialect.revealingColumns
   if (rule.columns && columns) deny(feed, entry, narrow(selector, { columns }), ['select'])
-  if (!rule.columns || isLiteral(rule.scope) || feed.mixesCatalogs) denyRawAccess(feed, entry, selector)
 }
 
 /** What a rule about columns adds on a table whose columns are known. */
@@ -54,17 +66,20 @@ export function addKnownDenies(feed: Feed, table: KnownTable): void {
   const names = columnNamesOf(table)
   for (const entry of table.restrictions) {
     const { rule } = entry
-    if (hidesData(rule, rules.columnNames ?? names)) {
+    const isByTag = selectsByTag(rule)
+    if (hidesData(rule, rules.columnNames ?? (rule.written ? undefined : names))) {
       noteOtherCatalogs(feed, entry, table)
-      if (rule.columns && !isLiteral(rule.scope)) denyRawAccess(feed, entry, selector)
+      if (rule.columns && (isByTag || !isLiteral(rule.scope))) denyRawAccess(feed, entry, selector)
       // CREATE OR REPLACE is checked only as a create, and on a table that exists it is a commit.
       if (rules.table && !feed.dialect.createOnCatalog)
         deny(feed, entry, selector, feed.dialect.accesses.create)
     }
     if (rule.kind !== 'deny') continue
     for (const name of names.filter((each) => rules.restricts(rule, each))) {
-      const isDenied = coversColumn(rule, name) && foldsPlainly(name) && askedFor(feed, name)[0] === name
-      if (!isDenied) denyColumn(feed, entry, table, name)
+      const isNamed = !isByTag && coversColumn(asWritten(rule), name)
+      if (isNamed && foldsPlainly(name) && askedFor(feed, name)[0] === name) continue
+      // As for a column that the rule names, every access type keeps it out of listings.
+      denyColumn(feed, entry, table, name, rule.written && accessTypesOf(feed.dialect))
     }
   }
   if (table.allows.some(({ rule }) => rule.columns)) for (const name of names) limitAllows(feed, table, name)
@@ -73,15 +88,21 @@ export function addKnownDenies(feed: Feed, table: KnownTable): void {
 const askedFor = ({ dialect }: Feed, name: string): string[] =>
   dialect.columnsAskedFor?.(name) ?? (name ? [name] : [])
 
-function denyColumn(feed: Feed, denied: Denied, table: KnownTable, name: string): void {
+function denyColumn(
+  feed: Feed,
+  denied: Denied,
+  table: KnownTable,
+  name: string,
+  accesses = ['select'],
+): void {
   const columns = askedFor(feed, name)
-  deny(feed, denied, narrow(table.selector, { columns }), ['select'])
+  deny(feed, denied, narrow(table.selector, { columns }), accesses)
   noteOtherCatalogs(feed, denied, table)
   if (columns[0] !== name || WILDCARDS.test(name))
     feed.note(denied.rule, `the plugin reads column ${name} as several, which are all denied`)
 }
 
-function noteOtherCatalogs(feed: Feed, { rule }: Denied, { name }: KnownTable): void {
+export function noteOtherCatalogs(feed: Feed, { rule }: Denied, { name }: KnownTable): void {
   if (feed.mixesCatalogs)
     feed.note(rule, `the plugin cannot tell catalogs apart, so it limits ${formatName(name.slice(1))} in all`)
 }
@@ -125,8 +146,9 @@ function denyRawAccess(feed: Feed, entry: RuleEntry, selector: Selector): void {
   deny(feed, entry, narrow(selector, { tables, columns: ALL_COLUMNS }), [...write, ...alter])
 }
 
-function addOwnDeny(feed: Feed, entry: RuleEntry<Deny>, selector: Selector): void {
+export function addOwnDeny(feed: Feed, entry: RuleEntry<Deny>): void {
   const { dialect } = feed
+  const selector = narrow(selectorFor(dialect, entry), { columns: ALL_COLUMNS })
   const { rule, catalogs } = entry
   const everything = accessTypesOf(dialect)
   if (rule.columns) {
@@ -141,10 +163,10 @@ function addOwnDeny(feed: Feed, entry: RuleEntry<Deny>, selector: Selector): voi
   deny(feed, entry, selector, hides ? everything : rule.actions.flatMap((action) => dialect.accesses[action]))
   if (!dialect.createOnCatalog || !coversAction(rule, 'create')) return
 
-  const isOnTables = rule.scope.type === 'table'
+  const isOnTables = rule.scope.type === 'table' || selectsByTag(rule)
   const parent = isOnTables ? { catalogs, schemas: selector.schemas } : { catalogs }
   deny(feed, entry, parent, isOnTables ? dialect.accesses.create : dialect.createOnCatalog)
-  if (rule.scope.levels.length > 1)
+  if (isOnTables || rule.scope.levels.length > 1)
     feed.note(
       rule,
       `a create is checked on the parent, so it denies every new ${isOnTables ? 'table in the schema' : 'schema'}`,

@@ -19,6 +19,7 @@ const FORMATS = {
 
 /**
  * An engine's policies, as Ranger Admin would serve them, for the state as it is at the call.
+ * The version stands for the time, so that every replica leaves the same expired allows out of it.
  * A catalog that `catalogs` leaves out is enforced.
  */
 export async function rangerDocument(
@@ -27,7 +28,7 @@ export async function rangerDocument(
   catalogs: readonly CatalogMode[] = [],
 ): Promise<Buffer> {
   const policyVersion = state.version
-  const { feed, ofRules, ofTables } = await compileFeed(engine, state, catalogs)
+  const { feed, ofRules, ofTables } = await compileFeed(engine, state, catalogs, policyVersion)
   // There must be no `policyDeltas`: beside an empty list of them, a plugin keeps its old policies.
   const definition = serviceDef(engine.dialect, feed.dialect)
   const head = { serviceName: engine.name, policyVersion, serviceDef: definition }

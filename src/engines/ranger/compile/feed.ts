@@ -3,9 +3,10 @@ import type { CatalogConfig } from '../../../config/catalogs.ts'
 import type { RangerEngine } from '../../../config/engines.ts'
 import { messageOf } from '../../../errors.ts'
 import { fold, type Name } from '../../../policy/names.ts'
-import { membersOf, type Roles } from '../../../policy/policy.ts'
-import type { Rule } from '../../../policy/rule.ts'
+import { type Attributes, membersOf, type Roles } from '../../../policy/policy.ts'
+import { asWritten, type Rule } from '../../../policy/rule.ts'
 import { matchesGlob } from '../../../policy/scope/glob.ts'
+import type { Scope } from '../../../policy/scope/scope.ts'
 import { appliesToAnyone, type Subjects } from '../../../policy/subjects.ts'
 import { DIALECTS } from '../dialects/index.ts'
 import type { RangerDialect } from './dialect.ts'
@@ -22,6 +23,15 @@ export interface RuleEntry<Of extends Rule = Rule> extends Subjects {
   readonly rule: Of
   /** The engine's names for the catalogs that the rule is about. */
   readonly catalogs: readonly string[]
+}
+
+/** The entry for a part of what its rule covers. */
+export function changed<Of extends Rule>(
+  { rule, catalogs: all, to, except }: RuleEntry<Of>,
+  part: Partial<Pick<Rule, 'scope' | 'columns'>>,
+  catalogs = all,
+): RuleEntry<Of> {
+  return { rule: { ...rule, ...part, written: asWritten(rule) }, catalogs, to, except }
 }
 
 export interface Access extends Subjects {
@@ -53,11 +63,12 @@ export class Feed {
   private readonly policies: RangerPolicy[] = []
   private readonly validate: (policy: RangerPolicy) => void
   private readonly ids = new Map<string | readonly unknown[], number>()
-  private readonly rewrites = new Map<string, Rewrite>()
+  private readonly results = new Map<string, unknown>()
 
   constructor(
     readonly engine: RangerEngine,
     readonly roles: Roles,
+    readonly attributes: Attributes,
     modes: readonly CatalogMode[],
   ) {
     this.dialect = DIALECTS[engine.dialect]
@@ -76,14 +87,16 @@ export class Feed {
     return this.enforced.filter(([, ours]) => fold(ours) === fold(catalog)).map(([theirs]) => theirs)
   }
 
+  /** The engine's names for the enforced catalogs that a scope reaches. */
+  catalogsIn({ levels: [level] }: Scope): string[] {
+    return this.enforced.filter(([, ours]) => level && matchesGlob(level, ours)).map(([theirs]) => theirs)
+  }
+
   /** Undefined if the rule does nothing in this engine. */
   entryFor(rule: Rule): RuleEntry | undefined {
     const isAllow = rule.kind === 'allow'
     if (isAllow && rule.via === 'catalog') return undefined
-    const [level] = rule.scope.levels
-    const catalogs = this.enforced
-      .filter(([, ours]) => level && matchesGlob(level, ours))
-      .map(([theirs]) => theirs)
+    const catalogs = this.catalogsIn(rule.scope)
     if (catalogs.length === 0) return undefined
 
     const [to, except] = [membersOf(this.roles, rule.to), membersOf(this.roles, rule.except)]
@@ -99,7 +112,8 @@ export class Feed {
   }
 
   note(rule: Rule, why: string): void {
-    this.stricter.set(rule, (this.stricter.get(rule) ?? new Set()).add(why))
+    const written = asWritten(rule)
+    this.stricter.set(written, (this.stricter.get(written) ?? new Set()).add(why))
   }
 
   /** If `compile` fails, what it added is taken back, and `failClosed` stands in for it. */
@@ -140,10 +154,12 @@ export class Feed {
   /** Works out a rewrite once, since a pattern can give thousands of tables the same effects. */
   memoize(kind: string, effects: readonly Effect[], compute: () => Rewrite): Rewrite {
     const parts = effects.map(({ to, except, sql }) => [this.idOf(to), this.idOf(except), sql])
-    const key = JSON.stringify([kind, parts])
-    const rewrite = this.rewrites.get(key) ?? compute()
-    this.rewrites.set(key, rewrite)
-    return rewrite
+    return this.once(JSON.stringify([kind, parts]), compute)
+  }
+
+  once<Result>(key: string, compute: () => Result): Result {
+    if (!this.results.has(key)) this.results.set(key, compute())
+    return this.results.get(key) as Result
   }
 
   /** Equal for equal lists. A role can have thousands of members, too many to put in every table's key. */

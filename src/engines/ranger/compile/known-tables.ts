@@ -1,9 +1,18 @@
-// What a rule about columns does depends on a table's schemas, so it is compiled for each table that Holdfast has seen.
+// What a rule about columns or tags does depends on a table's record, so it is compiled for each table that has one.
 
 import { catalogOf, keyOf, leafOf, type Name } from '../../../policy/names.ts'
 import { Policy } from '../../../policy/policy.ts'
 import { resolve, type TableRules } from '../../../policy/resolve.ts'
-import { type Allow, dependsOnColumns, type Restriction, type Rule } from '../../../policy/rule.ts'
+import {
+  type Allow,
+  asWritten,
+  dependsOnColumns,
+  dependsOnRecord,
+  type Restriction,
+  type Rule,
+  selectsByTag,
+  type Tag,
+} from '../../../policy/rule.ts'
 import { globOf, isLiteralGlob } from '../../../policy/scope/glob.ts'
 import { literalName } from '../../../policy/scope/scope.ts'
 import type { Table } from '../../../policy/table/tables.ts'
@@ -16,8 +25,12 @@ export interface KnownTable {
   readonly name: Name
   readonly selector: Selector
   readonly rules: TableRules
+  /** The first rule on it whose meaning depends on its record. */
+  readonly cause: Rule | undefined
   /** Its filters, its masks and its denies of columns. */
   readonly restrictions: readonly RuleEntry<Restriction>[]
+  /** The restrictions of which their scopes' policies do not say all: by tag or, without a record, by path. */
+  readonly selected: readonly RuleEntry<Restriction>[]
   /** Only if some allow names columns. */
   readonly allows: readonly RuleEntry<Allow>[]
 }
@@ -35,43 +48,61 @@ export const isRestrictionEntry = (entry: RuleEntry): entry is RuleEntry<Restric
   entry.rule.kind !== 'allow'
 export const isServed = ({ state }: Table): boolean => state === 'active' || state === 'missing'
 
-/** Visits the tables under rules about columns. A name with a mask but no table counts as one without columns. */
+interface Sources {
+  readonly entries: readonly RuleEntry[]
+  readonly tags: readonly Tag[]
+  readonly tables: readonly Table[]
+  readonly time: number
+}
+
+/** A name that has a mask, a tag or a rule on a path, but no table, is visited as a table without columns. */
 export async function eachKnownTable(
   feed: Feed,
-  entries: readonly RuleEntry[],
-  tables: readonly Table[],
-  visit: (table: KnownTable, cause: Rule) => void,
+  { entries, tags, tables, time }: Sources,
+  visit: (table: KnownTable) => void,
 ): Promise<void> {
-  if (!entries.some(({ rule }) => dependsOnColumns(rule))) return
+  if (!entries.some(({ rule }) => dependsOnRecord(rule))) return
   const hasColumnAllows = entries.some(({ rule }) => rule.kind === 'allow' && rule.columns)
   // The snapshot's own policy changes between slices.
   const policy = new Policy()
   const entriesByRule = new Map<Rule, RuleEntry>()
   const subjects = new Map<string, Table | Name>()
+  const put = (rule: Rule) => {
+    policy.putRule(rule)
+    const needsName = rule.kind === 'mask' || (rule.kind !== 'allow' && !rule.isPlain)
+    const name = needsName && literalName(rule.scope)
+    if (name) subjects.set(keyOf(name), name)
+  }
   await eachInSlices(entries, (entry) => {
     const { rule } = entry
-    if (!(rule.kind === 'allow' ? hasColumnAllows : dependsOnColumns(rule))) return
-    policy.putRule(rule)
+    if (!(rule.kind === 'allow' ? hasColumnAllows : dependsOnRecord(rule))) return
+    put(rule)
     entriesByRule.set(rule, entry)
-    const name = rule.kind === 'mask' && literalName(rule.scope)
-    if (name) subjects.set(keyOf(name), name)
   })
+  if (entries.some(({ rule }) => selectsByTag(rule))) await eachInSlices(tags, put)
   await eachInSlices(tables.filter(isServed), (table) => subjects.set(keyOf(table.name), table))
 
+  const entryOf = (rule: Rule): RuleEntry | undefined => {
+    const entry = entriesByRule.get(asWritten(rule))
+    return entry && rule.written ? { ...entry, rule } : entry
+  }
   await eachInSlices([...subjects].sort(byText(([key]) => key)), ([, subject]) => {
-    const rules = resolve({ policy }, subject)
+    const rules = resolve({ policy, time }, subject)
     const { name } = rules.target
-    const covering = rules.all
-      .toSorted(byText(({ id }) => id))
-      .flatMap((rule) => entriesByRule.get(rule) ?? [])
-    const cause = covering.find(({ rule }) => dependsOnColumns(rule))?.rule
-    if (!cause) return
     const catalogs = feed.catalogsFor(catalogOf(name))
     if (catalogs.length === 0 || whyInexpressible(feed.engine, name)) return
+    const covering = rules.all.toSorted(byText(({ id }) => id)).flatMap((rule) => entryOf(rule) ?? [])
     const schema = name.slice(1, -1).map((level) => globOf([level]))
-    const selector = { catalogs, schemas: schemaValuesOf(feed.dialect, schema), tables: [leafOf(name)] }
-    const [restrictions, allows] = [covering.filter(isRestrictionEntry), covering.filter(isAllowEntry)]
-    visit({ name, selector, rules, restrictions, allows }, cause)
+    const restrictions = covering.filter(isRestrictionEntry)
+    visit({
+      name,
+      selector: { catalogs, schemas: schemaValuesOf(feed.dialect, schema), tables: [leafOf(name)] },
+      rules,
+      cause: covering.find(({ rule }) => dependsOnRecord(rule))?.rule,
+      restrictions: restrictions.filter(({ rule }) => dependsOnColumns(rule)),
+      selected: restrictions.filter(({ rule }) => selectsByTag(rule) || (rule.written && !rules.table)),
+      allows: covering.filter(isAllowEntry),
+    })
   })
 }
 

@@ -1,75 +1,115 @@
+import { isOnFields } from '../../../policy/bind.ts'
 import { BindError } from '../../../policy/bind-column.ts'
+import { bindFields } from '../../../policy/bind-fields.ts'
 import { type BoundMask, bindMask, inputsOf, NULLIFY } from '../../../policy/bind-mask.ts'
 import { fold, formatName } from '../../../policy/names.ts'
 import { coversColumn, type Mask, maskKey } from '../../../policy/rule.ts'
+import { NO_COLUMNS } from '../../../policy/table/column-history.ts'
 import { baseType, type Column } from '../../../policy/table/columns.ts'
 import { maskSql, whyMaskIsStricter } from '../../../sql/index.ts'
 import { WILDCARDS } from '../../../sql/names.ts'
-import type { Feed, RuleEntry } from './feed.ts'
+import type { Feed, Rewrite, RuleEntry } from './feed.ts'
 import { firstMatch } from './first-match.ts'
 import { columnNamesOf, type KnownTable } from './known-tables.ts'
 import { PRIORITY } from './model.ts'
 import { overlapOf } from './subjects.ts'
-import { columnValuesOf, narrow, type Selector, selectorOf } from './values.ts'
+import { columnValuesOf, narrow, type Selector, selectorFor } from './values.ts'
 
 const UNTYPED_NULL = 'NULL'
 /** A column of one of these types may have had a narrower one, which an old snapshot still reads. */
 const PROMOTED = ['long', 'double', 'decimal', 'timestamp', 'timestamp_ns']
 
 /** Until a column is known it is NULL. Exempt readers get that too: their item would hide every other mask. */
-export function addFallbackMask(feed: Feed, entry: RuleEntry<Mask>): void {
-  const { scope, columns = [] } = entry.rule
-  const selector = selectorOf(feed.dialect, entry.catalogs, scope)
-  nullify(feed, entry, narrow(selector, { columns: columnValuesOf(columns) }))
+export function addFallbackMask(feed: Feed, entry: RuleEntry, priority: number = PRIORITY.fallback): void {
+  const columns = columnValuesOf(entry.rule.columns ?? [])
+  nullify(feed, entry, narrow(selectorFor(feed.dialect, entry), { columns }), priority)
 }
 
-function nullify(feed: Feed, { rule, to }: RuleEntry<Mask>, selector: Selector): void {
-  feed.addRewrite(rule.id, selector, PRIORITY.fallback, { items: [{ subjects: to, sql: UNTYPED_NULL }] })
+function nullify(feed: Feed, { rule, to }: RuleEntry, selector: Selector, priority: number): void {
+  feed.addRewrite(rule.id, selector, priority, { items: [{ subjects: to, sql: UNTYPED_NULL }] })
 }
 
 export function addKnownMasks(feed: Feed, table: KnownTable): void {
   const masks = table.restrictions.filter((entry): entry is RuleEntry<Mask> => entry.rule.kind === 'mask')
   if (masks.length === 0) return
-  for (const name of columnNamesOf(table)) {
+  const names = columnNamesOf(table)
+  const spellings = new Map<string, number>()
+  for (const name of names) spellings.set(fold(name), (spellings.get(fold(name)) ?? 0) + 1)
+  for (const name of names) {
     const applying = masks.filter(({ rule }) => table.rules.restricts(rule, name))
-    if (applying.length > 0) addColumn(feed, table, name, applying)
+    if (applying.length > 0) addColumn(feed, table, name, applying, spellings.get(fold(name)) !== 1)
   }
 }
 
-function addColumn(feed: Feed, table: KnownTable, name: string, masks: RuleEntry<Mask>[]): void {
+function addColumn(
+  feed: Feed,
+  table: KnownTable,
+  name: string,
+  masks: RuleEntry<Mask>[],
+  hasTwin: boolean,
+): void {
   const selector = narrow(table.selector, { columns: [name] })
   const noteAll = (why: string) => {
     for (const { rule } of masks) feed.note(rule, `column ${name} of ${formatName(table.name)} ${why}`)
   }
-  const spellings = columnNamesOf(table).filter((other) => fold(other) === fold(name))
-  if (feed.mixesCatalogs || WILDCARDS.test(name) || spellings.length > 1) {
+  if (feed.mixesCatalogs || WILDCARDS.test(name) || hasTwin) {
     noteAll('cannot be told from others, so it is NULL even for exempt readers')
-    for (const entry of masks) nullify(feed, entry, selector)
+    for (const entry of masks) nullify(feed, entry, selector, PRIORITY.fallback)
     return
   }
 
   const called = table.rules.columnCalled(name)
   const column = called && hasCertainType(table, called) ? called : undefined
   if (called && !column) noteAll('is a former name whose type is not certain, so it is NULL')
-  const nullSql = column ? maskSql(feed.engine.dialect, NULLIFY, column) : UNTYPED_NULL
-  const sqlByKey = new Map<string, string>()
-  const effects = masks.map((entry) => {
-    const { rule, to, except } = entry
-    const sql = (column && sqlOf(feed, table, entry, column)) || nullSql
-    // Two different masks give NULL even where their SQL is the same.
-    const key = sql === nullSql ? '' : maskKey(rule.mask)
-    sqlByKey.set(key, sql)
-    return { to, except, sql: key }
-  })
-  const combine = ([first, ...others]: readonly string[]) => {
-    if (first === undefined) return ''
-    return others.every((other) => other === first) ? (sqlByKey.get(first) ?? nullSql) : nullSql
-  }
-  const kind = JSON.stringify([nullSql, ...sqlByKey.values()])
-  const rewrite = feed.memoize(kind, effects, () => firstMatch(effects, combine))
+  const rewrite = rewriteOf(feed, table, column, masks)
   feed.addRewrite(masks[0]?.rule.id ?? name, selector, PRIORITY.known, rewrite)
   if (!rewrite.isExact)
     noteAll('has several masks, and Ranger gives a reader only one, so some get NULL or lose an exemption')
+}
+
+/** Masks on fields add up. Any other two that differ give NULL. */
+function rewriteOf(
+  feed: Feed,
+  table: KnownTable,
+  column: Column | undefined,
+  masks: RuleEntry<Mask>[],
+): Rewrite {
+  const nullSql = column ? maskSql(feed.engine.dialect, NULLIFY, column) : UNTYPED_NULL
+  const sqlByKey = new Map<string, string>()
+  const onFields = new Map<string, Mask>()
+  const effects = masks.map((entry) => {
+    const { rule, to, except } = entry
+    const isInside = column && isOnFields(table.rules, rule, column.name)
+    const sql = isInside
+      ? fieldsSql(feed, table, column, [rule])
+      : (column && sqlOf(feed, table, entry, column)) || nullSql
+    // Two different masks give NULL even where their SQL is the same.
+    const key = sql === nullSql ? '' : maskKey(rule.mask) + (isInside ? ` inside ${sql}` : '')
+    sqlByKey.set(key, sql)
+    if (isInside && key) onFields.set(key, rule)
+    return { to, except, sql: key }
+  })
+  const combine = (all: readonly string[]) => {
+    const keys = [...new Set(all)]
+    const [first] = keys
+    if (first === undefined) return ''
+    if (keys.length === 1) return sqlByKey.get(first) ?? nullSql
+    const rules = keys.flatMap((key) => onFields.get(key) ?? [])
+    if (!column || rules.length < keys.length) return nullSql
+    if (!sqlByKey.has(keys.join())) sqlByKey.set(keys.join(), fieldsSql(feed, table, column, rules))
+    return sqlByKey.get(keys.join()) ?? nullSql
+  }
+  const kind = JSON.stringify([nullSql, ...sqlByKey.values(), onFields.size > 1 && column])
+  return feed.memoize(kind, effects, () => firstMatch(effects, combine))
+}
+
+/** Empty if the masks reach nothing in the column under this name. */
+function fieldsSql(feed: Feed, { rules }: KnownTable, column: Column, masks: readonly Mask[]): string {
+  const mask = bindFields(masks, column, rules.table ?? NO_COLUMNS)
+  if (!mask) return ''
+  const why = whyMaskIsStricter(feed.engine.dialect, mask, column)
+  if (why) for (const rule of masks) feed.note(rule, `${why}, so it gives NULL`)
+  return maskSql(feed.engine.dialect, mask, column)
 }
 
 /** Under a former name, time travel may read one of several columns, or a type that was widened since. */

@@ -28,6 +28,10 @@ export interface RangerPolicy {
 
 /** The highest priority that matches decides. Allows that need a guard lie below `allow`: see `allows.ts`. */
 export const PRIORITY = {
+  /** NULL for a column that may turn out to have a tag or a ruled field. */
+  guess: -2,
+  /** Lifts the guesses from a table whose columns are known. */
+  cleared: -1,
   /** A mask or filter on a table whose columns are not known. */
   fallback: 0,
   allow: 100,

@@ -12,16 +12,18 @@ import { whyInexpressible } from '../../../sql/names.ts'
 import { DIALECTS } from '../dialects/index.ts'
 import type { RangerDialect } from './dialect.ts'
 
-type LoadedTable = Pick<Table, 'kind' | 'name'> & Partial<Pick<Table, 'columns'>>
+type LoadedTable = Pick<Table, 'kind' | 'name'>
 
 /** Why the engine's plugin could be looser on this table than the rules are, if it could. */
 export function whyUnenforceable(
   engine: RangerEngine,
   policy: Policy,
   table: LoadedTable,
+  record?: Table,
 ): string | undefined {
   const { name } = table
-  const why = whyInexpressible(engine, name) ?? whyViewEscapes(DIALECTS[engine.dialect], policy, table)
+  const why =
+    whyInexpressible(engine, name) ?? whyViewEscapes(DIALECTS[engine.dialect], policy, table, record)
   if (why || name.every(foldsPlainly)) return why
   for (const rule of policy.rules.values()) {
     const isCovered = covers(rule.scope, tableTarget(name))
@@ -35,14 +37,15 @@ function whyViewEscapes(
   { title, skipsViews }: RangerDialect,
   policy: Policy,
   view: LoadedTable,
+  record: Table | undefined,
 ): string | undefined {
   if (!skipsViews || view.kind !== 'view') return undefined
   const limitsReading = (rule: Rule) =>
     rule.kind !== 'allow' &&
     coversAction(rule, 'select') &&
     rule.to.some((subject) => !subject.startsWith('engine:')) &&
-    (!rule.columns || !view.columns || view.columns.some(({ name }) => coversColumn(rule, name)))
-  return resolve({ policy }, view.name).all.some(limitsReading)
+    (!rule.columns || !record || record.columns.some(({ name }) => coversColumn(rule, name)))
+  return resolve({ policy }, record ?? view.name).all.some(limitsReading)
     ? `a rule restricts this view, and ${title}'s plugin does not check views`
     : undefined
 }

@@ -26,13 +26,13 @@ export async function rulesMadeStricter(
   state: FeedState,
   catalogs: readonly CatalogMode[] = [],
 ): Promise<StricterRule[]> {
-  const { feed, entries } = await compileFeed(engine, state, catalogs)
+  const { feed, entries, byScope } = await compileFeed(engine, state, catalogs, Date.now())
   const nested: Name[] = []
   const refused: { name: Name; why: string }[] = []
   await eachInSlices([...state.tables.all()], (table) => {
     const { name } = table
     if (!isServed(table) || feed.catalogsFor(catalogOf(name)).length === 0) return
-    const why = whyUnenforceable(engine, state.policy, table)
+    const why = whyUnenforceable(engine, state.policy, table, table)
     if (why) refused.push({ name, why })
     if (name.length > 3) nested.push(name)
   })
@@ -44,8 +44,7 @@ export async function rulesMadeStricter(
     }
   }
   nested.sort(byText(formatName))
-  const restrictions = entries.filter(({ rule }) => rule.kind !== 'allow')
-  await eachInSlices(restrictions, (entry) => noteOverreach(feed, entry, nested))
+  await eachInSlices(byScope, (entry) => noteOverreach(feed, entry, nested))
 
   const denied = feed.denied.map(({ name, rule, why }) => ({
     ruleId: rule.id,

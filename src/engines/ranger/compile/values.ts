@@ -1,4 +1,5 @@
 // Scopes as Ranger's resource values. Its `*` also matches dots, and neither `*` nor `?` can be escaped.
+import { type Rule, selectsByTag } from '../../../policy/rule.ts'
 import { type Glob, globOf, isLiteralGlob } from '../../../policy/scope/glob.ts'
 import type { Scope } from '../../../policy/scope/scope.ts'
 import type { RangerDialect } from './dialect.ts'
@@ -58,6 +59,18 @@ export function selectorOf(dialect: RangerDialect, catalogs: readonly string[], 
   const own = schemaValuesOf(dialect, levels.length > 0 ? levels : [ANY_LEVEL])
   const nested = levels.length > 0 && !dialect.skipsLongNames ? valuesOf([...levels, ANY_LEVEL]) : []
   return { catalogs, schemas: [...own, ...nested], tables: ['*'] }
+}
+
+/** The same for a restriction. Only tables have tags, so one by tag leaves their namespaces alone. */
+export function selectorFor(
+  dialect: RangerDialect,
+  entry: { rule: Rule; catalogs: readonly string[] },
+): Selector {
+  const { rule, catalogs } = entry
+  const selector = selectorOf(dialect, catalogs, rule.scope)
+  return selectsByTag(rule) && rule.scope.type === 'namespace'
+    ? narrow(selector, { tables: [ANY_NAME] })
+    : selector
 }
 
 /** Whether the schemas of `selectorOf` are just those of the scope, at every depth. */

@@ -1,5 +1,7 @@
 // Trino's own Ranger plugin.
+import { isUser } from '../../../policy/subjects.ts'
 import { NAMING } from '../../../sql/names.ts'
+import { trino as sql } from '../../../sql/trino.ts'
 import {
   accessTypesOf,
   allowAll,
@@ -42,6 +44,11 @@ export const trino: RangerDialect = {
   },
   otherAccesses: ['impersonate', 'execute', 'read_sysinfo', 'write_sysinfo'],
   revealingColumns: ['$path', '$partition'],
+  // Trino works both out while it plans, so what is left of a filter still prunes files.
+  isReader(subject) {
+    const name = sql.text(subject.slice(subject.indexOf(':') + 1))
+    return isUser(subject) ? `current_user = ${name}` : `contains(current_groups(), ${name})`
+  },
   baseline: (settings) => [...forEveryone(settings), ...forAdmins(settings), ...forOtherCatalogs(settings)],
 }
 

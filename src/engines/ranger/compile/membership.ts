@@ -1,0 +1,48 @@
+// Ranger gives a reader one filter, and an item cannot ask for two groups at once. But an item without a filter passes
+// its readers on to the next policy, so a row of policies can sort readers by the lists that they are in.
+import { EVERYONE } from '../../../policy/subjects.ts'
+import type { Item } from './model.ts'
+
+type List = readonly string[]
+
+/** For one table. Eight lists of subjects fit in full; of more, the combinations of fewest lists do. */
+export const MOST_POLICIES = 256
+
+export const passOn = (subjects: List): Item[] => (subjects.length > 0 ? [{ subjects }] : [])
+
+const keyOf = (list: List) => list.join('\n')
+
+/** The lists that tell readers apart. */
+export function distinctLists(all: readonly List[]): List[] {
+  const lists = new Map(all.map((list) => [keyOf(list), list]))
+  for (const trivial of ['', EVERYONE]) lists.delete(trivial)
+  return [...lists.values()]
+}
+
+/**
+ * One policy for each combination of the lists, smallest first. Each passes on anyone who is in another list, so
+ * whoever is left for `itemsFor` is in exactly these.
+ */
+export function byMembership(
+  all: readonly List[],
+  itemsFor: (isIn: (list: List) => boolean) => Item[],
+  most = MOST_POLICIES,
+): { policies: Item[][]; isComplete: boolean } {
+  const lists = distinctLists(all)
+  const keys = lists.map(keyOf)
+  const policyFor = (indexes: readonly number[]): Item[] => {
+    const within = new Set([EVERYONE, ...indexes.map((index) => keys[index])])
+    const others = new Set(lists.flatMap((list, index) => (indexes.includes(index) ? [] : list)))
+    return [...passOn([...others]), ...itemsFor((list) => within.has(keyOf(list)))]
+  }
+
+  const policies: Item[][] = []
+  let combinations: number[][] = [[]]
+  while (combinations.length > 0 && policies.length + combinations.length <= most) {
+    policies.push(...combinations.map(policyFor))
+    combinations = combinations.flatMap((indexes) =>
+      keys.flatMap((_, index) => (index > (indexes.at(-1) ?? -1) ? [[...indexes, index]] : [])),
+    )
+  }
+  return { policies, isComplete: combinations.length === 0 }
+}
