@@ -1,6 +1,7 @@
 // What Spark's and StarRocks' SQL have in common.
+import { BindError, catchBindError } from '../policy/bind-column.ts'
 import { baseType, type Column } from '../policy/table/columns.ts'
-import { canQuote, quoteIdentifier } from './dialect.ts'
+import { quoteIdentifier, type Reference } from './dialect.ts'
 
 const TYPES = {
   boolean: 'BOOLEAN',
@@ -23,7 +24,8 @@ export function typeNamer(own: Record<string, string>) {
       : names[baseType(type)]
 }
 
-export function nullOf(type: string | undefined, { name }: Column): string {
+export function nullOf(type: string | undefined, own: Reference): string {
   if (type) return `CAST(NULL AS ${type})`
-  return canQuote(name) ? `IF(FALSE, ${identifier(name)}, NULL)` : 'NULL'
+  const value = catchBindError(own)
+  return value instanceof BindError ? 'NULL' : `IF(FALSE, ${value}, NULL)`
 }

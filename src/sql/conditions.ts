@@ -1,18 +1,16 @@
-import { BindError } from '../policy/bind-column.ts'
 import { type BoundValue, CURRENT_USER } from '../policy/bind-filter.ts'
 import type { Comparator, Condition } from '../policy/filter/tree.ts'
 import type { Column } from '../policy/table/columns.ts'
-import { isField } from '../policy/table/fields.ts'
 import type { Dialect } from './dialect.ts'
+import { referenceTo } from './references.ts'
 
 /** One condition of a filter. A NaN is unequal to every number, and neither above nor below any. */
 export function renderCondition(dialect: Dialect, condition: Condition<Column, BoundValue>): string {
   const { column } = condition
-  if (isField(column)) throw new BindError(`${column.name} is a field`)
-  const name = dialect.identifier(column.name)
+  const name = referenceTo(dialect, column)
   const operator = condition.op.toUpperCase()
   const render = (value: BoundValue) =>
-    value === CURRENT_USER ? dialect.currentUser() : dialect.literal(value, column)
+    value === CURRENT_USER ? dialect.currentUser() : dialect.literal(value, column, () => name)
   const compare = (comparator: Comparator, value: BoundValue) => {
     const comparison = `${name} ${comparator} ${render(value)}`
     const mayPassNaN = comparator.startsWith('>') && (column.type === 'float' || column.type === 'double')

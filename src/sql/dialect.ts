@@ -9,9 +9,9 @@ export interface Dialect {
   identifier(name: string): string
   text(text: string): string
   /** `text` is canonical: see `canonicalLiteral`. */
-  literal(text: string, column: Column): string
+  literal(text: string, column: Column, own: Reference): string
   /** NULL in the column's type. It never throws, since it is what everything else falls back to. */
-  nullOf(column: Column): string
+  nullOf(column: Column, own: Reference): string
   currentUser(): string
   /** What follows a LIKE pattern to make the backslash its escape. */
   readonly likeEscape: string
@@ -25,7 +25,12 @@ export interface Dialect {
   hash(value: string, column: Column): string
   /** Iceberg's `truncate-to-year` and `truncate-to-month`. Zoned values are cut in UTC. */
   truncate(unit: 'year' | 'month', value: string, column: Column): string
+  /** A struct of these fields. A dialect without it reads no field, and masks a column whole or not at all. */
+  struct?(fields: readonly { name: string; value: string }[]): string
 }
+
+/** The SQL that reads a column or a field. It throws a `BindError` if there is none. */
+export type Reference = () => string
 
 /** Ranger rewrites these in a policy's SQL, and runs some of them as script. */
 const RANGER_SYNTAX = /[{}]|\[\[/

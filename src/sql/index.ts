@@ -7,7 +7,7 @@ import type { BoundMask } from '../policy/bind-mask.ts'
 import { conditionsOf } from '../policy/filter/tree.ts'
 import type { Column } from '../policy/table/columns.ts'
 import { renderCondition } from './conditions.ts'
-import { renderMask } from './masks.ts'
+import { renderMask } from './rebuild.ts'
 import { spark } from './spark.ts'
 import { starrocks } from './starrocks.ts'
 import { trino } from './trino.ts'
@@ -25,8 +25,7 @@ export function filterSql(dialect: SqlDialect, filter: BoundFilter): string {
 }
 
 export function maskSql(dialect: SqlDialect, mask: BoundMask, column: Column): string {
-  const sql = catchBindError(() => renderMask(DIALECTS[dialect], mask, column))
-  return sql instanceof BindError ? DIALECTS[dialect].nullOf(column) : sql
+  return renderMask(DIALECTS[dialect], mask, column).sql
 }
 
 /** Why `filterSql` is stricter than the filter, if it is. */
@@ -36,8 +35,7 @@ export function whyFilterIsStricter(dialect: SqlDialect, filter: BoundFilter): s
     .find((sql) => sql instanceof BindError)?.why
 }
 
-/** Why `maskSql` is NULL instead of the mask, if it is. */
+/** Why `maskSql` gives NULL instead of the mask, for the column or for a part of it, if it does. */
 export function whyMaskIsStricter(dialect: SqlDialect, mask: BoundMask, column: Column): string | undefined {
-  const sql = catchBindError(() => renderMask(DIALECTS[dialect], mask, column))
-  return sql instanceof BindError ? sql.why : undefined
+  return renderMask(DIALECTS[dialect], mask, column).whyStricter
 }

@@ -2,16 +2,16 @@
 
 import type { BoundMask } from '../policy/bind-mask.ts'
 import type { Column } from '../policy/table/columns.ts'
-import type { Dialect } from './dialect.ts'
+import type { Dialect, Reference } from './dialect.ts'
 
-export function renderMask(dialect: Dialect, mask: BoundMask, column: Column): string {
-  const own = () => dialect.identifier(column.name)
+type ValueMask = Exclude<BoundMask, { type: 'fields' }>
+
+export function renderValueMask(dialect: Dialect, mask: ValueMask, column: Column, own: Reference): string {
   switch (mask.type) {
-    case 'fields':
     case 'nullify':
-      return dialect.nullOf(column)
+      return dialect.nullOf(column, own)
     case 'constant':
-      return dialect.literal(mask.value, column)
+      return dialect.literal(mask.value, column, own)
     case 'column':
       return dialect.identifier(mask.column.name)
     case 'hash':

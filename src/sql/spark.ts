@@ -12,15 +12,14 @@ const typeOf = typeNamer({
 export const spark: Dialect = {
   identifier,
   text,
-  literal(value, column) {
+  literal(value, column, own) {
     const type = typeOf(column)
     if (!type) throw unsupportedType('Spark', column, 'literal')
     // Iceberg orders UUIDs unlike its files' bounds and skips matching rows, so this is kept from being pushed down.
-    if (column.type === 'uuid')
-      return `substr(concat_ws('', ${text(value)}, ${identifier(column.name)}), 1, ${value.length})`
+    if (column.type === 'uuid') return `substr(concat_ws('', ${text(value)}, ${own()}), 1, ${value.length})`
     return type === 'STRING' ? text(value) : `CAST('${value}' AS ${type})`
   },
-  nullOf: (column) => nullOf(typeOf(column), column),
+  nullOf: (column, own) => nullOf(typeOf(column), own),
   currentUser: () => 'current_user()',
   likeEscape: '',
   isNaN: (value) => `isnan(${value})`,
@@ -44,6 +43,8 @@ export const spark: Dialect = {
     const day = `date_from_unix_date(CAST(floor(unix_seconds(${value}) / 86400) AS INT))`
     return `timestamp_seconds(unix_date(trunc(${day}, '${unit}')) * 86400L)`
   },
+  struct: (fields) =>
+    `named_struct(${fields.map(({ name, value }) => `${text(name)}, ${value}`).join(', ')})`,
 }
 
 /** Hex, because a session can turn backslash escapes off. */

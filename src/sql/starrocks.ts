@@ -16,7 +16,7 @@ export const starrocks: Dialect = {
     if (type === 'STRING') return text(value)
     return type === 'BOOLEAN' ? value.toUpperCase() : `CAST('${value.replace('T', ' ')}' AS ${type})`
   },
-  nullOf: (column) => nullOf(typeOf(column), column),
+  nullOf: (column, own) => nullOf(typeOf(column), own),
   currentUser() {
     throw new BindError("StarRocks' current_user is an account with a host, not the user's name")
   },

@@ -30,6 +30,8 @@ export const trino: Dialect = {
   truncate(unit, value, { type }) {
     return `date_trunc('${unit}', ${value}${baseType(type).startsWith('timestamptz') ? " AT TIME ZONE 'UTC'" : ''})`
   },
+  // The cast to the column's type gives the fields their names back.
+  struct: (fields) => `ROW(${fields.map(({ value }) => value).join(', ')})`,
 }
 
 function text(value: string): string {
