@@ -8,6 +8,7 @@ import { Guesses } from './auth/guesses.ts'
 import { keyJobs } from './auth/jobs.ts'
 import { Confirmations } from './cluster/confirmations.ts'
 import type { Context } from './cluster/context.ts'
+import { expiryJobs } from './cluster/expiry.ts'
 import { fenceJobs } from './cluster/fence.ts'
 import { Ledger } from './cluster/ledger.ts'
 import { MemoryLocks } from './cluster/locks.ts'
@@ -126,7 +127,9 @@ function startJobs(context: Context, { issuers }: Authenticator, { defer }: Shut
   const jobs = [
     recovery,
     ...keyJobs(issuers, context.metrics),
-    ...[fenceJobs, identityJobs, mirrorJobs, aclJobs, retentionJobs].flatMap((jobsOf) => jobsOf(context)),
+    ...[fenceJobs, expiryJobs, identityJobs, mirrorJobs, aclJobs, retentionJobs].flatMap((jobsOf) =>
+      jobsOf(context),
+    ),
   ]
   for (const job of jobs) {
     const onError = (err: unknown) => {

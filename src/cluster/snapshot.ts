@@ -1,6 +1,9 @@
 import { type Hold, heldBy, overlaps } from '../policy/hold.ts'
 import type { Name, Target } from '../policy/names.ts'
 import { Policy } from '../policy/policy.ts'
+import { resolve } from '../policy/resolve.ts'
+import { hasExpired, isAllow } from '../policy/rule.ts'
+import { parseExpiry } from '../policy/rule-spec.ts'
 import { ArchivedFolders } from '../policy/table/archived-folders.ts'
 import { Tables } from '../policy/table/tables.ts'
 import type { ArchiveMoves, Contents, Delta, Head, VersionedEdit } from '../store/delta.ts'
@@ -29,6 +32,8 @@ export class Snapshot implements Head {
   readonly archivedFolders = new ArchivedFolders()
   readonly tightenings = new Tightenings()
   readonly suspended = new Set<string>()
+  /** When each allow that has `expires` ends, by its id. */
+  readonly expiries = new Map<string, number>()
   private readonly compact = new Compactor()
   /** Oldest first. */
   private readonly vacancies: Vacancy[] = []
@@ -62,9 +67,18 @@ export class Snapshot implements Head {
     return this.holds.find((hold) => heldBy(hold.intent).some((held) => overlaps(held, target)))
   }
 
-  /** No earlier than the last version that gave this name a restriction or took an allow from it. */
+  /**
+   * No earlier than the last version that gave this name a restriction or took an allow from it. A version at or past
+   * an allow's expiry lacks it, so this may be one that is yet to be taken: see `expiry.ts`.
+   */
   tightenedAt(name: Name): number {
-    return this.tightenings.at(name)
+    const edited = this.tightenings.at(name)
+    if (this.expiries.size === 0) return edited
+    const now = Date.now()
+    return resolve(this, name)
+      .written.filter(isAllow)
+      .filter((rule) => rule.via !== 'catalog' && hasExpired(rule, now))
+      .reduce((last, { expiresAt = 0 }) => Math.max(last, expiresAt), edited)
   }
 
   vacatedSince(time: number): Vacancy[] {
@@ -90,6 +104,8 @@ export class Snapshot implements Head {
       case 'rule':
         if (edit.after) this.compact.rule(edit.after)
         applyToPolicy(this.policy, edit)
+        if (edit.after?.expires) this.expiries.set(edit.key, parseExpiry(edit.after.expires) ?? 0)
+        else this.expiries.delete(edit.key)
         break
       case 'role':
       case 'attributes':

@@ -23,6 +23,7 @@ import { covers, literalName, touches } from '../policy/scope/scope.ts'
 import type { Database } from '../store/store.ts'
 import { requireCooledDown } from '../tables/vacancy.ts'
 import { bindNamed } from './bind-named.ts'
+import { checkFormat } from './check-format.ts'
 import { checkWrittenMasks } from './check-mask-inputs.ts'
 import { checkRule } from './check-rule.ts'
 
@@ -35,6 +36,7 @@ export async function editPolicy<Result>(
   const checked = async (draft: Draft, tx: Database) => {
     const edited = await edit(draft, tx)
     checkWrittenMasks(draft)
+    await checkFormat(tx, draft)
     return edited
   }
   const result = await whenFree(ledger, deadlineIn(config.holds.queue, context.hangUp), () =>

@@ -2,6 +2,7 @@
 import { and, eq, getTableColumns, gt, gte, isNotNull, lt, or, sql } from 'drizzle-orm'
 import { updateIf } from './bulk.ts'
 import { replicas, type Ticket } from './schema/cluster.ts'
+import { head } from './schema/policy.ts'
 import { type Database, fromNow } from './store.ts'
 
 /** Until then, a replica whose lease has run out may only be paused or cut off. */
@@ -58,6 +59,20 @@ export async function putLease(db: Database, lease: Lease): Promise<void> {
 /** Whether a replica that no longer renews its row had a ticket. All rows of a restored backup look so. */
 export async function hasLapsedTicket(db: Database): Promise<boolean> {
   return (await db.$count(replicas, and(isNotNull(replicas.ticket), lt(replicas.ticketFrom, NOW)))) > 0
+}
+
+/**
+ * From this transaction on, replicas of an earlier format get no lease. Returns those that still have one, in which
+ * case it must be rolled back. Their rows are locked, so that none is renewed unseen.
+ */
+export async function shutOutBefore(tx: Database, format: number): Promise<string[]> {
+  if (!(await updateIf(tx, head, lt(head.format, format), { format }))) return []
+  const older = await tx
+    .select({ id: replicas.id, isLive: sql<boolean>`${isLive}` })
+    .from(replicas)
+    .where(lt(replicas.format, format))
+    .for('update')
+  return older.filter((row) => row.isLive).map(({ id }) => id)
 }
 
 export async function acknowledge(db: Database, id: string, revision: number): Promise<void> {

@@ -8,6 +8,7 @@ import postgres from 'postgres'
 import { describe, expect, inject, onTestFinished, test } from 'vitest'
 import { scratchFolder } from '../../peers/process.ts'
 import { Ledger } from '../../src/cluster/ledger.ts'
+import { bindDecision } from '../../src/policy/bind.ts'
 import { decide } from '../../src/policy/decide.ts'
 import { tableTarget } from '../../src/policy/names.ts'
 import { userPrincipal } from '../../src/policy/policy.ts'
@@ -19,6 +20,7 @@ import { MIGRATIONS } from '../../src/store/store.ts'
 import { unique } from '../support/lab.ts'
 
 const HASHES = readMigrationFiles(MIGRATIONS).map(({ hash }) => hash)
+const FIRST_WITH_TAGS = 8
 const dumpOf = (format) =>
   readFileSync(join(import.meta.dirname, `../fixtures/store/format-${format}.sql`), 'utf8')
 
@@ -69,6 +71,15 @@ describe.each(HASHES.map((_, index) => index + 1))('a store of format %i', (form
       filters: [{ stored: { copiedFrom: 'filter' } }],
     })
     expect(select('carl').allowed).toBe(false)
+    if (format >= FIRST_WITH_TAGS) {
+      const eve = decide(resolve({ policy, tables }, sold), userPrincipal('eve', [], 'engine'), 'select')
+      const { filters, masks } = bindDecision(eve)
+      expect([eve.allows[0].id, filters[0].values, [...masks.keys()][0].name]).toEqual([
+        'until',
+        ['eu'],
+        'email',
+      ])
+    }
     expect(tables.at(sold).columns.map(({ name }) => name)).toEqual(['id', 'email', 'region', 'amount'])
     expect([...tables.all()].map(({ state }) => state).sort()).toEqual(['active', 'active', 'deleted'])
     expect(holds).toMatchObject([

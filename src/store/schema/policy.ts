@@ -26,6 +26,8 @@ export const head = pgTable('head', {
   id: integer('id').primaryKey(),
   revision: counter('revision').notNull(),
   version: counter('version').notNull(),
+  /** The oldest format of replica that reads every stored rule rightly. A trigger gives older ones no lease. */
+  format: integer('format').notNull().default(0),
 })
 
 export const revisions = pgTable(
