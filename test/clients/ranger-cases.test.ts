@@ -1,12 +1,15 @@
 // What random policies do not reach, put to Ranger's own policy engine.
-import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest'
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { RangerPlugin } from '../../peers/ranger-plugin.ts'
 import { rangerDocument } from '../../src/engines/ranger/compile/document.ts'
 import { rulesMadeStricter } from '../../src/engines/ranger/compile/stricter.ts'
 import { parseRule } from '../../src/policy/rule.ts'
 import { trino } from '../../src/sql/trino.ts'
 import { COLUMNS } from '../support/client.ts'
+import { columnsOf, struct } from '../support/nested-types.ts'
+import { policyOf } from '../support/policy.ts'
 import { stateOf } from '../support/random-feeds.ts'
+import { rowsPassing } from '../support/ranger-checks.ts'
 import { engineOf, resourceOf } from '../support/ranger-questions.ts'
 
 const table = 'lake.sales.orders'
@@ -216,4 +219,157 @@ test('in Spark, allows of two columns do not open a third whose name joins their
   await load(engineOf('spark'), stateOf(rules, [{ name: table.split('.'), columns }]))
   const id = { database: 'sales', table: 'orders', column: 'id' }
   expect([await may('ada', 'select', id), await may('bob', 'select', id)]).toEqual([false, true])
+})
+
+describe('tags and paths', () => {
+  const ALL = { ...READ_ALL, allow: 'all' }
+  const at = (name, column = undefined) => ({ ...ORDERS, table: name, ...(column && { column }) })
+  const known = (name, types, labels = {}) => ({
+    name: ['lake', 'sales', name],
+    columns: columnsOf(types),
+    ...labels,
+  })
+  const maskAt = async (name, column, groups = []) =>
+    (await ask({ kind: 'mask', groups, resource: at(name, column) })).mask
+  const mayRead = (name, column) => may('ada', 'select', at(name, column))
+  /** What only a reader with raw access may do. */
+  const rawAccessTo = async (name) => [
+    await mayRead(`${name}$files`, 'lower_bounds'),
+    await mayRead(name, '$partition'),
+    await may('ada', 'insert', at(name)),
+    await may('ada', 'create', at(name)),
+  ]
+
+  test.for([{ mask: 'hash' }, { deny: 'select' }])(
+    '%j by tag across the lake leaves untagged tables alone',
+    async (effect) => {
+      const state = stateOf(
+        [
+          ALL,
+          { tag: 'pii', namespace: 'lake', columns: '*email', types: 'string' },
+          { ...effect, namespace: 'lake', columnTags: 'pii' },
+        ],
+        [
+          known('typed', { email: 'string', has_email: 'boolean' }),
+          known('labelled', { phone: 'string' }, { columnTags: { 1: ['PII'] } }),
+          known('flags', { has_email: 'boolean' }),
+        ],
+      )
+      await load(engineOf('trino'), state)
+      for (const [name, column] of [
+        ['typed', 'email'],
+        ['labelled', 'phone'],
+      ]) {
+        if (effect.mask) expect(await maskAt(name, column)).toContain('sha256')
+        else expect(await may('ada', '_any', at(name, column))).toBe(false)
+        expect(await rawAccessTo(name)).toEqual([false, false, false, false])
+      }
+      for (const name of ['typed', 'flags'])
+        expect([await mayRead(name, 'has_email'), await maskAt(name, 'has_email')]).toEqual([true, undefined])
+      expect(await rawAccessTo('flags')).toEqual([true, true, true, true])
+      expect([await maskAt('unseen', 'email'), await maskAt('unseen', 'id')]).toEqual(['NULL', undefined])
+      expect(await sentencesFor(state)).toEqual([])
+    },
+  )
+
+  test('tags on a name without a table already restrict it', async () => {
+    const rules = [
+      ALL,
+      { tag: 'pii', table: 'lake.sales.renamed', columns: ['email', 'address.street'] },
+      { tag: 'secret', table: 'lake.sales.dropped' },
+      { deny: 'select', namespace: 'lake', columnTags: 'pii' },
+      { deny: 'all', namespace: 'lake', tableTags: 'secret' },
+    ]
+    await load(engineOf('trino'), stateOf(rules, []))
+    const read = (column) => mayRead('renamed', column)
+    expect([await read('email'), await read('address'), await read('id')]).toEqual([false, false, true])
+    expect(await rawAccessTo('renamed')).toEqual([false, false, false, true])
+    expect([await may('ada', 'create', at('dropped')), await may('ada', 'create', at('other'))]).toEqual([
+      false,
+      true,
+    ])
+  })
+
+  test('a deny by table tag covers the names that both scopes do, and not their schema', async () => {
+    const rules = [
+      ALL,
+      { tag: 'secret', table: 'lake.sales.ab*' },
+      { tag: 'secret', namespace: 'lake.hr' },
+      { deny: 'all', table: 'lake.sales.*ba', tableTags: 'secret' },
+      { deny: 'all', namespace: 'lake.h*', tableTags: 'secret' },
+    ]
+    await load(engineOf('trino'), stateOf(rules, []))
+    for (const name of ['aba', 'abba', 'ab_ba', 'ab', 'cba'])
+      expect(await may('ada', 'create', at(name)), name).toBe(['ab', 'cba'].includes(name))
+    const hr = { catalog: 'my_lake', schema: 'hr' }
+    expect([await may('ada', 'alter', hr), await may('ada', 'create', { ...hr, table: 't' })]).toEqual([
+      true,
+      false,
+    ])
+  })
+
+  test('masks on two fields add up for a reader who is under both', async () => {
+    const state = stateOf(
+      [
+        { mask: 'hash', table, columns: 'address.street', except: 'group:hr' },
+        { mask: 'nullify', table, columns: 'address.zip' },
+      ],
+      [known('orders', { address: struct({ street: 'string', zip: 'string', city: 'string' }) })],
+    )
+    await load(engineOf('trino'), state)
+    const fieldsFor = async (groups) =>
+      (await maskAt('orders', 'address', groups)).match(/sha256|"(street|zip|city)"/g)
+    expect(await fieldsFor([])).toEqual(['sha256', '"street"', '"city"'])
+    expect(await fieldsFor(['hr'])).toEqual(['"street"', '"city"'])
+    expect(await sentencesFor(state)).toEqual([])
+  })
+})
+
+describe('200 reps by region', () => {
+  const REPS = Array.from({ length: 200 }, (_, id) => id)
+  const ROWS = REPS.flatMap((id) => [{ region: `user${id}` }, { region: `group${id}` }])
+  const stateWith = (kinds) => {
+    const given = kinds.flatMap((kind) => REPS.map((id) => [`${kind}:rep${id}`, { regions: `${kind}${id}` }]))
+    const rules = [{ filter: 'region IN user.regions', table, to: 'group:sales', except: 'group:heads' }]
+    return { ...stateOf([]), policy: policyOf(rules, {}, Object.fromEntries(given)) }
+  }
+  const regionsOf = async (dialect, user, groups) => {
+    const resource = resourceOf(dialect, { type: 'table', name: table.split('.') })
+    const { filter } = await ask({ kind: 'filter', user, groups, resource })
+    return filter && rowsPassing(filter, { user, groups }, ROWS).map(({ region }) => region)
+  }
+
+  test.for([
+    ['trino', ['user'], ['user7']],
+    ['spark', ['user'], ['user7']],
+    ['starrocks', ['user'], ['user7']],
+    ['trino', ['group'], ['group3', 'group199']],
+    ['trino', ['user', 'group'], ['group3', 'user7', 'group199']],
+  ] as const)('are exact in %s when given by %j', async ([dialect, kinds, regions]) => {
+    const [engine, state] = [engineOf(dialect), stateWith(kinds)]
+    await load(engine, state)
+    expect(await regionsOf(dialect, 'rep7', ['sales', 'rep3', 'rep199'])).toEqual(regions)
+    expect(await regionsOf(dialect, 'newcomer', ['sales'])).toEqual([])
+    expect(await regionsOf(dialect, 'rep7', ['sales', 'heads'])).toBeUndefined()
+    expect(await regionsOf(dialect, 'rep7', ['rep3'])).toBeUndefined()
+    expect(await rulesMadeStricter(engine, state)).toEqual([])
+    expect((await rangerDocument(engine, state)).length).toBeLessThan(200_000)
+  })
+
+  test("are not looked up for a view's owner who is in none of the groups", async () => {
+    await load(engineOf('trino'), stateWith(['user', 'group']))
+    const { filter } = await ask({ kind: 'filter', user: 'rep7', groups: ['sales'], resource: ORDERS })
+    expect(filter).toBe(`"region" IN ('user7')`)
+  })
+
+  test.for(['spark', 'starrocks'])(
+    'get the regions of one of their groups in %s, with a finding',
+    async (dialect) => {
+      const [engine, state] = [engineOf(dialect), stateWith(['group'])]
+      await load(engine, state)
+      expect(await regionsOf(dialect, 'ada', ['sales', 'rep3'])).toEqual(['group3'])
+      expect(await regionsOf(dialect, 'ada', ['sales', 'rep3', 'rep4'])).toEqual(['group3'])
+      expect((await rulesMadeStricter(engine, state))[0].sentence).toMatch(/may see fewer rows/)
+    },
+  )
 })

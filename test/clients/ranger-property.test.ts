@@ -1,6 +1,6 @@
 // Random policies, compiled for each dialect and put to Ranger's own policy engine.
 import fc from 'fast-check'
-import { afterAll, beforeAll, expect, test } from 'vitest'
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest'
 import { RangerPlugin } from '../../peers/ranger-plugin.ts'
 import { rangerDocument } from '../../src/engines/ranger/compile/document.ts'
 import { rulesMadeStricter } from '../../src/engines/ranger/compile/stricter.ts'
@@ -14,6 +14,15 @@ import { filterSql, maskSql } from '../../src/sql/index.ts'
 import { whyInexpressible } from '../../src/sql/names.ts'
 import { COLUMNS } from '../support/client.ts'
 import { READERS, randomRules, stateOf, TABLES, UNKNOWN_TABLES } from '../support/random-feeds.ts'
+import {
+  RECORDED,
+  stateOfWorld,
+  TAG_READERS,
+  taggedWorld,
+  UNRECORDED,
+  VERSION,
+} from '../support/random-tags.ts'
+import { checksOn } from '../support/ranger-checks.ts'
 import { engineOf, questionFor, resourceOf } from '../support/ranger-questions.ts'
 import {
   COLUMN_NAMES,
@@ -132,10 +141,10 @@ function* checksFor(engine, policy) {
 }
 
 /** Most random policies raise some finding, which would leave equality seldom tested. */
-async function withoutFindings(engine, rules) {
-  const [finding] = await rulesMadeStricter(engine, stateOf(rules))
+async function withoutFindings(engine, rules, stateWith = stateOf) {
+  const [finding] = await rulesMadeStricter(engine, stateWith(rules))
   const rest = rules.filter(({ id }) => id !== finding?.ruleId)
-  return finding ? withoutFindings(engine, rest) : rules
+  return finding ? withoutFindings(engine, rest, stateWith) : rules
 }
 
 const ENGINES = [
@@ -235,5 +244,58 @@ test.for(ENGINES)(
     })
     await fc.assert(property, { seed: SEED, numRuns: RUNS, endOnFailure: true })
     expect(Math.min(...Object.values(seen))).toBeGreaterThan(0)
+  },
+)
+
+test.for(ENGINES)(
+  '%s with %o is never looser with tags, paths, attributes and expiry, and equal where no finding is raised',
+  async ([dialect, catalogs]) => {
+    // Findings are about the present, and the document is about the time of its version.
+    const clock = vi.spyOn(Date, 'now').mockReturnValue(VERSION)
+    onTestFinished(() => clock.mockRestore())
+    const engine = engineOf(dialect, { catalogs })
+    const isServed = (name) => !whyInexpressible(engine, name)
+    const names = [...RECORDED, ...UNRECORDED].map((name) => name.split('.')).filter(isServed)
+    const seen = { exactPolicies: 0, denied: 0, filtered: 0, masked: 0, rebuilt: 0, lookedUp: 0 }
+    const property = fc.asyncProperty(taggedWorld, fc.boolean(), async (world, keepsAll) => {
+      const records = world.records.filter(({ name }) => isServed(name))
+      const stateWith = (rules) => stateOfWorld({ ...world, records, rules })
+      const state = stateWith(keepsAll ? world.rules : await withoutFindings(engine, world.rules, stateWith))
+      const isExact = (await rulesMadeStricter(engine, state)).length === 0
+      expect(await ranger.load(await rangerDocument(engine, state))).toBe(state.version)
+      seen.exactPolicies += Number(isExact)
+
+      for (const reader of TAG_READERS) {
+        const checks = names.flatMap((name) => [...checksOn(dialect, state, reader, name)])
+        const verdicts = await ranger.ask(
+          checks.flatMap(({ questions }) => questions.map((question) => ({ ...question, ...reader }))),
+        )
+        for (const { allowed, filter, mask } of verdicts) {
+          seen.denied += Number(allowed === false)
+          seen.filtered += Number(Boolean(filter))
+          seen.masked += Number(Boolean(mask))
+          seen.rebuilt += Number(/ROW\(|named_struct/.test(mask))
+          seen.lookedUp += Number(/current_groups/.test(filter))
+        }
+        for (const check of checks) {
+          const got = verdicts.splice(0, check.questions.length)
+          const outcome = check.judge(...got)
+          if (outcome === 'looser' || (outcome === 'stricter' && isExact && !check.mayDiffer))
+            throw new Error(
+              JSON.stringify({
+                outcome,
+                reader,
+                ...check,
+                got,
+                rules: [...state.policy.rules.values()].map(({ stored }) => stored),
+              }),
+            )
+        }
+      }
+    })
+    await fc.assert(property, { seed: SEED, numRuns: Math.ceil(RUNS / 2), endOnFailure: true })
+    expect(Math.min(seen.denied, seen.filtered, seen.masked)).toBeGreaterThan(RUNS)
+    expect(seen.exactPolicies).toBeGreaterThan(RUNS / 6)
+    if (dialect === 'trino') expect(Math.min(seen.rebuilt, seen.lookedUp)).toBeGreaterThan(0)
   },
 )

@@ -116,7 +116,7 @@ export function stateOf(rules, known = TABLES, roles = ROLES) {
   for (const each of known) {
     const table = Array.isArray(each) ? { name: each } : each
     const facts = { uuid: table.name.join('.'), location: '', columns: COLUMNS, formerColumns: [] }
-    tables.put({ ...newTable({ kind: 'table', ...facts, ...table }), revision: 1 })
+    tables.put({ ...newTable({ kind: 'table', ...facts, ...table }), ...table, revision: 1 })
   }
   return { policy, tables, version: 1 }
 }

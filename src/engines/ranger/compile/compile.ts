@@ -65,5 +65,5 @@ export async function compileFeed(
       },
     )
   })
-  return { feed, entries, byScope: fallbacks.lasting, ofRules, ofTables: feed.take() }
+  return { feed, entries, byScope: fallbacks.byScope, ofRules, ofTables: feed.take() }
 }

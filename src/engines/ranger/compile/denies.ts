@@ -41,34 +41,39 @@ export function denyAll(feed: Feed, denied: Denied, selector: Selector): void {
 /** What a deny says, and what follows from any limit on reading: no metadata tables, and no commits. */
 export function addDenies(feed: Feed, entry: RuleEntry<Restriction>): void {
   const { rule } = entry
+  const selector = selectorFor(feed.dialect, entry)
   if (rule.columns?.some((column) => hasText(column, WILDCARDS)))
     feed.note(rule, 'Ranger cannot escape * or ?, so it also covers columns that those match')
   if (rule.kind === 'deny') addOwnDeny(feed, { ...entry, rule })
   if (!coversAction(rule, 'select')) return
-  denyMetadata(feed, entry)
+  denyMetadata(feed, entry, selector)
   if (!rule.columns || isLiteral(asWritten(rule).scope) || feed.mixesCatalogs)
-    denyRawAccess(feed, entry, selectorFor(feed.dialect, entry))
+    denyRawAccess(feed, entry, selector)
 }
 
 /** Metadata tables show each file's lowest and highest values, whatever the masks and filters say. */
-export function denyMetadata(feed: Feed, entry: RuleEntry<Restriction>): void {
-  const { rule } = entry
-  const selector = narrow(selectorFor(feed.dialect, entry), { columns: ALL_COLUMNS })
+function denyMetadata(feed: Feed, entry: RuleEntry, selector: Selector): void {
   const tables = metadataOf(feed.dialect, selector.tables ?? [])
-  if (tables.length > 0) deny(feed, entry, narrow(selector, { tables }), ['select'])
+  if (tables.length > 0) deny(feed, entry, narrow(selector, { tables, columns: ALL_COLUMNS }), ['select'])
   const columns = feed.dialect.revealingColumns
-  if (rule.columns && columns) deny(feed, entry, narrow(selector, { columns }), ['select'])
+  if (entry.rule.columns && columns) deny(feed, entry, narrow(selector, { columns }), ['select'])
 }
 
 /** What a rule about columns adds on a table whose columns are known. */
 export function addKnownDenies(feed: Feed, table: KnownTable): void {
   const { rules, selector } = table
   const names = columnNamesOf(table)
+  const ruledNames = rules.columnNames
+  // Many rules by tag may be for the same subjects, who need these denies only once.
+  const done = new Set<string>()
   for (const entry of table.restrictions) {
     const { rule } = entry
     const isByTag = selectsByTag(rule)
-    if (hidesData(rule, rules.columnNames ?? (rule.written ? undefined : names))) {
+    const key = isByTag && rule.columns ? `${feed.idOf(entry.to)} but ${feed.idOf(entry.except)}` : rule.id
+    if (!done.has(key) && hidesData(rule, ruledNames ?? (rule.written ? undefined : names))) {
+      done.add(key)
       noteOtherCatalogs(feed, entry, table)
+      if (rule.columns && isByTag && rules.table) denyMetadata(feed, entry, selector)
       if (rule.columns && (isByTag || !isLiteral(rule.scope))) denyRawAccess(feed, entry, selector)
       // CREATE OR REPLACE is checked only as a create, and on a table that exists it is a commit.
       if (rules.table && !feed.dialect.createOnCatalog)

@@ -1,10 +1,15 @@
 // What restrictions by tag or path do to tables that Holdfast has not seen, going by names alone. A rule on one name
 // needs none of this: that name is compiled as a known table is.
-import { tableTarget } from '../../../policy/names.ts'
-import { matchesAny, type Restriction, type Rule, selectsByTag, type Tag } from '../../../policy/rule.ts'
-import { type Glob, isLiteralGlob } from '../../../policy/scope/glob.ts'
+import {
+  asWritten,
+  matchesAny,
+  type Restriction,
+  type Rule,
+  selectsByTag,
+  type Tag,
+} from '../../../policy/rule.ts'
+import type { Glob } from '../../../policy/scope/glob.ts'
 import { isLiteral, isPath } from '../../../policy/scope/scope.ts'
-import { ScopeIndex } from '../../../policy/scope/scope-index.ts'
 import { possibleParent } from '../../../policy/select.ts'
 import { EVERYONE } from '../../../policy/subjects.ts'
 import { hasText, WILDCARDS } from '../../../sql/names.ts'
@@ -20,11 +25,11 @@ import { columnValuesOf, metadataOf, narrow } from './values.ts'
 type Entry = RuleEntry<Restriction>
 
 export class Fallbacks {
-  /** Those that no known table can undo, each with the scope that it was written for. */
-  readonly lasting: Entry[] = []
+  /** What was compiled for a scope, where Ranger's patterns may match more than Holdfast's. */
+  readonly byScope: RuleEntry[] = []
   private readonly tags: readonly Tag[]
-  /** Where columns are NULL because of what they might turn out to be. */
-  private readonly guesses = new ScopeIndex<Rule>()
+  /** The rules that make columns NULL because of what those might turn out to be. */
+  private readonly guessing = new Set<Rule>()
 
   constructor(
     private readonly feed: Feed,
@@ -51,8 +56,8 @@ export class Fallbacks {
   }
 
   /** A rule whose guess may reach a known table. */
-  guessOn({ name }: KnownTable): Rule | undefined {
-    return this.guesses.covering(tableTarget(name))[0]
+  guessOn({ rules }: KnownTable): Rule | undefined {
+    return rules.written.find((rule) => this.guessing.has(rule))
   }
 
   /** Takes the guesses off a table whose columns are known. */
@@ -83,7 +88,7 @@ export class Fallbacks {
 
   private addNamed(entry: Entry): void {
     addRestriction(this.feed, entry)
-    this.lasting.push(entry)
+    this.byScope.push(entry)
     const { columns = [], scope, written } = entry.rule
     if (written || !isLiteral(scope)) this.guess(entry, columns.filter(isPath).map(possibleParent))
   }
@@ -96,7 +101,7 @@ export class Fallbacks {
     const certain = columns.filter(isCertain)
     if (rule.kind === 'deny' && certain.length > 0) {
       addOwnDeny(this.feed, changed({ ...entry, rule }, { columns: certain }))
-      this.lasting.push(entry)
+      this.byScope.push(entry)
     }
     const parents = columns.filter(isPath).map(possibleParent)
     this.guess(entry, [...columns.filter((column) => !isCertain(column)), ...parents])
@@ -112,12 +117,8 @@ export class Fallbacks {
         rule,
         'the plugin cannot tell catalogs apart, so every column that it might select is NULL',
       )
-    // Past the first pattern, Ranger may match more than the scope does.
-    const above = rule.scope.levels.slice(0, rule.scope.type === 'table' ? -1 : undefined)
-    const loose = above.findIndex(
-      (level, depth) => depth > 0 && (!isLiteralGlob(level) || hasText(level, /[*?.]/)),
-    )
-    const levels = loose < 0 ? above : above.slice(0, loose)
-    this.guesses.add({ ...rule.scope, type: 'namespace', levels }, rule)
+    const written = asWritten(rule)
+    if (!this.guessing.has(written)) this.byScope.push({ ...entry, rule: written })
+    this.guessing.add(written)
   }
 }

@@ -6,7 +6,7 @@ const MOST_SCOPES = 16
 
 export interface Intersection {
   readonly scopes: readonly Scope[]
-  /** Otherwise they cover more. */
+  /** Otherwise they cover more of the first scope. */
   readonly isExact: boolean
 }
 
@@ -25,7 +25,9 @@ export function intersect(a: Scope, b: Scope): Intersection {
     const shared = other ? sharedGlobs(level, other) : [level]
     const fits = shared !== undefined && shared.length * paths.length <= MOST_SCOPES
     isExact &&= fits
-    paths = paths.flatMap((path) => (fits ? shared : [level]).map((glob) => [...path, glob]))
+    paths = paths.flatMap((path) =>
+      (fits ? shared : [a.levels[depth] ?? level]).map((glob) => [...path, glob]),
+    )
   }
   return paths.length > 0 ? { scopes: paths.map((levels) => ({ ...inner, levels })), isExact } : DISJOINT
 }

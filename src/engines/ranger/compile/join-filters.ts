@@ -12,7 +12,7 @@ import {
 } from './attributes.ts'
 import type { Feed, Rewrite } from './feed.ts'
 import { type Effect, firstMatch } from './first-match.ts'
-import { byMembership, distinctLists, MOST_POLICIES } from './membership.ts'
+import { byMembership, distinctLists, type IsIn, type List, MOST_POLICIES } from './membership.ts'
 import type { Item } from './model.ts'
 
 export interface FilterEffect extends Effect {
@@ -29,7 +29,7 @@ const allOf = (sqls: readonly string[]): string =>
 
 const listsOf = (effects: readonly Effect[]) => effects.flatMap(({ to, except }) => [to, except])
 
-const applying = <Of extends Effect>(effects: readonly Of[], isIn: (list: readonly string[]) => boolean) =>
+const applying = <Of extends Effect>(effects: readonly Of[], isIn: IsIn) =>
   effects.filter(({ to, except }) => isIn(to) && !isIn(except))
 
 export function joinFilters(effects: readonly Effect[]): Rewrite {
@@ -52,31 +52,46 @@ export function joinWithAttributes(
   holdings: Holdings,
 ): Rewrite {
   const { everyone, users, groups } = holdings
-  const filled = (fill: (template: BoundFilter) => string) =>
-    effects.map(({ to, except, sql, template }) => ({ to, except, sql: template ? fill(template) : sql }))
-  const forEveryone = filled((template) => sqlWith(feed, template, everyone))
+  const forEveryone = filled(effects, (template) => sqlWith(feed, template, everyone))
   if (users.length + groups.length === 0) return joinFilters(forEveryone)
 
-  const lists = distinctLists([...listsOf(effects), ...groups.map(({ subjects }) => subjects)])
-  const size = [...lists, ...users.map(({ subjects }) => subjects)].flat().length
+  const [ruleLists, groupLists] = [listsOf(effects), groups.map(({ subjects }) => subjects)]
+  const size = [...distinctLists(ruleLists), ...groupLists, ...users.map(({ subjects }) => subjects)].flat()
+    .length
   const most = Math.min(Math.max(MOST_SUBJECTS / size, FEWEST_POLICIES), MOST_POLICIES)
-  const fits = 2 ** lists.length <= most
-  const { isReader } = feed.dialect
-  if (!fits && isReader)
-    return joinFilters(filled((template) => sqlForAnyone(feed, template, holdings, isReader)))
+  const exactly = (lists: readonly List[], itemsOf: (isIn: IsIn) => Item[]): Rewrite | undefined => {
+    const all = distinctLists([...ruleLists, ...lists])
+    if (2 ** all.length > most) return undefined
+    const [items = [], ...lower] = byMembership(all, itemsOf).policies
+    return { items, lower, isExact: true }
+  }
+  const writtenOut = exactly(groupLists, (isIn) => {
+    const shared = groups.filter(({ subjects }) => isIn(subjects)).map(({ values }) => values)
+    return itemsFor(feed, applying(effects, isIn), joinValues([everyone, ...shared]), users)
+  })
+  if (writtenOut) return writtenOut
 
-  const { policies, isComplete } = byMembership(
-    fits ? lists : listsOf(effects),
-    (isIn) => {
-      const joined = fits ? groups.filter(({ subjects }) => isIn(subjects)) : []
-      const shared = joinValues([everyone, ...joined.map(({ values }) => values)])
-      return itemsFor(feed, applying(effects, isIn), shared, fits ? users : [...users, ...groups])
-    },
-    most,
-  )
+  const { isReader } = feed.dialect
+  if (isReader) {
+    const lookedUp = filled(effects, (template) => sqlForAnyone(feed, template, holdings, isReader))
+    // In a definer's view, Ranger is asked about the owner and the SQL about the invoker. So only readers who need
+    // the lookup get it.
+    const inGroups = groupLists.flat()
+    const itemsOf = (isIn: IsIn) =>
+      isIn(inGroups)
+        ? itemsFor(feed, applying(lookedUp, isIn), everyone, [])
+        : itemsFor(feed, applying(effects, isIn), everyone, users)
+    return exactly([inGroups], itemsOf) ?? joinFilters(lookedUp)
+  }
+
+  const itemsOf = (isIn: IsIn) => itemsFor(feed, applying(effects, isIn), everyone, [...users, ...groups])
+  const { policies, isComplete } = byMembership(ruleLists, itemsOf, most)
   const [items = [], ...lower] = isComplete ? policies : [...policies, firstMatch(forEveryone, allOf).items]
-  return { items, lower, isExact: fits }
+  return { items, lower, isExact: false }
 }
+
+const filled = (effects: readonly FilterEffect[], fill: (template: BoundFilter) => string): Effect[] =>
+  effects.map(({ to, except, sql, template }) => ({ to, except, sql: template ? fill(template) : sql }))
 
 /** For readers who are under these filters, and have at least the `shared` values. */
 function itemsFor(

@@ -88,6 +88,7 @@ export async function eachKnownTable(
   }
   await eachInSlices([...subjects].sort(byText(([key]) => key)), ([, subject]) => {
     const rules = resolve({ policy, time }, subject)
+    if (!rules.written.some(dependsOnRecord)) return
     const { name } = rules.target
     const catalogs = feed.catalogsFor(catalogOf(name))
     if (catalogs.length === 0 || whyInexpressible(feed.engine, name)) return

@@ -3,7 +3,9 @@
 import { EVERYONE } from '../../../policy/subjects.ts'
 import type { Item } from './model.ts'
 
-type List = readonly string[]
+export type List = readonly string[]
+/** Whether the readers in question are in a list of subjects. */
+export type IsIn = (list: List) => boolean
 
 /** For one table. Eight lists of subjects fit in full; of more, the combinations of fewest lists do. */
 export const MOST_POLICIES = 256
@@ -25,7 +27,7 @@ export function distinctLists(all: readonly List[]): List[] {
  */
 export function byMembership(
   all: readonly List[],
-  itemsFor: (isIn: (list: List) => boolean) => Item[],
+  itemsFor: (isIn: IsIn) => Item[],
   most = MOST_POLICIES,
 ): { policies: Item[][]; isComplete: boolean } {
   const lists = distinctLists(all)

@@ -1,7 +1,7 @@
-import { hidesData } from '../../../policy/decide.ts'
+import { formatName } from '../../../policy/names.ts'
 import type { Restriction } from '../../../policy/rule.ts'
 import { globOf } from '../../../policy/scope/glob.ts'
-import { addDenies, denyAll, denyMetadata, noteOtherCatalogs } from './denies.ts'
+import { addDenies, denyAll, noteOtherCatalogs } from './denies.ts'
 import { changed, type Feed, type RuleEntry } from './feed.ts'
 import { addFallbackFilter } from './filters.ts'
 import type { KnownTable } from './known-tables.ts'
@@ -17,19 +17,15 @@ export function addRestriction(feed: Feed, { rule, catalogs, to, except }: RuleE
     feed.note(rule, 'the plugin cannot tell catalogs apart, so it hides all that it covers')
 }
 
-/** The same on one table, for the restrictions that reach it by a tag or a path. */
+/** The same on one table that a tag or a path selects, unless the restriction can be put on its known columns. */
 export function addSelected(feed: Feed, table: KnownTable): void {
   const { name, rules, selector } = table
   for (const entry of table.selected) {
-    const scope = {
-      ...entry.rule.scope,
-      type: 'table',
-      levels: name.map((level) => globOf([level])),
-    } as const
-    const here = changed(entry, { scope }, selector.catalogs)
     noteOtherCatalogs(feed, entry, table)
-    if (!rules.table || !entry.rule.columns) addRestriction(feed, here)
-    else if (hidesData(entry.rule, rules.columnNames)) denyMetadata(feed, here)
+    if (rules.table && entry.rule.columns) continue
+    const levels = name.map((level) => globOf([level]))
+    const scope = { type: 'table', text: formatName(name), levels } as const
+    addRestriction(feed, changed(entry, { scope }, selector.catalogs))
   }
 }
 
