@@ -1,6 +1,5 @@
 // Loads and writes with 100,000 tagged columns and 100 rules by tag, against the same tables without either.
 import { randomUUID } from 'node:crypto'
-import pLimit from 'p-limit'
 import { inPairs, loadAnswer, report } from './fixtures.ts'
 import { loadWithWrk, startOrigin, WARM_UP_ROUNDS } from './origin.ts'
 import { megabytes, onStage, type Stage, timed } from './stage.ts'
@@ -45,7 +44,7 @@ interface TableView {
 
 /** Binds every table, and returns their records in the order of `tables`. */
 async function bindAll({ send }: Stage): Promise<TableView[]> {
-  await pLimit(8).map(tables, (table) => send('GET', `/v1/lake/namespaces/sales/tables/${table}`))
+  for (const table of tables) await send('GET', `/v1/lake/namespaces/sales/tables/${table}`)
   const byName = new Map<string, TableView>()
   for (let cursor = ''; byName.size < TABLES; ) {
     const page = await send<{ items: (TableView & { name: string })[]; next: string }>(
@@ -53,17 +52,17 @@ async function bindAll({ send }: Stage): Promise<TableView[]> {
       `/api/v1/tables?limit=1000${cursor}`,
     )
     for (const item of page.items) byName.set(item.name, item)
-    cursor = `&after=${encodeURIComponent(page.next)}`
+    cursor = `&cursor=${encodeURIComponent(page.next)}`
   }
   return tables.flatMap((table) => byName.get(`lake.sales.${table}`) ?? [])
 }
 
 const WAYS = {
   async 'set on their tables'({ send }: Stage, records: readonly TableView[]) {
-    await pLimit(8).map(records, ({ id, columns }, table) => {
+    for (const [table, { id, columns }] of records.entries()) {
       const columnTags = Object.fromEntries(columns.map(({ name }, column) => [name, [tagOf(table, column)]]))
-      return send('PATCH', `/api/v1/tables/${id}`, { columnTags })
-    })
+      await send('PATCH', `/api/v1/tables/${id}`, { columnTags })
+    }
     await send('POST', '/api/v1/policy/apply', { rules: [...RULES, ...BY_TAG] })
   },
   async 'given by one rule each'({ send }: Stage, records: readonly TableView[]) {

@@ -85,6 +85,25 @@ async function wakeOldWriter({ replicas: [upgraded, old], rows, direct }, traffi
   check(lifted.status === 204, `the old replica still cannot write: ${lifted.text}`)
 }
 
+/** The old release would take this rule for a mask on a column of that name, and mask nothing. */
+async function shutOutOld({ replicas: [upgraded, old], rows }, traffic) {
+  const mask = { id: 'street', mask: 'nullify', namespace: 'lake', columns: 'address.street', to: 'user:bob' }
+  const write = () => upgraded.ask('admin', (admin) => admin.api('POST', '/rules', mask))
+  const early = await write()
+  check(early.status === 409, `a mask on a field got ${early.status} beside an old replica`)
+
+  await old.drain()
+  old.child.process.kill('SIGSTOP')
+  await until('the old lease ends', async () => !(await rows()).some(({ isOld }) => isOld))
+  check((await write()).status === 201, 'a mask on a field was refused with no old replica live')
+  old.child.process.kill('SIGCONT')
+  for (const end = Date.now() + STAGE_MS; Date.now() < end; await sleep(100)) {
+    const { status } = await old.ask('bob', (bob) => bob.load(STEADY))
+    check(status === 503, `the old replica answered ${status} under a rule that it cannot read`)
+    traffic.count('loads refused by an old replica that woke after a new kind of rule')
+  }
+}
+
 async function upgrade(cluster, traffic) {
   const [first, second] = cluster.replicas
   const allHaveTickets = async () => (await cluster.rows()).filter(({ hasTicket }) => hasTicket).length === 2
@@ -98,8 +117,9 @@ async function upgrade(cluster, traffic) {
   console.error('Pausing the old replica, and cutting the new one off')
   await wakeOldWriter(cluster, traffic)
   console.error('Upgrading the second replica')
+  await whileWriting(traffic, () => watchForTickets(cluster, traffic))
+  await shutOutOld(cluster, traffic)
   await whileWriting(traffic, async () => {
-    await watchForTickets(cluster, traffic)
     await second.upgrade()
     await until('both replicas have tickets', allHaveTickets)
   })
