@@ -4,6 +4,7 @@ import { type Name, namespaceTarget, type Target, tableTarget } from '../policy/
 import { coversAction, type Rule } from '../policy/rule.ts'
 import type { Action } from '../policy/rule-spec.ts'
 import { allColumnNames, type ColumnHistory } from '../policy/table/column-history.ts'
+import { tagsSelectedBelow } from './tagged-below.ts'
 
 /** Someone whose access is in question. */
 export interface Decider {
@@ -81,11 +82,18 @@ export function authorizeRename(who: Decider, from: Name, to: Name, gained: read
     : [...verdicts, { ...raw, rules: gained, lacks: 'raw_access_to_widen' }]
 }
 
-/** For a drop that takes tables which nobody has listed. `counts` may leave out denies that are checked apart. */
-export function authorizeDropOfAll(who: Decider, namespace: Name, counts = (_deny: Rule) => true): Verdict {
+/**
+ * For a drop that takes tables which nobody has listed. `counts` may leave out the denies and tags of tables that
+ * are checked apart.
+ */
+export function authorizeDropOfAll(who: Decider, namespace: Name, counts = (_rule: Rule) => true): Verdict {
   const decision = who.decide('drop', namespaceTarget(namespace))
   const protects = (rule: Rule) =>
-    rule.kind === 'deny' && coversAction(rule, 'drop') && decision.audience.isUnder(rule) && counts(rule)
+    rule.kind === 'deny' &&
+    coversAction(rule, 'drop') &&
+    decision.audience.isUnder(rule) &&
+    counts(rule) &&
+    (!rule.tableTags || tagsSelectedBelow(decision.rules, rule).some(counts))
   const deny = decision.allowed && decision.rules.findBelow(protects)
   const verdict = verdictOf(decision, 'drop')
   return deny ? { ...verdict, allowed: false, rules: [deny], lacks: 'contents' } : verdict

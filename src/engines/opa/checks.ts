@@ -91,9 +91,9 @@ const dropSchema: Check = (request, named) => {
   const contents = [...request.snapshot.tables.all()].filter(
     ({ name, state }) => state !== 'deleted' && isWithin(name, namespace),
   )
-  // A deny stays on a dropped table's name, and must not keep an empty schema from being dropped.
+  // A deny or a tag stays on a dropped table's name, and must not keep an empty schema from being dropped.
   return allOf([
-    authorizeDropOfAll(request, namespace, (deny) => !isLiteral(deny.scope)),
+    authorizeDropOfAll(request, namespace, (rule) => !isLiteral(rule.scope)),
     ...contents.map(({ name }) => authorize(request, 'drop', tableTarget(name))),
   ])
 }

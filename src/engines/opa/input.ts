@@ -16,7 +16,7 @@ const resourceFields = z.object({
   catalogSessionProperty: z.object({ catalogName: name }).optional(),
   schema: schema.optional(),
   table: table.extend({ columns: listOf(name, { most: LIMITS.columns }).optional() }).optional(),
-  column: table.extend({ columnName: name }).optional(),
+  column: table.extend({ columnName: name, columnType: z.string().optional() }).optional(),
   function: schema.partial().extend({ functionName: name }).optional(),
   user: z.object({ user: z.string() }).optional(),
 })

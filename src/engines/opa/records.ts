@@ -9,6 +9,7 @@ import { isRewritten } from './authorize.ts'
 import { type OpaAction, trinoNameOf } from './input.ts'
 import { baseTableOf, mayReadRaw } from './reads.ts'
 import type { OpaRequest } from './request.ts'
+import { findRetyped, findWithDeniableFields } from './shapes.ts'
 
 // A store that answers at all needs far less. An answer from memory then beats waiting for a connection to be replaced.
 const PATIENCE_MS = 250
@@ -19,6 +20,8 @@ const SELECTS = /SelectFromColumns$/
 
 /** Trino's hidden columns, such as `$path`, are in no schema. */
 const isHidden = (column: string): boolean => column.startsWith('$')
+
+const quoted = (column: string): string => JSON.stringify(column.slice(0, 255))
 
 /** Reads the newest records if the answer depends on them. Without the store, it fails only for what they lack. */
 export async function catchUpFor(context: Context, request: OpaRequest, action: OpaAction): Promise<void> {
@@ -55,7 +58,8 @@ function readsRuledColumns(
 /** What the action is about and this replica does not know. A column could be a ruled one under a new name. */
 function findLacking(request: OpaRequest, { operation, resource, filterResources }: OpaAction) {
   if (operation === 'DropSchema') return 'every table of that schema'
-  const asked = (resource ? [resource] : (filterResources ?? [])).map(trinoNameOf)
+  const resources = resource ? [resource] : (filterResources ?? [])
+  const asked = resources.map(trinoNameOf)
   const [named] = asked
   if (!named || !request.catalogAt(named)) return undefined
   const name = request.tableAt(named)
@@ -70,5 +74,10 @@ function findLacking(request: OpaRequest, { operation, resource, filterResources
   const column = asked
     .flatMap(({ columns }) => columns)
     .find((each) => !known.has(fold(each)) && !isHidden(each))
-  return column && `the column ${JSON.stringify(column.slice(0, 255))} of ${formatName(name)}`
+  if (column) return `the column ${quoted(column)} of ${formatName(name)}`
+  const select = request.decide('select', tableTarget(name))
+  const changed = SELECTS.test(operation)
+    ? findWithDeniableFields(select, named.columns)
+    : findRetyped(select, resources)
+  return changed && `the type of the column ${quoted(changed)} of ${formatName(name)}`
 }
