@@ -52,12 +52,14 @@ export async function tour(url: string): Promise<void> {
       destination: { namespace: [namespace], name },
     })
 
-  const policy = new PolicyFiles(fileURLToPath(new URL('../policies', import.meta.url))).policy
+  const policy = new PolicyFiles(fileURLToPath(new URL('../policies/sales.yaml', import.meta.url))).policy
   await prepare('admin', '/api/v1/policy/apply', policy)
   for (const namespace of ['sales', 'open'])
     await prepare('etl', '/v1/lake/namespaces', { namespace: [namespace] })
   await prepare('etl', '/v1/lake/namespaces/sales/tables', { name: 'orders', schema: SCHEMA })
-  console.log(`\n1. Applied the ${policy.rules.length} rules in policies/ and created sales.orders.`)
+  console.log(
+    `\n1. Applied the ${policy.rules.length} rules in policies/sales.yaml and created sales.orders.`,
+  )
   console.log('   ada may see everything, bob has a mask and a row filter, and carl is a contractor.\n')
   await showLoads('orders')
 

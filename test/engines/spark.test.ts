@@ -1,19 +1,32 @@
 // Real Spark without Kyuubi's extension: as a client, and as the judge of the SQL that the feed gives it.
 import { expect, test } from 'vitest'
 import { restCatalog } from '../../peers/spark.ts'
+import { bindDecision } from '../../src/policy/bind.ts'
 import { bindFilter } from '../../src/policy/bind-filter.ts'
 import { bindMask } from '../../src/policy/bind-mask.ts'
+import { decide } from '../../src/policy/decide.ts'
 import { parseFilter } from '../../src/policy/filter/parse.ts'
+import { userPrincipal } from '../../src/policy/policy.ts'
+import { resolve } from '../../src/policy/resolve.ts'
 import { filterSql, maskSql } from '../../src/sql/index.ts'
+import { ok } from '../support/client.ts'
 import { SteppedEngine } from '../support/engine.ts'
 import { engineFiles } from '../support/engine-files.ts'
 import { useLab } from '../support/lab.ts'
+import {
+  ADDRESS_COLUMNS,
+  ADDRESS_RULES,
+  TYPED_COLUMNS,
+  TYPED_MASKS,
+  TYPED_RULES,
+} from '../support/nested-cases.ts'
 import { catalogAs, useSpark, withSparkEngine } from '../support/spark.ts'
 import {
   asModelRows,
   randomThings,
   runUsualStatements,
   SPARK_COLUMNS,
+  SPARK_TYPES,
   USUAL_OUTCOMES,
 } from '../support/spark-cases.ts'
 
@@ -90,6 +103,56 @@ test('the SQL of random filters and masks gives the rows and values of a naive m
   }
   expect(shown).toBeGreaterThan(30)
 })
+
+test('the SQL of masks and filters on paths reaches through structs, lists and maps', async () => {
+  const rows = `
+    (1, 'us', ('top', 0), ('1 High St', 'uk', 'odd', (53, 1)), array(('A1', 2), NULL), map('a', array('B2'), 'b', NULL), array('n')),
+    (2, 'uk', NULL, NULL, array(), NULL, NULL),
+    (3, 'uk', NULL, ('2 Low St', 'us', 'odd', (53, 1)), NULL, NULL, NULL)`
+  const filter = { filter: "address.country = 'uk' OR address.geo IS NULL" }
+  expect(await readUnder([...ADDRESS_RULES, filter], 'address', ADDRESS_COLUMNS, rows)).toEqual([
+    {
+      id: 1,
+      country: 'us',
+      v: { sku: 'top', count: 0 },
+      address: { Street: 'nxxxxxxxx', country: 'uk', 'it\'s "a" `b`.c': 'odd', geo: { lon: 1 } },
+      items: [{ sku: 'xn', count: 2 }, null],
+      k: { a: ['xn'], b: null },
+      notes: [null],
+    },
+    { id: 2, country: 'uk', items: [] },
+  ])
+})
+
+test('the SQL of every mask gives a field the value that it gives a column', async () => {
+  const values = TYPED_MASKS.map(({ type, text }) => `CAST('${text}' AS ${SPARK_TYPES[type] ?? type})`)
+  const [{ s, ...columns }] = await readUnder(TYPED_RULES, 'typed', TYPED_COLUMNS, `((${values}), ${values})`)
+  expect(s).toEqual(columns)
+  expect(Object.keys(s)).toHaveLength(TYPED_MASKS.length - 1)
+})
+
+/** A new table's rows, through the SQL of these rules. Spark's JSON leaves out a field that is NULL. */
+async function readUnder(rules, table, columns, rows) {
+  const name = `${await lab.namespace()}.${table}`
+  await ok(lab.etl.create(name, { columns }))
+  await spark.sql(`INSERT INTO etl.${name} VALUES ${rows}`)
+  for (const rule of [...rules, { allow: 'select' }])
+    await lab.rule({ ...rule, table: `lake.${name}`, to: 'user:ada' })
+  const known = resolve(lab.context.ledger.snapshot, ['lake', ...name.split('.')])
+  const { filters, masks } = bindDecision(decide(known, userPrincipal('ada', [], 'engine'), 'select'))
+  const values = known.table.columns.map((column) =>
+    masks.has(column) ? `${maskSql('spark', masks.get(column), column)} AS ${column.name}` : column.name,
+  )
+  const where = ['TRUE', ...filters.map((filter) => filterSql('spark', filter))].join(' AND ')
+  const masked = `SELECT ${values} FROM etl.${name} WHERE ${where}`
+  // Kyuubi puts a mask in its column's place without a cast.
+  expect(await spark.sql(`DESCRIBE QUERY ${masked}`)).toEqual(
+    await spark.sql(`DESCRIBE QUERY SELECT * FROM etl.${name}`),
+  )
+  return (await spark.sql(`SELECT to_json(struct(*)) FROM (${masked}) ORDER BY 1`)).map(([json]) =>
+    JSON.parse(json),
+  )
+}
 
 /** Confirms versions in the extension's place, so that the fence lets a restricted table through. */
 function pollAsSpark() {

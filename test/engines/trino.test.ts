@@ -4,12 +4,15 @@ import { startPostgres } from '../../peers/postgres.ts'
 import { useLab } from '../support/lab.ts'
 import { trinoEngine, useTrino } from '../support/trino.ts'
 import { accessTests } from './trino/access.ts'
+import { companyTests, STAFF } from './trino/company.ts'
 import { dbtTests } from './trino/dbt.ts'
+import { fieldTests } from './trino/fields.ts'
 import { identityTests } from './trino/identity.ts'
 import { leakTests } from './trino/leaks.ts'
 import { outageTests } from './trino/outage.ts'
 import { renameTests } from './trino/renames.ts'
 import { statementTests } from './trino/statements.ts'
+import { tagTests } from './trino/tags.ts'
 import { valueTests } from './trino/values.ts'
 
 describe.each(['opa', 'ranger'])('Trino with %s:', (kind) => {
@@ -23,7 +26,7 @@ describe.each(['opa', 'ranger'])('Trino with %s:', (kind) => {
     engines: [trinoEngine(kind, { admins: 'group:platform', impersonators: 'user:steward', liveFor: '5s' })],
     holds: { cooldown: '3s', deadline: '15s' },
   }))
-  const trino = useTrino(lab, { 'etc/catalog/scratch.properties': 'connector.name=memory\n' })
+  const trino = useTrino(lab, { 'etc/catalog/scratch.properties': 'connector.name=memory\n' }, STAFF)
 
   describe('access:', () => accessTests(lab, trino, kind))
   describe('statements:', () => statementTests(lab, trino, kind))
@@ -31,6 +34,9 @@ describe.each(['opa', 'ranger'])('Trino with %s:', (kind) => {
   describe('leaks:', () => leakTests(lab, trino, kind))
   describe('identity:', () => identityTests(lab, trino))
   describe('dbt:', () => dbtTests(lab, trino))
+  describe('fields:', () => fieldTests(lab, trino))
+  describe('tags:', () => tagTests(lab, trino))
+  describe('company:', () => companyTests(lab, trino))
   describe('outage:', () => outageTests(lab, trino, kind, postgres))
   describe('renames:', () => renameTests(lab, trino, kind))
 })

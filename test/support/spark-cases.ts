@@ -44,7 +44,7 @@ export const USUAL_OUTCOMES = {
 
 // Spark 3.5 has no type for a time of day.
 export const SPARK_COLUMNS = ALL_COLUMNS.filter(({ type }) => type !== 'time')
-const SPARK_TYPES = { uuid: 'string', timestamp: 'timestamp_ntz', timestamptz: 'timestamp' }
+export const SPARK_TYPES = { uuid: 'string', timestamp: 'timestamp_ntz', timestamptz: 'timestamp' }
 
 export const sparkText = (value) => `CAST(X'${Buffer.from(value).toString('hex')}' AS STRING)`
 

@@ -3,6 +3,8 @@ import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { expect, inject, onTestFinished, test, vi } from 'vitest'
 import { namespacePath, ok } from '../../support/client.ts'
+import { columnsOf, list, map, struct } from '../../support/nested-types.ts'
+import { ALL_COLUMNS } from '../../support/random-reads.ts'
 import { addRules, DENIED, guardedOrders, HASHED_EU, RAW, sha256, valuesOf } from './orders.ts'
 
 const ADDED = [
@@ -10,12 +12,28 @@ const ADDED = [
   [5, 'eli@secret.example', 'us'],
 ]
 const HASHED_EU_AFTER = [...HASHED_EU, [4, sha256('dee@secret.example'), 'eu']]
+const SHAPES = columnsOf({
+  s: struct(
+    Object.fromEntries(
+      [...ALL_COLUMNS.map(({ type }) => type), 'fixed[4]'].map((type, index) => [`c${index}`, type]),
+    ),
+  ),
+  odd: map('string', list(struct({ 'A "b", c': 'string' }))),
+})
 const STORE_AWAY = /Service unavailable: Holdfast's store did not complete the request/
 
 /** `postgres` is the lab's own, and the lab has `replicas.outage`. */
 export function outageTests(lab, trino, kind, postgres) {
   test('known tables are read and written under their rules past the lease, and a create or a rename fails cleanly', async () => {
     const { ns, orders, table, read } = await guardedOrders(lab, trino)
+    // The rule on a path has OPA compare this table's types with those that Trino sends.
+    await ok(lab.etl.create(`${ns}.shapes`, { columns: SHAPES }))
+    await addRules(lab, {
+      mask: 'hash',
+      table: `lake.${ns}.shapes`,
+      columns: 'odd.value.element.*',
+      to: 'user:eve',
+    })
     const { replica } = lab.context
     const expectRulesInForce = async (adasRows) => {
       expect(await read('ada')).toEqual(adasRows)
@@ -46,6 +64,7 @@ export function outageTests(lab, trino, kind, postgres) {
 
     await expect.poll(() => replica.hasLease).toBe(false)
     await expectRulesInForce(HASHED_EU)
+    expect(await trino.query('eve', `SELECT * FROM iceberg.${ns}.shapes`)).toEqual([])
     expect(await trino.query('ada', `SHOW TABLES FROM iceberg.${ns}`)).toEqual([['orders']])
     expect((await trino.query('ada', `DESCRIBE ${orders}`)).map(([name]) => name)).toEqual([
       'id',
