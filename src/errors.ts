@@ -22,6 +22,8 @@ const REASONS = {
   already_exists: [409, 'AlreadyExistsException'],
   conflict: [409, 'ConflictException'],
   policy_drift: [409, 'ConflictException'],
+  policy_test_failed: [409, 'ConflictException'],
+  policy_warnings: [409, 'ConflictException'],
   restriction_would_escape: [409, 'RenameRefusedException'],
   external_policy: [409, 'RenameRefusedException'],
   mask_conflict: [409, 'RenameRefusedException'],
@@ -46,6 +48,8 @@ export interface OffendingRow {
   readonly kind: string
   readonly scope: string
   readonly missing?: string
+  /** For a failed test or a warning. */
+  readonly message?: string
 }
 
 const LONGEST_MESSAGE = 8000

@@ -25,6 +25,8 @@ export const LIMITS = {
   filterLength: 65_536,
   filterDepth: 32,
   groups: 20_000,
+  /** Characters in one value of an attribute. */
+  attributeLength: 1024,
 
   // For all the tables of one request together.
   transactionTables: 200,
@@ -61,8 +63,14 @@ export const LIMITS = {
   policyValues: 2_500_000,
   /** Characters in all the filters of a policy. */
   policyFilterText: 4 * MEBIBYTE,
-  /** Levels, columns and wildcards in all its rules. Each is kept parsed. */
+  /** Levels, columns, tags and wildcards in all its rules. Each is kept parsed. */
   policyNameParts: 750_000,
   /** Different namespaces above its scopes, at any depth. Each is a branch of an index. */
   policyNamespaces: 100_000,
+  /** Subjects, names and values in all its attributes. */
+  policyAttributes: 250_000,
+  /** They run while apply has the store's lock. */
+  policyTests: 5000,
+  /** Groups and columns in all its tests. */
+  policyTestNames: 50_000,
 } as const

@@ -6,7 +6,13 @@ export const MOST_MISTAKES = 10
 
 /** `OffendingRow`s, as the API declares them. */
 export const rowsSchema = z.array(
-  z.object({ id: z.string(), kind: z.string(), scope: z.string(), missing: z.string().optional() }),
+  z.object({
+    id: z.string(),
+    kind: z.string(),
+    scope: z.string(),
+    missing: z.string().optional(),
+    message: z.string().optional(),
+  }),
 )
 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>

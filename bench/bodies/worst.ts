@@ -190,7 +190,21 @@ const RULE: Bodies = {
   'the most subjects': () => rule({ to: times(jsonItems, (n) => `user:u${n}`) }),
   'the most columns': () => rule({ columns: times(jsonItems, (n) => `c*${n}`) }),
   'the longest filter': () => rule({ deny: undefined, filter: LONGEST_FILTER }),
+  'the most paths': () => rule({ columns: times(jsonItems, (n) => `c.*.${n}`) }),
+  'the most tags to give': () =>
+    rule({ deny: undefined, to: undefined, tag: times(jsonItems, (n) => `t${n}`) }),
+  'the most tags to select': () => rule({ columnTags: times(jsonItems, (n) => `t*${n}`) }),
+  'the most bad tags and types': () => rule({ tableTags: many(jsonItems, 0), types: many(jsonItems, '') }),
 }
+const ATTRIBUTES: Bodies = {
+  'the most values': () => ({ regions: times(jsonItems, (n) => `r${n}`) }),
+  'the most names': () => keyed(jsonKeys - 10, 'a'),
+  'the most bad values': () => keyed(jsonKeys - 10, many(8, {})),
+}
+const subjects = (count: number, value: unknown) =>
+  Object.fromEntries(times(count, (n) => [`user:u${n}`, value]))
+const tests = (more: object) =>
+  times(LIMITS.policyTests, (n) => ({ user: `u${n}`, table: `lake.other.t${n}`, allowed: false, ...more }))
 const POLICY: Bodies = {
   'the most bad rules': () => ({ rules: many(LIMITS.policyRules, {}) }),
   'the most bad roles': () => ({ roles: keyed(jsonKeys - 10, many(8, 0)) }),
@@ -208,6 +222,18 @@ const POLICY: Bodies = {
   'the most subjects': () => ({
     rules: [rule({ id: 'crowd', to: times(jsonItems, (n) => `user:u${n}`) })],
   }),
+  'the most attributes': () => ({ attributes: subjects(LIMITS.policyAttributes / 3, { regions: ['eu'] }) }),
+  'the most bad attributes': () => ({ attributes: subjects(LIMITS.policyAttributes / 3, { regions: [{}] }) }),
+  'the most tags': () => ({
+    rules: times(5, (n) =>
+      rule({ id: `tagged-${n}`, columnTags: times(LIMITS.policyNameParts / 5 - 3, (each) => `t${each}`) }),
+    ),
+  }),
+  'the most tests': () => ({
+    tests: tests({ groups: times(LIMITS.policyTestNames / LIMITS.policyTests, (n) => `g${n}`) }),
+  }),
+  'the most failing tests': () => ({ tests: tests({ allowed: true }) }),
+  'the most bad tests': () => ({ tests: many(LIMITS.policyTests, {}) }),
   '10,000 rules': () => ({ rules: fillerRules(10_000) }),
   '100,000 rules': () => ({ rules: fillerRules(100_000) }),
   'the most rules': () => ({ rules: fillerRules(LIMITS.policyRules) }),
@@ -254,6 +280,7 @@ const BY_PATH: readonly (readonly [RegExp, Bodies])[] = [
       'the most bad members': () => ({ members: many(jsonItems, '') }),
     },
   ],
+  [/\/attributes/, ATTRIBUTES],
   [/\/policy\//, POLICY],
   [/explain/, QUESTION({ table: 'lake.ns.t' })],
   [/renames\/check/, QUESTION({ from: 'lake.ns.t', to: 'lake.ns.u' })],

@@ -3,6 +3,7 @@ import type { Authenticator, Caller } from '../auth/authenticate.ts'
 import type { RequestContext } from '../cluster/context.ts'
 import { aclRoutes } from './acls.ts'
 import { answerRoutes } from './answers.ts'
+import { attributeRoutes } from './attributes.ts'
 import { catalogRoutes } from './catalogs.ts'
 import { changeRoutes } from './changes.ts'
 import { engineRoutes } from './engines.ts'
@@ -18,6 +19,7 @@ import { tableRoutes } from './tables.ts'
 
 const routes = resource()
   .route('/', ruleRoutes)
+  .route('/', attributeRoutes)
   .route('/', policyRoutes)
   .route('/', answerRoutes)
   .route('/', findingRoutes)

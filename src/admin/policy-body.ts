@@ -12,15 +12,17 @@ import {
 } from '../iceberg/json-scan.ts'
 import { asJson, checkShape, invalid, parseBody, parseJson } from '../iceberg/request-body.ts'
 import { LIMITS } from '../limits.ts'
-import {
-  type PolicyDocument,
-  policyDocumentSchema,
-  type RuleSpec,
-  repeatedIds,
-  ruleSchema,
-} from '../policy/rule-spec.ts'
+import { type PolicyDocument, policyDocumentSchema, repeatedIds } from '../policy/document.ts'
+import { type RuleSpec, ruleSchema } from '../policy/rule-spec.ts'
 import { eachInSlices } from '../slices.ts'
-import { describeIssues, MOST_MISTAKES, type Problem, problem, requireAtMost } from '../validation.ts'
+import {
+  describeIssues,
+  isRecord,
+  MOST_MISTAKES,
+  type Problem,
+  problem,
+  requireAtMost,
+} from '../validation.ts'
 
 const RUN_BYTES = 64 * 1024
 
@@ -34,11 +36,32 @@ async function readPolicyBody(body: Buffer): Promise<PolicyDocument> {
     return splitObject(body)
   })
   const list = members.get('rules')
-  if (list?.[0] !== OPEN_ARRAY) return parseBody(policyDocumentSchema, body)
-  const rest = parseJson(Buffer.concat(joinObject(members.set('rules', encodeJson([])))))
+  const hasList = list?.[0] === OPEN_ARRAY
+  const rest = parseJson(hasList ? Buffer.concat(joinObject(members.set('rules', encodeJson([])))) : body)
+  if (isRecord(rest)) checkSizes(rest)
   const document = checkShape(policyDocumentSchema, rest)
-  return { ...document, rules: await readRules(list) }
+  return hasList ? { ...document, rules: await readRules(list) } : document
 }
+
+/** Before the schema, which takes far longer over each value. */
+function checkSizes({ attributes, tests }: Record<string, unknown>): void {
+  requireAtMost(
+    LIMITS.policyAttributes,
+    'subjects, names and values in its attributes',
+    countMembers(attributes),
+  )
+  if (!Array.isArray(tests)) return
+  requireAtMost(LIMITS.policyTests, 'tests', tests.length)
+  const lists = tests.filter(isRecord).flatMap((test) => Object.values(test))
+  const names = lists.reduce<number>((count, each) => count + countMembers(each), 0)
+  requireAtMost(LIMITS.policyTestNames, 'groups and columns in its tests', names)
+}
+
+/** At any depth. */
+const countMembers = (value: unknown): number =>
+  typeof value === 'object' && value !== null
+    ? Object.values(value).reduce<number>((count, member) => count + 1 + countMembers(member), 0)
+    : 0
 
 function* itemsOf(list: Buffer): Generator<[index: number, item: unknown]> {
   const { runs, items } = asJson(list, () => splitRuns(list, RUN_BYTES))
@@ -64,9 +87,10 @@ async function readRules(list: Buffer): Promise<RuleSpec[]> {
     const scope = rule.table ?? rule.namespace ?? ''
     addParents(namespaces, scope)
     requireAtMost(LIMITS.policyNamespaces, 'different namespaces in its scopes', namespaces.size)
-    for (const name of [scope, ...(rule.columns ?? [])]) nameParts += countParts(name)
+    for (const names of [[scope], rule.columns, rule.tag, rule.columnTags, rule.tableTags])
+      for (const name of names ?? []) nameParts += countParts(name)
     requireAtMost(LIMITS.policyFilterText, 'characters in its filters', filterText)
-    requireAtMost(LIMITS.policyNameParts, 'levels, columns and wildcards in its rules', nameParts)
+    requireAtMost(LIMITS.policyNameParts, 'levels, columns, tags and wildcards in its rules', nameParts)
   })
   if (problems.length > 0) throw invalid(problems)
   const repeats = repeatedIds(rules).map(({ path, message }) => problem(path, message))

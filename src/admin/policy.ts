@@ -1,20 +1,38 @@
 import { z } from 'zod'
-import {
-  identifierSchema,
-  policyDocumentSchema,
-  type RuleSpec,
-  storedRuleSchema,
-} from '../policy/rule-spec.ts'
+import type { Context } from '../cluster/context.ts'
+import { policyDocumentSchema } from '../policy/document.ts'
+import { Policy } from '../policy/policy.ts'
+import { identifierSchema, type RuleSpec, storedRuleSchema } from '../policy/rule-spec.ts'
 import { impactOf, impactSchema } from '../reports/impact.ts'
-import { type ApplyResult, applyPolicy, planPolicy } from '../rules/apply.ts'
+import { runTests, type TestReport, testReportSchema } from '../reports/policy-tests.ts'
+import { type Warning, warningsAbout } from '../reports/warnings.ts'
+import {
+  type Application,
+  type ApplyResult,
+  applyPolicy,
+  type Checks,
+  isWrite,
+  planPolicy,
+  tryOut,
+} from '../rules/apply.ts'
+import { bindNamed } from '../rules/bind-named.ts'
+import { eachInSlices } from '../slices.ts'
+import { storedAttributesSchema } from './attributes.ts'
 import { longJson } from './long-json.ts'
 import { POLICY_BODY } from './policy-body.ts'
+import { checksOf, checksSchema, requireNoWarnings, requirePassed } from './policy-checks.ts'
 import { done, jsonContent, resource, route } from './route.ts'
 
 const applicationQuery = z.strictObject({
   source: identifierSchema.default('default'),
   ifVersion: z.coerce.number().int().optional(),
 })
+
+const applyQuery = applicationQuery.extend({
+  strict: z.stringbool().optional().describe('Apply nothing if there is a warning'),
+})
+
+const NO_TESTS: TestReport = { passed: 0, failures: [], byName: [] }
 
 const entrySchema = <Kind extends string, Value extends z.ZodType>(kind: Kind, value: Value) =>
   z.object({
@@ -27,27 +45,35 @@ const entrySchema = <Kind extends string, Value extends z.ZodType>(kind: Kind, v
   })
 const ruleEntry = entrySchema('rule', z.custom<RuleSpec>().meta({ type: 'object' }))
 const roleEntry = entrySchema('role', z.array(z.string()).readonly())
-const attributesEntry = entrySchema('attributes', z.record(z.string(), z.array(z.string()).readonly()))
+const attributesEntry = entrySchema('attributes', storedAttributesSchema)
 
-const applyReportSchema = z.object({
+const stepsSchema = z.object({
   policyVersion: z.int(),
   unchanged: z.int(),
   entries: z.array(z.discriminatedUnion('kind', [ruleEntry, roleEntry, attributesEntry])),
 })
 
-const planReportSchema = applyReportSchema.extend(impactSchema.shape)
+const applyReportSchema = stepsSchema.extend(checksSchema.shape)
+
+const problemSchema = impactSchema.shape.problems.element.extend({
+  kind: z.enum(['rule', 'role', 'attributes', 'test']),
+})
+const planReportSchema = applyReportSchema
+  .extend(impactSchema.shape)
+  .extend({ problems: z.array(problemSchema).describe('Why apply would be refused') })
 
 const wholePolicySchema = z.object({
   version: z.literal(1),
   policyVersion: z.int(),
   roles: z.record(z.string(), z.array(z.string())),
+  attributes: z.record(z.string(), storedAttributesSchema),
   rules: z.array(storedRuleSchema),
 })
 
 export const policyRoutes = resource()
   .openapi(
     route('get', '/policy', {
-      summary: 'Get every rule and role as one document',
+      summary: 'Get every rule, role and attribute as one document',
       openTo: ['policyRead'],
       responses: { 200: done(wholePolicySchema) },
     }),
@@ -55,7 +81,8 @@ export const policyRoutes = resource()
       const { policy, version } = context.replica.current()
       const rules = [...policy.rules.values()].map(({ stored }) => stored)
       const roles = Object.fromEntries([...policy.roles].map(([name, members]) => [name, [...members]]))
-      return json({ version: 1 as const, policyVersion: version, roles, rules })
+      const attributes = Object.fromEntries(policy.attributes)
+      return json({ version: 1 as const, policyVersion: version, roles, attributes, rules })
     },
   )
   .openapi(
@@ -67,24 +94,77 @@ export const policyRoutes = resource()
       responses: { 200: done(planReportSchema) },
     }),
     async ({ env: context, req, json }) => {
-      const plan = await planPolicy(context, { ...req.valid('query'), document: req.valid('json') })
-      return json({ ...report(plan), ...(await impactOf(context, plan.entries)) })
+      const { plan, tests } = await planAndTest(context, {
+        ...req.valid('query'),
+        document: req.valid('json'),
+      })
+      const warnings = await warningsAbout(context, plan.entries)
+      const impact = await impactOf(context, plan.entries)
+      const failed = tests.failures.map(({ index, message }) => ({
+        kind: 'test' as const,
+        id: String(index),
+        message,
+      }))
+      return json({
+        ...report(plan),
+        ...checksOf(tests, warnings),
+        ...impact,
+        problems: [...impact.problems, ...failed],
+      })
     },
+  )
+  .openapi(
+    route('post', '/policy/test', {
+      summary: "Run a document's tests on the policy that applying it would leave",
+      openTo: ['policyRead'],
+      longBody: POLICY_BODY,
+      request: { query: applicationQuery.pick({ source: true }), body: jsonContent(policyDocumentSchema) },
+      responses: { 200: done(testReportSchema) },
+    }),
+    async ({ env: context, req, json }) =>
+      json((await planAndTest(context, { ...req.valid('query'), document: req.valid('json') })).tests),
   )
   .openapi(
     route('post', '/policy/apply', {
       summary: 'Apply a document in one transaction',
       longBody: POLICY_BODY,
-      request: { query: applicationQuery, body: jsonContent(policyDocumentSchema) },
+      request: { query: applyQuery, body: jsonContent(policyDocumentSchema) },
       responses: { 200: done(applyReportSchema) },
     }),
     async ({ env: context, req, var: { caller } }) => {
-      const application = { ...req.valid('query'), document: req.valid('json') }
-      return longJson(report(await applyPolicy(context, caller.actor, application)))
+      const { strict, ...query } = req.valid('query')
+      const document = req.valid('json')
+      const { tests = [] } = document
+      let [tested, warnings] = [NO_TESTS, [] as Warning[]]
+      const beforehand: Checks['beforehand'] = async (entries) => {
+        warnings = await warningsAbout(context, entries)
+        if (strict) requireNoWarnings(warnings)
+      }
+      const onResult: Checks['onResult'] = async (known) => {
+        tested = await runTests(context.config, known, tests)
+        requirePassed(tested, tests)
+      }
+      // Without tests, a large document's rules need not be indexed a second time.
+      const checks = tests.length > 0 ? { beforehand, onResult } : { beforehand }
+      const applied = await applyPolicy(context, caller.actor, { ...query, document }, checks)
+      return longJson({ ...report(applied), ...checksOf(tested, warnings) })
     },
   )
 
-function report({ version, entries }: ApplyResult): z.output<typeof applyReportSchema> {
+async function planAndTest(context: Context, application: Application) {
+  const { tests = [] } = application.document
+  if (tests.length === 0) return { plan: await planPolicy(context, application), tests: NO_TESTS }
+  // Binding may take a version. The plan's must be the later one, and `ifVersion` is about the earlier.
+  if (application.ifVersion !== undefined) await planPolicy(context, application)
+  await bindNamed(context, tests)
+  const plan = await planPolicy(context, { ...application, ifVersion: undefined })
+  const { policy, tables } = context.replica.current()
+  const after = new Policy(policy)
+  await eachInSlices(plan.entries.filter(isWrite), (entry) => tryOut(entry, policy, after))
+  return { plan, tests: await runTests(context.config, { policy: after, tables }, tests) }
+}
+
+function report({ version, entries }: ApplyResult): z.output<typeof stepsSchema> {
   // Spelled out, since a spread would double each one's size, and there may be one for every rule.
   const notable = entries
     .filter(({ step }) => step !== 'unchanged')
@@ -95,6 +175,6 @@ function report({ version, entries }: ApplyResult): z.output<typeof applyReportS
       applied: step === 'conflict' ? applied : undefined,
       live,
       step,
-    })) as z.output<typeof applyReportSchema>['entries']
+    })) as z.output<typeof stepsSchema>['entries']
   return { policyVersion: version, unchanged: entries.length - notable.length, entries: notable }
 }

@@ -6,13 +6,14 @@ import type { AdminClient, Answer } from '../admin/client.ts'
 import { PolicyEditor } from '../config/edit-policy-files.ts'
 import { filesAt, isPolicyFileName, type PolicyFiles } from '../config/policy-files.ts'
 import { differingParts, isMerged } from '../policy/plan/apply.ts'
-import type { RuleSpec } from '../policy/rule-spec.ts'
+import { asMembers, fromMembers } from '../policy/plan/apply-attributes.ts'
+import type { AttributeValues, RuleSpec } from '../policy/rule-spec.ts'
 import type { PlanReport } from './policy-diff.ts'
 
 type WholePolicy = Answer<AdminClient['policy']['$get']>
 
 export interface Pulled {
-  readonly kind: 'rule' | 'role'
+  readonly kind: 'rule' | 'role' | 'attributes'
   readonly id: string
   readonly action: 'updated' | 'removed' | 'added'
   /** Edits that were not applied yet, and that gave way to a change of the same field in Holdfast. */
@@ -34,37 +35,61 @@ export function pullInto(files: PolicyFiles, plan: PlanReport, whole?: WholePoli
   const pulled = new Map<string, Pulled>()
   const note = (kind: Pulled['kind'], id: string, action: Pulled['action'], discarded = {}) =>
     pulled.set(`${kind} ${id}`, { kind, id, action, ...(Object.keys(discarded).length > 0 && { discarded }) })
-  const add = (id: string, value: readonly string[] | (RuleSpec & { copiedFrom?: string })) => {
-    const kind = 'id' in value ? 'rule' : 'role'
+  const add = (kind: Pulled['kind'], id: string, write: () => void) => {
     if (files.definitionOf(kind, id) || pulled.has(`${kind} ${id}`)) return
-    if ('id' in value) editor.addRule(value, value.copiedFrom)
-    else editor.setRole(id, value)
+    write()
     note(kind, id, 'added')
   }
+  const addRule = (rule: RuleSpec & { copiedFrom?: string }) =>
+    add('rule', rule.id, () => editor.addRule(rule, rule.copiedFrom))
+  const addRole = (name: string, members: readonly string[]) =>
+    add('role', name, () => editor.setRole(name, members))
+  const addAttributes = (subject: string, values: AttributeValues) =>
+    add('attributes', subject, () => editor.setAttributes(subject, values))
 
-  const isBlank = files.policy.rules.length + Object.keys(files.policy.roles).length === 0
+  const { rules, roles, attributes } = files.policy
+  const isBlank = rules.length + Object.keys(roles).length === 0 && !attributes
   for (const { kind, id, step, written, live, applied } of plan.entries) {
-    if (kind === 'attributes') continue
-    if (step === 'delete' && isBlank && live) add(id, live)
+    if (step === 'delete' && isBlank && live) {
+      if (kind === 'rule') addRule(live)
+      else if (kind === 'role') addRole(id, live)
+      else addAttributes(id, live)
+    }
     if (!written || (step !== 'drift' && step !== 'conflict')) continue
     if (!live) {
-      if (kind === 'role') editor.setRole(id, undefined)
-      else editor.removeRule(id)
+      if (kind === 'rule') editor.removeRule(id)
+      else if (kind === 'role') editor.setRole(id, undefined)
+      else editor.setAttributes(id, undefined)
       note(kind, id, 'removed')
     } else if (kind === 'role') {
       editor.setRole(id, mergeMembers(written, applied ?? written, live))
       note(kind, id, 'updated')
+    } else if (kind === 'attributes') {
+      const { merged, discarded } = mergeAttributes(written, applied ?? written, live)
+      editor.setAttributes(id, merged)
+      note(kind, id, 'updated', discarded)
     } else {
       const { merges, drifted, discarded } = mergeRule(written, applied ?? written, live)
       editor.updateRule({ ...live, ...merges }, drifted)
       note(kind, id, 'updated', discarded)
     }
   }
-  for (const [name, members] of Object.entries(whole?.roles ?? {})) add(name, members)
+  for (const [name, members] of Object.entries(whole?.roles ?? {})) addRole(name, members)
+  for (const [subject, values] of Object.entries(whole?.attributes ?? {})) addAttributes(subject, values)
   const others = whole?.rules.filter(({ origin }) => origin === 'api' || origin === 'copy') ?? []
   // Without its copies, a policy restored from these files would open a renamed table and not restrict it.
-  for (const rule of [...plan.copies, ...others]) add(rule.id, rule)
+  for (const rule of [...plan.copies, ...others]) addRule(rule)
   return { entries: [...pulled.values()], files: editor.save() }
+}
+
+/** Values that the files add to an attribute go with it, if it was deleted in Holdfast. */
+function mergeAttributes(written: AttributeValues, applied: AttributeValues, live: AttributeValues) {
+  const isDeleted = (name: string) => Object.hasOwn(applied, name) && !Object.hasOwn(live, name)
+  const all = Object.entries(
+    fromMembers(mergeMembers(asMembers(written), asMembers(applied), asMembers(live))),
+  )
+  const only = (keep: boolean) => Object.fromEntries(all.filter(([name]) => isDeleted(name) !== keep))
+  return { merged: only(true), discarded: only(false) }
 }
 
 type Fields = Record<string, unknown>

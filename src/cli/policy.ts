@@ -2,11 +2,13 @@ import { Command } from 'commander'
 import { PolicyFiles } from '../config/policy-files.ts'
 import { policyJsonSchema } from '../config/policy-schema.ts'
 import { counted } from '../wording.ts'
-import { ApiError, api, type ClientOptions } from './client.ts'
+import { api, type ClientOptions } from './client.ts'
 import { remoteBelow, withExamples } from './command.ts'
-import { print, printable, printJson } from './output.ts'
+import { print, printJson } from './output.ts'
 import { printDiff, printImpact, summaryOf } from './policy-diff.ts'
 import { hasPolicyFile, pullInto, startPolicyFile } from './policy-pull.ts'
+import { printTestSummary, testPolicy } from './policy-test.ts'
+import { WarningPrinter } from './policy-warnings.ts'
 
 interface Options extends ClientOptions {
   readonly source: string
@@ -17,12 +19,10 @@ interface Options extends ClientOptions {
 }
 
 const HAS_CHANGES = 2
-const NO_POLICY: Pick<PolicyFiles, 'policy'> = {
-  policy: { version: 1, roles: {}, rules: [] },
-}
+const NO_POLICY: PolicyFiles['policy'] = { version: 1, roles: {}, rules: [] }
 
 export function policyCommand(): Command {
-  const policy = new Command('policy').description('manage rules and roles as files')
+  const policy = new Command('policy').description('manage rules, roles and attributes as files')
   const withSource = (name: string, description: string, flags = '') =>
     withExamples(
       remoteBelow(policy)(`${name} <path>`, description),
@@ -35,14 +35,19 @@ export function policyCommand(): Command {
     .option('--strict', 'fail on warnings too')
     .option('--json', 'print JSON')
     .action(check)
+  withSource('test', "run the files' tests: against a server if one is given, or else on the files alone")
+    .option('--offline', 'use the files alone, even if a server is given')
+    .action(testPolicy)
   withSource('plan', 'show what apply would change', ' --detailed-exitcode')
     .option('--detailed-exitcode', exitCodes)
+    .option('--strict', 'fail on warnings too')
     .action(plan)
   withSource('apply', 'apply a file or folder in one transaction', ' --source sales')
     .option('--if-version <version>', 'apply only if the policy is still at the version that plan printed')
+    .option('--strict', 'apply nothing if there is a warning')
     .action(apply)
   withSource('pull', 'rewrite the files to match what renames and drops did')
-    .option('--all', 'also add the rules and roles that were made through the API or the console')
+    .option('--all', 'also add the rules, roles and attributes that were made through the API or the console')
     .action(pull)
   withExamples(policy.command('schema'), 'policy schema > policy.schema.json')
     .description('print the JSON Schema of policy files, for editors')
@@ -52,39 +57,56 @@ export function policyCommand(): Command {
 
 async function check(path: string, options: Options): Promise<void> {
   const files = new PolicyFiles(path)
-  const [rules, roles] = [files.policy.rules.length, Object.keys(files.policy.roles).length]
-  const warnings = files.warnings()
-  if (options.strict && warnings.length > 0) process.exitCode = 1
-  if (options.json) return printJson({ rules, roles, warnings })
+  files.refuseEmptySteps()
+  const { policy } = files
+  const [rules, roles] = [policy.rules.length, Object.keys(policy.roles).length]
+  const [attributes, tests] = [Object.keys(policy.attributes ?? {}).length, policy.tests?.length ?? 0]
+  const warnings = files.doubts().map(({ line }) => line)
+  const isRefused = options.strict && warnings.length > 0
+  if (isRefused) process.exitCode = 1
+  if (options.json) return printJson({ rules, roles, attributes, tests, warnings })
   for (const warning of warnings) print(warning)
-  print(`${path} is valid: ${counted(rules, 'rule')}, ${counted(roles, 'role')}.`)
+  const counts = [
+    counted(rules, 'rule'),
+    counted(roles, 'role'),
+    attributes > 0 && `attributes of ${counted(attributes, 'subject')}`,
+    tests > 0 && `${counted(tests, 'test')} for \`holdfast policy test\` to run`,
+  ]
+  print(`${path} is valid: ${counts.filter(Boolean).join(', ')}.`)
+  if (isRefused) print(`--strict refuses ${counted(warnings.length, 'warning')}.`)
 }
 
 async function plan(path: string, options: Options): Promise<void> {
-  const files = readAndWarn(path)
+  const files = new PolicyFiles(path)
+  const warnings = new WarningPrinter(files)
   const report = await api(options).policy.plan.$post(inputOf(files, options))
-  if (report.problems.length > 0) process.exitCode = 1
+  warnings.printAnswer(report)
+  const isRefused = options.strict && warnings.count > 0
+  if (report.problems.length > 0 || isRefused) process.exitCode = 1
   else if (options.detailedExitcode && report.entries.length > 0) process.exitCode = HAS_CHANGES
   if (options.json) return printJson(report)
   printDiff(report, files)
   printImpact(report, files)
+  if (files.policy.tests) printTestSummary(report.tests)
   const summary = summaryOf(report, ['to create', 'to change', 'to delete'])
   const at = `at policy version ${report.policyVersion}`
   print(report.entries.length === 0 ? `No changes ${at}.` : `Plan ${at}: ${summary}`)
+  if (isRefused) print(`--strict refuses ${counted(warnings.count, 'warning')}.`)
 }
 
 async function apply(path: string, options: Options): Promise<void> {
-  const files = readAndWarn(path)
-  const applied = api(options).policy.apply.$post(inputOf(files, options))
-  const report = await applied.catch((error) => {
-    if (!(error instanceof ApiError)) throw error
-    const places = error.rows.flatMap(
-      ({ kind, id }) => files.placeOf(kind === 'role' ? kind : 'rule', id) ?? [],
-    )
-    throw places.length > 0 ? new Error(`${places.join(', ')}: ${error.message}`) : error
-  })
+  const files = new PolicyFiles(path)
+  const warnings = new WarningPrinter(files)
+  if (options.strict && warnings.count > 0)
+    throw new Error(`Nothing was applied: strict refuses ${counted(warnings.count, 'warning')}.`)
+  const { query, json } = inputOf(files, options)
+  const report = await api(options)
+    .policy.apply.$post({ query: { ...query, strict: options.strict ? 'true' : undefined }, json })
+    .catch((error) => Promise.reject(warnings.located(error)))
+  warnings.printAnswer(report)
   if (options.json) return printJson(report)
   printDiff(report, files)
+  if (files.policy.tests) printTestSummary(report.tests)
   print(
     `Applied as policy version ${report.policyVersion}: ${summaryOf(report, ['created', 'changed', 'deleted'])}`,
   )
@@ -93,7 +115,8 @@ async function apply(path: string, options: Options): Promise<void> {
 async function pull(path: string, options: Options): Promise<void> {
   const whole = options.all ? await api(options).policy.$get() : undefined
   const existing = hasPolicyFile(path) ? new PolicyFiles(path) : undefined
-  const report = await api(options).policy.plan.$post(inputOf(existing ?? NO_POLICY, options))
+  const policy = { ...(existing?.policy ?? NO_POLICY), tests: undefined }
+  const report = await api(options).policy.plan.$post(inputOf({ policy }, options))
   // Only now: applying the empty file that a failed pull had left would delete every rule.
   if (!existing) startPolicyFile(path)
   const pulled = pullInto(existing ?? new PolicyFiles(path), report, whole)
@@ -104,12 +127,6 @@ async function pull(path: string, options: Options): Promise<void> {
       print(`  Holdfast's ${field} replaced your edit, which was ${JSON.stringify(value)}`)
   }
   print(pulled.files.length > 0 ? `Rewrote ${pulled.files.join(', ')}.` : 'The files are up to date.')
-}
-
-function readAndWarn(path: string): PolicyFiles {
-  const files = new PolicyFiles(path)
-  for (const warning of files.warnings()) console.error(printable(warning))
-  return files
 }
 
 const inputOf = ({ policy }: Pick<PolicyFiles, 'policy'>, { source, ifVersion }: Options) => ({

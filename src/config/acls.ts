@@ -1,6 +1,17 @@
 import { z } from 'zod'
-import { oneOrMany, subjectSchema } from '../policy/rule-spec.ts'
-import { baseUrl, count, distinctBy, duration, flag, slug, subjects, tablePatterns, text } from './values.ts'
+import { keyword, oneOrMany, subjectSchema } from '../policy/rule-spec.ts'
+import {
+  baseUrl,
+  count,
+  distinctBy,
+  duration,
+  flag,
+  oneKindOf,
+  slug,
+  subjects,
+  tablePatterns,
+  text,
+} from './values.ts'
 
 const NOT_POSIX_ID = 'must be a numeric uid or gid'
 const posixId = z
@@ -49,7 +60,7 @@ const posix = z.strictObject({
   type: z.literal('posix'),
   root: root(/^(file:(\/\/)?)?\/[^/]/, 'must be a folder below /, such as file:///data/warehouse'),
   principals: principals(posixId),
-  others: z.enum(['close', 'keep']).default('close'),
+  others: keyword(['close', 'keep']).default('close'),
   // Each path of a batch is an open file, and 1,024 is a common limit on those.
   batch: count(400, 900),
   // What fits in ext4's 4 KiB block beside a default ACL of the same size.
@@ -66,19 +77,17 @@ const adls = z.strictObject({
   ),
   principals: principals(objectId),
   endpoint: baseUrl.optional(),
-  auth: z
-    .discriminatedUnion('type', [
-      z.strictObject({ type: z.literal('default') }),
-      z.strictObject({ type: z.literal('clientSecret'), tenantId: text, clientId: text, clientSecret: text }),
-      z.strictObject({ type: z.literal('sharedKey'), accountKey: text }),
-    ])
-    .default({ type: 'default' }),
+  auth: oneKindOf('type', [
+    z.strictObject({ type: z.literal('default') }),
+    z.strictObject({ type: z.literal('clientSecret'), tenantId: text, clientId: text, clientSecret: text }),
+    z.strictObject({ type: z.literal('sharedKey'), accountKey: text }),
+  ]).default({ type: 'default' }),
   batch: count(2000, 2000),
   maxEntries: count(28, 28),
   auditPaths: count(1000),
 })
 
-export const aclsSchema = distinctBy(z.discriminatedUnion('type', [posix, adls]), 'name').default([])
+export const aclsSchema = distinctBy(oneKindOf('type', [posix, adls]), 'name').default([])
 
 export type PosixTarget = z.output<typeof posix>
 export type AdlsTarget = z.output<typeof adls>

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { oneOrMany } from '../policy/rule-spec.ts'
+import { keyword, oneOrMany } from '../policy/rule-spec.ts'
 import { whyAmbiguous } from '../policy/table/locations.ts'
 import { clientTlsSchema } from './tls.ts'
 import { headerValue, upstreamAuth } from './upstream-auth.ts'
@@ -32,8 +32,8 @@ const catalog = z
     prefix: upstreamPrefix.optional(),
     sharedLocations: oneOrMany(sharedLocation).default([]),
     aliases: oneOrMany(z.string().refine(isFree, IS_RESERVED)).default([]),
-    mode: z.enum(['enforce', 'observe']).default('enforce'),
-    recursiveDrop: z.enum(['upstream', 'emulate']).default('upstream'),
+    mode: keyword(['enforce', 'observe']).default('enforce'),
+    recursiveDrop: keyword(['upstream', 'emulate']).default('upstream'),
     dottedNamespaces: flag.default(false),
     timeout: duration('60s', 1),
     headers: z.record(z.string().regex(/^[\w-]+$/, 'must be a header name'), headerValue).default({}),

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { keyword } from '../policy/rule-spec.ts'
 import { aclsSchema } from './acls.ts'
 import { accessSchema, authSchema, consoleSchema } from './auth.ts'
 import { catalogsSchema } from './catalogs.ts'
@@ -43,8 +44,8 @@ const settings = z.strictObject({
   retention: z.strictObject({ history: lifetime.optional(), dormant: lifetime.optional() }).prefault({}),
   log: z
     .strictObject({
-      level: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
-      decisions: z.enum(['all', 'denied', 'none']).default('all'),
+      level: keyword(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+      decisions: keyword(['all', 'denied', 'none']).default('all'),
     })
     .prefault({}),
 })

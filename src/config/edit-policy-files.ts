@@ -1,19 +1,7 @@
 // Changes entries in policy files, and leaves their comments, order and spacing as they were.
-import { isDeepStrictEqual } from 'node:util'
-import {
-  type Document,
-  isCollection,
-  isMap,
-  isNode,
-  isPair,
-  isScalar,
-  isSeq,
-  type Node,
-  visit,
-  type YAMLMap,
-  YAMLSeq,
-} from 'yaml'
-import { compactRule, type RuleSpec } from '../policy/rule-spec.ts'
+import { type Document, isMap, isNode, isSeq, type YAMLMap, YAMLSeq } from 'yaml'
+import { type AttributeValues, compactRule, type RuleSpec } from '../policy/rule-spec.ts'
+import { deleteFrom, detach, render, setIn, setLists } from './edit-yaml.ts'
 import type { PolicyFiles } from './policy-files.ts'
 import { rewriteTextFile } from './text-file.ts'
 import { childOf, pairIn, parseYaml, type YamlFile } from './yaml-file.ts'
@@ -79,14 +67,25 @@ export class PolicyEditor {
   setRole(name: string, members: readonly string[] | undefined): void {
     const found = this.files.definitionOf('role', name)
     const document = found ? this.open(found.file, found.document) : this.openFirst()
-    const top = topOf(document)
-    if (!isMap(childOf(top, 'roles')))
-      top.set(pairIn(top, 'roles')?.key ?? document.createNode('roles'), document.createNode({}))
-    const roles = childOf(top, 'roles') as YAMLMap
+    const roles = sectionOf(document, 'roles')
     detach(document, found && childOf(roles, name))
     if (!members) deleteFrom(document, roles, name)
     else if (found) setIn(document, roles, name, members)
     else roles.add(document.createPair(name, members, { flow: true }))
+  }
+
+  /** Sets a subject's attributes or, without any given, removes it. */
+  setAttributes(subject: string, attributes: AttributeValues | undefined): void {
+    const found = this.files.definitionOf('attributes', subject)
+    const document = found ? this.open(found.file, found.document) : this.openFirst()
+    const section = sectionOf(document, 'attributes')
+    const key = String(found?.path[1] ?? subject)
+    const node = found && childOf(section, key)
+    detach(document, node)
+    if (!attributes) deleteFrom(document, section, key)
+    else if (!found) section.add(document.createPair(key, attributes, { flow: true }))
+    else if (isMap(node)) setLists(document, node, attributes)
+    else setIn(document, section, key, attributes)
   }
 
   /** Returns the paths that it wrote. */
@@ -123,6 +122,13 @@ function topOf(document: Document): YAMLMap {
   return document.contents as YAMLMap
 }
 
+function sectionOf(document: Document, name: string): YAMLMap {
+  const top = topOf(document)
+  if (!isMap(childOf(top, name)))
+    top.set(pairIn(top, name)?.key ?? document.createNode(name), document.createNode({}))
+  return childOf(top, name) as YAMLMap
+}
+
 function listOfRules(document: Document): YAMLSeq {
   const top = topOf(document)
   const rules = childOf(top, 'rules')
@@ -131,72 +137,4 @@ function listOfRules(document: Document): YAMLSeq {
   if (isMap(rules)) list.add(rules)
   top.set(pairIn(top, 'rules')?.key ?? document.createNode('rules'), list)
   return list
-}
-
-function setIn(document: Document, map: YAMLMap, key: string, value: unknown): void {
-  const pair = pairIn(map, key)
-  const old = pair?.value
-  // One value that was written without a list stays that way.
-  const plain = isScalar(old) && Array.isArray(value) && value.length === 1 ? value[0] : value
-  const node: Node = document.createNode(plain, { flow: !isCollection(old) || Boolean(old.flow) })
-  if (isNode(old)) Object.assign(node, { comment: old.comment, commentBefore: old.commentBefore })
-  if (isScalar(old) && isScalar(node)) node.type = old.type
-  if (isSeq(old) && isSeq(node)) {
-    // Members that stay keep their own comments.
-    const written = new Map(old.items.filter(isScalar).map((item) => [item.value, item]))
-    node.items = node.items.map((item) => (isScalar(item) && written.get(item.value)) || item)
-  }
-  if (pair) pair.value = node
-  else map.add(document.createPair(key, node))
-}
-
-function deleteFrom(document: Document, map: YAMLMap, key: string): void {
-  // What the map inherits through `<<` is spelled out, or the key would come back from there.
-  const own = map.items.filter((pair) => !(isScalar(pair.key) && pair.key.source === '<<'))
-  if (own.length < map.items.length) {
-    const values: Record<string, unknown> = map.toJS(document, { maxAliasCount: -1 })
-    map.items = own
-    for (const [name, value] of Object.entries(values))
-      if (!pairIn(map, name)) setIn(document, map, name, value)
-  }
-  map.delete(pairIn(map, key)?.key)
-}
-
-/** Spells out every alias of something inside `edited`, so that the edit changes no other entry. */
-function detach(document: Document, edited: unknown): void {
-  const anchored = new Set<unknown>()
-  if (isNode(edited))
-    visit(edited, (_key, node) => void (!isPair(node) && (node as Node | null)?.anchor && anchored.add(node)))
-  if (anchored.size === 0) return
-  visit(document, {
-    Alias(_key, alias) {
-      const target = alias.resolve(document)
-      return anchored.has(target) ? document.createNode(target?.toJS(document), { flow: true }) : undefined
-    },
-  })
-}
-
-function render({ path, content: { text } }: YamlFile, documents: readonly Document[]): string {
-  const indent = /^[ \t]+(?=[^\s#])/m.exec(text)?.[0] ?? '  '
-  const valuesOf = (all: readonly Document[]) => all.map((document) => document.toJS({ maxAliasCount: -1 }))
-  const values = valuesOf(documents)
-  if (/\.json$/i.test(path) && values.length === 1) return `${JSON.stringify(values[0], null, indent)}\n`
-
-  const options = {
-    lineWidth: 0,
-    indent: /^- /m.test(text) ? 2 : Math.max(2, indent.length),
-    indentSeq: !/^- /m.test(text),
-    flowCollectionPadding: /[[{] \S/.test(text),
-  }
-  const plain = documents.map((document) => document.toString(options)).join('')
-  // The library evens out spacing. Lines that differ only in that get theirs back, if the meaning stays.
-  const shapeOf = (line: string) => line.replace(/(?<=\S)\s+/g, '')
-  const originals = new Map(text.split('\n').map((line) => [shapeOf(line), line]))
-  const kept = new Set(text.split('\n'))
-  const faithful = plain
-    .split('\n')
-    .map((line) => (kept.has(line) ? line : (originals.get(shapeOf(line)) ?? line)))
-    .join('\n')
-    .replace(/\n(\n#.*)/g, (spaced, comment) => (text.includes(spaced) ? spaced : comment))
-  return isDeepStrictEqual(valuesOf(parseYaml(faithful)), values) ? faithful : plain
 }

@@ -1,6 +1,17 @@
 import { z } from 'zod'
 import { sameName } from '../policy/names.ts'
-import { catalogNames, distinctBy, duration, flag, secrets, slug, subjects, text } from './values.ts'
+import { keyword } from '../policy/rule-spec.ts'
+import {
+  catalogNames,
+  distinctBy,
+  duration,
+  flag,
+  oneKindOf,
+  secrets,
+  slug,
+  subjects,
+  text,
+} from './values.ts'
 
 // An issuer alone would make an engine of everyone who signs in there.
 const identity = z
@@ -15,8 +26,8 @@ const feedFields = {
   identity: identity.optional(),
   secret: secrets,
   catalogs: catalogNames,
-  dialect: z.enum(['trino', 'starrocks', 'spark']).default('trino'),
-  otherCatalogs: z.enum(['deny', 'allow']).default('deny'),
+  dialect: keyword(['trino', 'starrocks', 'spark']).default('trino'),
+  otherCatalogs: keyword(['deny', 'allow']).default('deny'),
   admins: subjects,
   impersonators: subjects,
   ephemeral: flag.default(false),
@@ -26,7 +37,7 @@ const feedFields = {
 const rangerEngine = z.strictObject({ ...feedFields, kind: z.literal('ranger'), pollHold: duration('20s') })
 const opaEngine = z.strictObject({ ...feedFields, kind: z.literal('opa') })
 const planEngine = z.strictObject({ name: slug, kind: z.literal('plan'), identity })
-const engine = z.discriminatedUnion('kind', [rangerEngine, opaEngine, planEngine])
+const engine = oneKindOf('kind', [rangerEngine, opaEngine, planEngine])
 
 export const enginesSchema = distinctBy(engine, 'name').default([])
 

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { oneOrMany } from '../policy/rule-spec.ts'
+import { keyword, oneOrMany } from '../policy/rule-spec.ts'
 import {
   baseUrl,
   catalogNames,
@@ -24,12 +24,12 @@ const mirror = z
     file: text.optional(),
     rolesFile: text.optional(),
     service: text,
-    type: z.enum(SERVICE_TYPES).optional(),
+    type: keyword(SERVICE_TYPES).optional(),
     catalogs: catalogNames,
     filesystem: text.optional(),
     prefix: z.string().default(''),
     enforce: flag.default(false),
-    via: z.enum(['any', 'catalog', 'engine']).default('any'),
+    via: keyword(['any', 'catalog', 'engine']).default('any'),
     every: duration('30s', 50),
     timeout: duration('30s', 1),
     pageSize: count(200, 10_000),

@@ -2,21 +2,24 @@ import { readdirSync, statSync } from 'node:fs'
 import { join, sep } from 'node:path'
 import type { Document } from 'yaml'
 import { HoldfastError, orRefusal } from '../errors.ts'
+import { type PolicyDocument, policyDocumentSchema } from '../policy/document.ts'
 import type { PlannedEntry } from '../policy/plan/apply.ts'
-import { type PolicyDocument, policyDocumentSchema } from '../policy/rule-spec.ts'
-import { isRecord } from '../validation.ts'
-import { doubtsAbout, mistakesOf, RULE_KEYS } from './policy-mistakes.ts'
+import { emptyStepIn, isQuoted, tidySubject } from '../policy/rule-spec.ts'
+import { type Doubt, doubtsAbout } from './policy-doubts.ts'
+import { keepAttributesAsWritten, tidy } from './policy-liberties.ts'
+import { mistakesOf } from './policy-mistakes.ts'
 import { invalid, YamlFile } from './yaml-file.ts'
 
 const POLICY_FILE = /\.(ya?ml|json)$/i
-const KEYS = ['version', 'policyVersion', 'roles', 'rules', ...RULE_KEYS]
-const MASK_KEYS = ['constant', 'column', 'substring', 'concat', 'separator']
 
-/** Where a rule or role is written. */
+/** A test's id is its place among the tests of all the files, from 0. */
+type Kind = PlannedEntry['kind'] | 'test'
+
+/** Where an entry is written. */
 interface Definition {
   readonly file: YamlFile
   readonly document: Document.Parsed
-  readonly path: readonly ['rules', number] | readonly ['roles', string]
+  readonly path: readonly ['rules' | 'tests', number] | readonly ['roles' | 'attributes', string]
 }
 
 /** One policy, from a file or from every YAML and JSON file below a folder. */
@@ -37,23 +40,35 @@ export class PolicyFiles {
     if (problems.length > 0) throw invalid(problems)
   }
 
-  definitionOf(kind: PlannedEntry['kind'], id: string): Definition | undefined {
+  definitionOf(kind: Kind, id: string): Definition | undefined {
     return this.definitions.get(`${kind} ${id}`)
   }
 
   /** As `file:line`. */
-  placeOf(kind: PlannedEntry['kind'], id: string, ...below: string[]): string | undefined {
+  placeOf(kind: Kind, id: string, ...below: string[]): string | undefined {
     const found = this.definitionOf(kind, id)
     return found?.file.placeOf(found.document, [...found.path, ...below])
   }
 
-  warnings(): string[] {
-    const roles = new Set(Object.keys(this.policy.roles))
-    return this.policy.rules.flatMap((rule) =>
-      [...doubtsAbout(rule, roles)].map(
-        ([field, doubt]) => `${this.placeOf('rule', rule.id, field)}: warning: rule ${rule.id} ${doubt}`,
-      ),
+  doubts(): (Doubt & { line: string })[] {
+    return [...doubtsAbout(this.policy)].map((doubt) => {
+      const { kind, id, field, text } = doubt
+      const place = this.placeOf(kind, id, ...(field ? [field] : []))
+      return {
+        ...doubt,
+        line: `${place}: warning: ${kind === 'attributes' ? '"attributes:"' : `${kind} ${id}`} ${text}`,
+      }
+    })
+  }
+
+  /** For `check` alone. A server takes such a name, since it may be a real column's, and a released policy must apply. */
+  refuseEmptySteps(): void {
+    const problems = this.policy.rules.flatMap(({ id, allow, columns = [] }) =>
+      columns
+        .filter((column) => !allow && column.includes('..') && !isQuoted(column))
+        .map((column) => `${this.placeOf('rule', id, 'columns')}: rule ${id}: ${emptyStepIn(column)}`),
     )
+    if (problems.length > 0) throw invalid(problems)
   }
 
   private read(file: YamlFile): string[] {
@@ -62,22 +77,34 @@ export class PolicyFiles {
   }
 
   private add(file: YamlFile, document: Document.Parsed): string[] {
-    const result = policyDocumentSchema.safeParse(tidy(file.valueOf(document)), { reportInput: true })
-    if (!result.success)
-      return mistakesOf(result.error).map(({ path, text }) => `${file.placeOf(document, path)}: ${text}`)
-    const { roles, rules } = result.data
-    Object.assign(this.policy.roles, roles)
-    for (const rule of rules) this.policy.rules.push(rule)
-    const define = (kind: PlannedEntry['kind'], id: string, path: Definition['path']) => {
+    keepAttributesAsWritten(document)
+    const written = tidy(file.valueOf(document))
+    const result = policyDocumentSchema.safeParse(written, { reportInput: true })
+    if (!result.success) return file.located(document, mistakesOf(result.error))
+    const { policy } = this
+    const { roles, attributes = {}, rules, tests = [] } = result.data
+    const subjects = Object.keys((written as Required<PolicyDocument>).attributes)
+    const earlierTests = policy.tests?.length ?? 0
+    Object.assign(policy.roles, roles)
+    for (const rule of rules) policy.rules.push(rule)
+    // Left out if empty, so that an older server still takes the document.
+    if (subjects.length > 0) policy.attributes = Object.assign(policy.attributes ?? {}, attributes)
+    if (tests.length > 0) policy.tests = [...(policy.tests ?? []), ...tests]
+
+    const define = (kind: Kind, id: string, path: Definition['path']) => {
       const earlier = this.placeOf(kind, id)
-      if (earlier)
+      if (!earlier) this.definitions.set(`${kind} ${id}`, { file, document, path })
+      else if (kind === 'attributes')
+        return `${file.placeOf(document, path)}: ${id} already has attributes in ${earlier}. Put them all in one place.`
+      else
         return `${file.placeOf(document, path)}: ${kind} ${id} is already defined in ${earlier}. Rename or remove one.`
-      this.definitions.set(`${kind} ${id}`, { file, document, path })
       return []
     }
     return [
       ...Object.keys(roles).flatMap((name) => define('role', name, ['roles', name])),
+      ...subjects.flatMap((key) => define('attributes', tidySubject(key), ['attributes', key])),
       ...rules.flatMap(({ id }, index) => define('rule', id, ['rules', index])),
+      ...tests.flatMap((_, index) => define('test', String(earlierTests + index), ['tests', index])),
     ]
   }
 }
@@ -93,39 +120,4 @@ export function filesAt(path: string): string[] {
     .sort()
     .map((name) => join(path, name))
     .filter((file) => !statSync(file, { throwIfNoEntry: false })?.isDirectory())
-}
-
-/** Takes the liberties that can only mean one thing: the case of keys, empty sections, one rule without a list. */
-function tidy(written: unknown): unknown {
-  if (!isRecord(written)) return written
-  const { $schema: _schema, version, roles, rules, ...rest } = respelled(written, KEYS)
-  return {
-    ...rest,
-    version: version === '1' ? 1 : (version ?? 1),
-    roles: isRecord(roles)
-      ? Object.fromEntries(Object.entries(roles).map(([name, members]) => [name, members ?? []]))
-      : (roles ?? {}),
-    rules: [rules ?? []].flat().map(tidyRule),
-  }
-}
-
-function tidyRule(written: unknown): unknown {
-  if (!isRecord(written)) return written
-  const rule = respelled(written, KEYS)
-  const tidyMask = (part: unknown) => (isRecord(part) ? respelled(part, MASK_KEYS) : part)
-  if (rule.mask) rule.mask = tidyMask(rule.mask)
-  if (isRecord(rule.mask) && rule.mask.concat) rule.mask.concat = [rule.mask.concat].flat().map(tidyMask)
-  // Any other empty field stays an error: an allow with empty `columns` must not come to mean all of them.
-  for (const field of ['except', 'description']) if (rule[field] === null) delete rule[field]
-  return rule
-}
-
-/** A key that is there in two spellings keeps the odd one, and so is refused as unknown. */
-function respelled(record: Record<string, unknown>, known: readonly string[]): Record<string, unknown> {
-  const result: Record<string, unknown> = Object.create(null)
-  for (const [key, value] of Object.entries(record)) {
-    const proper = known.includes(key) ? key : known.find((each) => each.toLowerCase() === key.toLowerCase())
-    result[proper && !Object.hasOwn(record, proper) && !(proper in result) ? proper : key] = value
-  }
-  return result
 }

@@ -1,6 +1,15 @@
 // The JSON Schema of policy files, for editors. It comes from the schema that checks them.
 import { z } from 'zod'
-import { identifierSchema, roleMembersSchema, writtenFields } from '../policy/rule-spec.ts'
+import { ATTRIBUTE_NAME } from '../policy/filter/parse.ts'
+import {
+  attributeValue,
+  identifierSchema,
+  oneOrMany,
+  roleMembersSchema,
+  subjectSchema,
+  writtenFields,
+} from '../policy/rule-spec.ts'
+import { testFields } from '../policy/test-spec.ts'
 
 type Schema = Record<string, unknown>
 
@@ -25,11 +34,28 @@ const ABOUT: Record<keyof typeof writtenFields.shape, string> = {
   description: 'Free text.',
 }
 
+const ABOUT_TESTS: Record<keyof typeof testFields.shape, string> = {
+  description: 'What a failure calls the test.',
+  user: "A user's name, without user: before it.",
+  groups: "The user's groups, without group: before them.",
+  table: 'One table, as catalog.namespace.table. It need not exist yet.',
+  action: 'What the user tries to do.',
+  via: 'catalog: as a direct client. engine: through an engine. Without it, whichever allows more.',
+  at: 'The time at which allows must not have expired, with its zone. It defaults to now.',
+  allowed: 'Whether the action is allowed.',
+  rawAccess: 'Whether a direct client may load the table.',
+  masked: 'Columns or paths that are masked; others may be too. [] means that none is.',
+  hidden: 'Columns or paths that cannot be read; there may be others. [] means that there is none.',
+  clear: 'Columns or paths that are neither masked nor hidden.',
+  filtered: 'Whether a row filter applies.',
+}
+
+const described = (shape: Record<string, z.ZodType>, about: Record<string, string>): Schema =>
+  Object.fromEntries(
+    Object.entries(shape).map(([name, field]) => [name, { description: about[name], ...lenient(field) }]),
+  )
+
 export function policyJsonSchema(): Schema {
-  const fields = Object.entries(writtenFields.shape).map(([name, field]) => [
-    name,
-    { description: ABOUT[name as keyof typeof ABOUT], ...lenient(field) },
-  ])
   const oneOf = (...names: string[]) => ({ oneOf: names.map((name) => ({ required: [name] })) })
   return {
     $schema: 'http://json-schema.org/draft-07/schema#',
@@ -45,14 +71,29 @@ export function policyJsonSchema(): Schema {
         propertyNames: lenient(identifierSchema),
         additionalProperties: lenient(roleMembersSchema),
       },
+      attributes: {
+        description: 'Values for each subject. Filters refer to one as user.NAME.',
+        type: ['object', 'null'],
+        propertyNames: lenient(subjectSchema),
+        additionalProperties: {
+          type: ['object', 'null'],
+          propertyNames: { pattern: ATTRIBUTE_NAME.source },
+          additionalProperties: lenient(oneOrMany(attributeValue)),
+        },
+      },
       rules: { type: ['array', 'null'], items: { $ref: '#/definitions/rule' } },
+      tests: {
+        description: 'What the policy must answer. Nothing is applied if one fails.',
+        type: ['array', 'null'],
+        items: { $ref: '#/definitions/test' },
+      },
     },
     definitions: {
       rule: {
         type: 'object',
         additionalProperties: false,
         required: ['id'],
-        properties: Object.fromEntries(fields),
+        properties: described(writtenFields.shape, ABOUT),
         allOf: [oneOf('allow', 'deny', 'mask', 'filter', 'tag'), oneOf('table', 'namespace')],
         dependencies: {
           allow: ['to'],
@@ -61,6 +102,13 @@ export function policyJsonSchema(): Schema {
           expires: ['allow'],
           types: ['tag', 'columns'],
         },
+      },
+      test: {
+        type: 'object',
+        additionalProperties: false,
+        required: ['table', 'allowed'],
+        properties: described(testFields.shape, ABOUT_TESTS),
+        anyOf: [{ required: ['user'] }, { required: ['groups'] }],
       },
     },
   }

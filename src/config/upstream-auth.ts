@@ -1,7 +1,7 @@
 // How Holdfast signs in to a catalog: its `auth`, `readerAuth` and `serviceAuth`.
 import { z } from 'zod'
 import { oneOrMany } from '../policy/rule-spec.ts'
-import { httpUrl, text } from './values.ts'
+import { httpUrl, oneKindOf, text } from './values.ts'
 
 export const headerValue = z.string().regex(/^[ -~]+$/, 'must be printable ASCII on one line')
 
@@ -28,16 +28,14 @@ const google = z.strictObject({
   scopes: oneOrMany(text, 1).default(['https://www.googleapis.com/auth/cloud-platform']),
 })
 
-export const upstreamAuth = z
-  .discriminatedUnion('type', [
-    z.strictObject({ type: z.literal('none') }),
-    z.strictObject({ type: z.literal('passthrough') }),
-    bearer,
-    oauth2,
-    google,
-    z.strictObject({ type: z.literal('sigv4'), region: text, service: text.default('execute-api') }),
-  ])
-  .default({ type: 'none' })
+export const upstreamAuth = oneKindOf('type', [
+  z.strictObject({ type: z.literal('none') }),
+  z.strictObject({ type: z.literal('passthrough') }),
+  bearer,
+  oauth2,
+  google,
+  z.strictObject({ type: z.literal('sigv4'), region: text, service: text.default('execute-api') }),
+]).default({ type: 'none' })
 
 export type UpstreamAuth = z.output<typeof upstreamAuth>
 export type OAuth2Auth = z.output<typeof oauth2>

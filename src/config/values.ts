@@ -1,8 +1,9 @@
 // The kinds of value that several sections of the configuration share.
 import { z } from 'zod'
 import { messageOf } from '../errors.ts'
-import { oneOrMany, subjectSchema } from '../policy/rule-spec.ts'
+import { inCaseOf, oneOrMany, subjectSchema } from '../policy/rule-spec.ts'
 import { parseScope } from '../policy/scope/scope.ts'
+import { isRecord } from '../validation.ts'
 
 const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 }
 const DURATION = /^(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)$/
@@ -46,9 +47,22 @@ export const count = (fallback: number, most = Number.MAX_SAFE_INTEGER) =>
   numeric(z.int().min(1).max(most)).default(fallback)
 
 export const flag = z.preprocess(
-  (value) => (value === 'true' ? true : value === 'false' ? false : value),
+  (value) =>
+    typeof value === 'string' && /^(true|false)$/i.test(value) ? value.toLowerCase() === 'true' : value,
   z.boolean(),
 )
+
+/** `z.discriminatedUnion`, with the word at `key` in any letter case. */
+export function oneKindOf<const Kinds extends readonly [z.ZodObject, ...z.ZodObject[]]>(
+  key: string,
+  kinds: Kinds,
+) {
+  const words = kinds.map((kind) => String((kind.shape[key] as z.ZodLiteral).value))
+  return z.preprocess(
+    (value) => (isRecord(value) && key in value ? { ...value, [key]: inCaseOf(words, value[key]) } : value),
+    z.discriminatedUnion(key, kinds),
+  )
+}
 
 export const text = z.string().min(1, 'must not be empty')
 export const slug = z.string().regex(/^\w[\w-]{0,62}$/, 'must be up to 63 letters, digits, _ or -')

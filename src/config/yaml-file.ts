@@ -12,7 +12,7 @@ import {
 } from 'yaml'
 import type { z } from 'zod'
 import { HoldfastError, messageOf } from '../errors.ts'
-import { describeIssues } from '../validation.ts'
+import { describeIssues, type Problem } from '../validation.ts'
 import { readTextFile, type TextFile } from './text-file.ts'
 
 const SYNTAX_HINTS: Partial<Record<YAMLError['code'], string>> = {
@@ -23,6 +23,19 @@ const SYNTAX_HINTS: Partial<Record<YAMLError['code'], string>> = {
   MISSING_CHAR: 'Check for an unclosed quote or bracket, or a missing colon or dash.',
   UNEXPECTED_TOKEN: 'If a value starts with a quote, put quotes round all of it.',
 }
+
+/** What copying from a web page or a chat leaves in a file. */
+const PASTE_MARKS: readonly (readonly [RegExp, string])[] = [
+  [
+    /^ {0,3}(```|~~~)[\w ]*$/m,
+    'this is a Markdown fence, not YAML. Remove the opening and the closing fence, and any text outside them.',
+  ],
+  [
+    // In the indentation, beside a colon, comma or bracket, or at the end of a line; but not in quotes or a comment.
+    /^(?:[ -]*[\u00a0\u202f]|(?:[^#"'\n]|"[^"\n]*"|'[^'\n]*')*?(?:[:,[{] ?[\u00a0\u202f]|[\u00a0\u202f](?: ?[:,\]}#]|$)))/m,
+    'this line has a no-break space, which looks like a space but is not one to YAML. Replace each in the file with an ordinary space.',
+  ],
+]
 
 const QUOTE = 'Put it in quotes.'
 const STANDARD_TAGS = 'tag:yaml.org,2002:'
@@ -44,16 +57,28 @@ export class YamlFile {
     }
     this.documents = parseYaml(this.content.text, this.lines)
     const [first] = this.documents.flatMap((document) => document.errors)
-    if (first) throw this.mistakeAt(first.pos[0], first.message, SYNTAX_HINTS[first.code])
+    if (first) {
+      // The parser's own words for pasted text point elsewhere, often at another line.
+      const pasted = this.pasteMarks()
+      throw pasted.length > 0
+        ? invalid(pasted)
+        : this.mistakeAt(first.pos[0], first.message, SYNTAX_HINTS[first.code])
+    }
     for (const document of this.documents) this.refuseTags(document)
   }
 
   check<Schema extends z.ZodType>(schema: Schema, document: Document.Parsed | undefined): z.output<Schema> {
     const result = schema.safeParse(this.valueOf(document), { reportInput: true })
     if (result.success) return result.data
-    throw invalid(
-      describeIssues(result.error).map(({ path, text }) => `${this.placeOf(document, path)}: ${text}`),
-    )
+    throw invalid(this.located(document, describeIssues(result.error)))
+  }
+
+  /** Each problem at its line, after whatever may have caused them. */
+  located(document: Document.Parsed | undefined, problems: readonly Problem[]): string[] {
+    return [
+      ...this.pasteMarks(),
+      ...problems.map(({ path, text }) => `${this.placeOf(document, path)}: ${text}`),
+    ]
   }
 
   valueOf(document: Document.Parsed | undefined): unknown {
@@ -89,6 +114,14 @@ export class YamlFile {
 
   locate(offset: number, message: string): string {
     return `${this.lineAt(offset)}: ${message}`
+  }
+
+  /** Only for a file that is refused anyway: inside a value, either may be meant. */
+  private pasteMarks(): string[] {
+    return PASTE_MARKS.flatMap(([pattern, message]) => {
+      const found = pattern.exec(this.content.text)
+      return found ? this.locate(found.index, message) : []
+    })
   }
 
   /** The library drops a tag that it does not know, which would turn `! (a = 1)` into `(a = 1)`. */

@@ -20,15 +20,21 @@ export function oneOrMany<Item extends z.ZodType>(item: Item, least = 0) {
   )
 }
 
-function keyword<const Words extends readonly [string, ...string[]]>(words: Words) {
-  return z.preprocess((value) => (typeof value === 'string' ? value.toLowerCase() : value), z.enum(words))
+/** The word that `value` is in another letter case, or else `value`. */
+export const inCaseOf = (words: readonly string[], value: unknown): unknown =>
+  typeof value === 'string' && !words.includes(value)
+    ? (words.find((word) => word.toLowerCase() === value.toLowerCase()) ?? value)
+    : value
+
+export function keyword<const Words extends readonly [string, ...string[]]>(words: Words) {
+  return z.preprocess((value) => inCaseOf(words, value), z.enum(words))
 }
 
 // Postgres cannot store either of these.
 export const text = z
   .string()
   .refine((value) => !/[\0\p{Cs}]/u.test(value), 'must not contain NUL or a lone surrogate')
-const label = text
+export const label = text
   .min(1)
   .max(LIMITS.nameLength)
   .regex(/^\P{Cc}*$/u, 'must not contain control characters')
@@ -37,7 +43,7 @@ export const identifierSchema = z
   .string()
   .regex(/^[\p{L}\d_][\p{L}\d_.:@~-]{0,199}$/u, 'must be up to 200 letters, digits or _ . : @ ~ -')
 
-function tidySubject(value: string): string {
+export function tidySubject(value: string): string {
   if (/^[a-z]+:\S+$/.test(value)) return value
   return value.trim().replace(/^(everyone$|\w+:)\s*/i, (_, kind: string) => kind.toLowerCase())
 }
@@ -151,7 +157,7 @@ export const roleMembersSchema = oneOrMany(subjectSchema)
 const attributeName = z
   .string()
   .regex(ATTRIBUTE_NAME, 'must be letters, digits or _, and not start with a digit')
-const attributeValue = z.union([text, exactNumber, z.boolean()], {
+export const attributeValue = z.union([text.max(LIMITS.attributeLength), exactNumber, z.boolean()], {
   error: 'must be text, a number, true or false',
 })
 
@@ -163,40 +169,24 @@ export const attributeValuesSchema = recordOf(attributeName, oneOrMany(attribute
 
 export type AttributeValues = Readonly<Record<string, readonly string[]>>
 
+export const NOT_A_ZONED_TIME =
+  'must be a time with its zone, such as 2027-01-15T17:00:00Z or 2027-01-15T18:00:00+01:00'
+
 /** In milliseconds, or undefined unless the text is a time with its zone. */
 export function parseExpiry(text: string): number | undefined {
   const time = canonicalLiteral({ type: 'string', text }, 'timestamptz_ns')
   return time === undefined ? undefined : Date.parse(time)
 }
 
-export const policyDocumentSchema = z
-  .strictObject({
-    version: z.literal(1).default(1),
-    // Ignored, so that what `GET /policy` returns can be applied.
-    policyVersion: z.int().optional(),
-    roles: recordOf(identifierSchema, roleMembersSchema).default({}),
-    attributes: recordOf(subjectSchema, attributeValuesSchema).optional(),
-    rules: z.array(ruleSchema).default([]),
-  })
-  .superRefine(({ rules }, context) => {
-    for (const repeat of repeatedIds(rules)) context.addIssue({ code: 'custom', ...repeat })
-  })
-
-export function repeatedIds(rules: readonly { id: string }[]): { path: PropertyKey[]; message: string }[] {
-  const seen = new Set<string>()
-  return rules.flatMap(({ id }, index) => {
-    const isRepeat = seen.has(id)
-    seen.add(id)
-    return isRepeat ? { path: ['rules', index, 'id'], message: `${id} is used twice` } : []
-  })
-}
-
-export type PolicyDocument = z.output<typeof policyDocumentSchema>
-
 type Mistake = [field: string | undefined, message: string]
 
 const ALLOW_BY_TAG =
   'a tag only ever restricts, so an allow cannot have one. Allow the table or namespace, and deny by tag with except'
+
+export const isQuoted = (column: string): boolean => /^"([^"]|"")+"$/.test(column)
+
+export const emptyStepIn = (path: string): string =>
+  `no field can have the path ${path}, which has an empty step. Remove the stray dot or, if a column has that very name, write '"${path}"'`
 
 const isSelect = (actions: readonly string[] | undefined) => actions?.every((action) => action === 'select')
 
@@ -219,6 +209,9 @@ function* tagMistakesIn(rule: RuleFields): Generator<Mistake> {
     ]
   if (rule.types && !(rule.tag && rule.columns))
     yield ['types', 'types narrow the columns of a tag rule. For every column of a type, tag columns: ["*"]']
+  // Masks and denies could name a column such as `No.` before there were paths, so only their table can tell.
+  const broken = rule.tag && rule.columns?.find((column) => /^\.|\.\.|\.$/.test(column) && !isQuoted(column))
+  if (broken) yield ['columns', emptyStepIn(broken)]
   for (const field of ['to', 'except'] as const)
     if (rule.tag && rule[field]?.length)
       yield [field, `a tag is the same for everyone. Put ${field} on the restriction that selects it`]
@@ -238,12 +231,9 @@ function* mistakesIn(rule: RuleFields): Generator<Mistake> {
   if (rule.columns && !rule.mask && !rule.tag && !isSelect(rule.allow ?? rule.deny))
     yield ['columns', 'columns go with a mask, a tag, or an allow or deny of select alone']
   if (rule.expires !== undefined && !rule.allow)
-    yield ['expires', 'only an allow can expire; a restriction lasts until it is deleted']
+    yield ['expires', 'only an allow can expire; a restriction lasts until it is deleted. Remove expires']
   else if (rule.expires !== undefined && parseExpiry(rule.expires) === undefined)
-    yield [
-      'expires',
-      'must be a time with its zone, such as 2027-01-15T17:00:00Z or 2027-01-15T18:00:00+01:00',
-    ]
+    yield ['expires', NOT_A_ZONED_TIME]
   if (rule.tag || rule.types || rule.columnTags || rule.tableTags) yield* tagMistakesIn(rule)
   for (const field of ['table', 'namespace', 'filter'] as const) {
     const value = rule[field]

@@ -1,13 +1,14 @@
-import { isDeepStrictEqual } from 'node:util'
 import { and, gt, inArray } from 'drizzle-orm'
 import type { Context } from '../cluster/context.ts'
 import { conflict, HoldfastError, type Reason } from '../errors.ts'
 import type { Change } from '../policy/change.ts'
-import { type Entry, type PlannedEntry, type Step, stepFor } from '../policy/plan/apply.ts'
-import { Policy, withInnerRoles } from '../policy/policy.ts'
-import { parseRule, type StoredRule, specOf } from '../policy/rule.ts'
-import type { PolicyDocument, RuleSpec } from '../policy/rule-spec.ts'
-import { type Applied, readApplied, rememberApplied } from '../store/applied.ts'
+import type { PolicyDocument } from '../policy/document.ts'
+import type { PlannedEntry, Step } from '../policy/plan/apply.ts'
+import { Policy } from '../policy/policy.ts'
+import type { KnownTables } from '../policy/resolve.ts'
+import { parseRule, type StoredRule } from '../policy/rule.ts'
+import type { RuleSpec } from '../policy/rule-spec.ts'
+import { readApplied, rememberApplied } from '../store/applied.ts'
 import { policyEdits } from '../store/schema/policy.ts'
 import type { Database } from '../store/store.ts'
 import { mayLackEdits } from '../store/watermark.ts'
@@ -16,6 +17,7 @@ import { namedRules } from '../wording.ts'
 import { changeAttributes } from './attributes.ts'
 import { bindNamed } from './bind-named.ts'
 import { changeRole, changeRule, editPolicy } from './edit.ts'
+import { planEntries } from './plan-entries.ts'
 
 export interface Application {
   readonly document: PolicyDocument
@@ -44,14 +46,23 @@ export async function planPolicy(context: Context, application: Application): Pr
   return { version, entries: planEntries(policy, applied, application) }
 }
 
+/** What may stop an apply, by throwing. */
+export interface Checks {
+  /** Before the transaction, so it may ask the catalog. */
+  beforehand(entries: readonly PlannedEntry[]): Promise<void>
+  /** Inside it, on the policy that is about to be committed. */
+  onResult?(known: KnownTables): Promise<void>
+}
+
 /** Applies the whole document in one transaction, or none of it. */
 export async function applyPolicy(
   context: Context,
   actor: string,
   application: Application,
+  checks: Checks,
 ): Promise<ApplyResult> {
   const { source, ifVersion } = application
-  await bindWritten(context, application)
+  await prepare(context, application, checks)
 
   const cause = { actor, trigger: 'apply' }
   return editPolicy(context, cause, async (draft, tx) => {
@@ -73,15 +84,17 @@ export async function applyPolicy(
       }
     }
     await writeChanges(tx, changes(), draft.revision, { ...cause, at: new Date(draft.now) })
+    await checks.onResult?.({ policy: draft.policy, tables: draft.snapshot.tables, time: draft.now })
     await rememberApplied(tx, source, entries)
     return { version: writes.length > 0 ? draft.revision : version, entries }
   })
 }
 
-async function bindWritten(context: Context, application: Application): Promise<void> {
+async function prepare(context: Context, application: Application, checks: Checks): Promise<void> {
   const { entries } = await planPolicy(context, application)
   const written = entries.flatMap((entry) => (entry.kind === 'rule' && isWrite(entry) && entry.written) || [])
-  await bindNamed(context, written)
+  await bindNamed(context, [...written, ...(application.document.tests ?? [])])
+  await checks.beforehand(entries)
 }
 
 export const isWrite = ({ step }: PlannedEntry): boolean =>
@@ -123,7 +136,8 @@ function policyAfter(policy: Policy, entries: readonly PlannedEntry[]): Policy {
 /** Makes one write in `after`, which started as `policy`. */
 export function tryOut(entry: PlannedEntry, policy: Policy, after: Policy): void {
   if (entry.kind === 'role') after.putRole(entry.id, entry.written ?? [])
-  else if (entry.kind === 'attributes') after.attributes.set(entry.id, entry.written ?? {})
+  else if (entry.kind === 'attributes' && entry.written) after.attributes.set(entry.id, entry.written)
+  else if (entry.kind === 'attributes') after.attributes.delete(entry.id)
   else if (entry.written) after.putRule(parseRule(storedAs(policy, entry.written, '')))
   else after.deleteRule(entry.id)
 }
@@ -158,52 +172,4 @@ function storedAs(policy: Policy, written: RuleSpec, source: string): StoredRule
   const owner = copiedFrom ? { origin: 'copy' as const, copiedFrom } : { origin: 'file' as const, source }
   // Several times as fast as a spread that more members follow.
   return Object.assign({}, written, owner)
-}
-
-function planEntries(policy: Policy, applied: Applied, { document, source }: Application): PlannedEntry[] {
-  const plan = <Kind, Value extends object>(
-    kind: Kind,
-    written: Map<string, Value>,
-    last: Applied['rule'],
-    now: (id: string) => Pick<Entry<Value>, 'live' | 'isOurs'>,
-  ) =>
-    [...new Set([...written.keys(), ...last.keys()])].map((id) => {
-      const before = last.get(id)?.entry as Value | undefined
-      const { live, isOurs } = now(id)
-      const step = stepFor({ id, written: written.get(id), applied: before, live, isOurs })
-      // Spelled out, since a spread would double its size, and there is one for every rule.
-      return { kind, id, written: written.get(id), applied: before, live, isOurs, step }
-    })
-  // A restriction that its owner has withdrawn is still wanted by these files, so it is new to them, with its roles.
-  const restrictions = document.rules.filter((rule) => !rule.allow)
-  const writtenRoles = new Map<string, readonly string[]>(Object.entries(document.roles))
-  const subjects = restrictions.flatMap(({ to = [] }) => to)
-  const restricted = withInnerRoles(writtenRoles, subjects)
-  const withdrawn = new Set(restrictions.map(({ id }) => id).filter((id) => !policy.rules.has(id)))
-  const lastRules = new Map([...applied.rule].filter(([id, { owned }]) => owned || !withdrawn.has(id)))
-  const lastRoles = new Map(
-    [...applied.role].filter(
-      ([name, { owned }]) => owned || policy.roles.has(name) || !restricted.has(`role:${name}`),
-    ),
-  )
-  const roles = plan('role' as const, writtenRoles, lastRoles, (name) => ({
-    live: policy.roles.get(name),
-    isOurs: applied.role.get(name)?.owned ?? false,
-  }))
-  const writtenAttributes = new Map(Object.entries(document.attributes ?? {}))
-  const attributes = plan('attributes' as const, writtenAttributes, applied.attributes, (subject) => ({
-    live: policy.attributes.get(subject),
-    isOurs: applied.attributes.get(subject)?.owned ?? false,
-  }))
-  const writtenRules = new Map(document.rules.map((rule) => [rule.id, rule]))
-  const rules = plan('rule' as const, writtenRules, lastRules, (id) => {
-    const stored = policy.rules.get(id)?.stored
-    const [live, written] = [stored && specOf(stored), writtenRules.get(id)]
-    if (stored?.origin !== 'copy')
-      return { live, isOurs: stored?.origin === 'file' && stored.source === source }
-    // A source may edit a copy once it has applied it as it is. Leaving a copy out never deletes it.
-    const isOurs = written !== undefined && (applied.rule.has(id) || isDeepStrictEqual(written, live))
-    return { live, isOurs }
-  })
-  return [...roles, ...attributes, ...rules]
 }

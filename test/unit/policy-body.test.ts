@@ -2,7 +2,8 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { POLICY_BODY } from '../../src/admin/policy-body.ts'
-import { policyDocumentSchema, ruleSchema } from '../../src/policy/rule-spec.ts'
+import { policyDocumentSchema } from '../../src/policy/document.ts'
+import { ruleSchema } from '../../src/policy/rule-spec.ts'
 
 const rule = (n) => ({ id: `r${n}`, mask: { constant: '],[{"é' }, columns: 'a', table: `lake.a.t${n}` })
 const rules = (count) => Array.from({ length: count }, (_, n) => rule(n))

@@ -1,0 +1,132 @@
+// A policy's tests and warnings, in `policy test`, `plan` and `apply`.
+import { join } from 'node:path'
+import { describe, expect, test } from 'vitest'
+import { ok } from '../support/client.ts'
+import { useLab } from '../support/lab.ts'
+import { column } from '../support/schema.ts'
+import { folderWith, holdfast } from '../support/terminal.ts'
+
+const lab = useLab()
+
+const struct = (...fields) => ({ type: 'struct', fields })
+const COLUMNS = [
+  column(1, 'id', 'long'),
+  column(2, 'email'),
+  column(3, 'has_email', 'boolean'),
+  column(4, 'address', struct(column(7, 'street'), column(8, 'city'))),
+  column(5, 'card', struct(column(9, 'number'), column(10, 'owner'))),
+  column(6, 'items', {
+    type: 'list',
+    'element-id': 11,
+    'element-required': false,
+    element: struct(column(12, 'sku')),
+  }),
+]
+
+/** A table `t` that Holdfast has not seen, and a file whose line 8 is `last`. No rule names the table. */
+async function project(last) {
+  const ns = await lab.namespace()
+  await ok(lab.direct.create(`${ns}.t`, { columns: COLUMNS }))
+  const text = `rules:
+  - { id: NS-read, allow: select, namespace: lake.NS, to: group:analysts }
+  - { id: NS-tag, tag: NS, namespace: lake.NS, columns: ["*email", address.street, items.sku], types: string }
+  - { id: NS-mask, mask: hash, namespace: lake.NS, columnTags: NS, to: group:analysts }
+  - { id: NS-deny, deny: select, namespace: lake.NS, columns: card.number, to: group:analysts }
+
+${last.includes('id:') ? '' : 'tests:'}
+  - { ${last} }
+`
+  const path = join(folderWith({ 'a.yaml': text.replaceAll('NS', ns) }), 'a.yaml')
+  const run = (verb, ...more) => holdfast(lab.admin, 'policy', verb, path, '--source', ns, ...more)
+  const isApplied = async () => (await lab.policy()).rules.some(({ source }) => source === ns)
+  return { ns, path, run, isApplied }
+}
+
+const ADA = 'user: ada, table: lake.NS.t, allowed: true'
+
+describe('a test', () => {
+  test("passes on the proposed policy, with the table's columns and a client's own groups", async () => {
+    const { run, isApplied } = await project(
+      `${ADA}, rawAccess: false, masked: [email, address.street, items.sku, items], hidden: [card, card.owner], clear: [has_email, address.city]`,
+    )
+    expect(await run('test')).toMatchObject({ code: 0, out: '1 test passed.' })
+    expect(await run('plan')).toMatchObject({ code: 0, out: expect.stringContaining('1 test passed.') })
+    expect(await isApplied()).toBe(false)
+    expect(await run('apply')).toMatchObject({ code: 0, out: expect.stringContaining('1 test passed.') })
+    expect(await isApplied()).toBe(true)
+  })
+
+  test.each([
+    [`${ADA}, masked: has_email`, 'expected has_email masked, but it is clear'],
+    [`${ADA}, masked: address`, 'but it is masked only in part'],
+    [`${ADA}, masked: address.stret`, 'no such column (did you mean address.street?)'],
+    [`${ADA}, masked: []`, 'expected nothing masked, but email, address and items are'],
+    [`${ADA}, hidden: []`, 'expected nothing hidden, but card is'],
+    ['user: ada, table: lkae.NS.t, allowed: false', 'names no configured catalog'],
+  ])('stops apply and fails plan: %s', async (fields, message) => {
+    const { run, isApplied } = await project(fields)
+    for (const verb of ['apply', 'plan', 'test']) {
+      const { code, out, err } = await run(verb)
+      const line = `${out}\n${err}`.split('\n').find((each) => each.includes('a.yaml:8: test of select on'))
+      expect([verb, code, line]).toEqual([verb, 1, expect.stringContaining(message)])
+    }
+    expect(await isApplied()).toBe(false)
+  })
+
+  test('of a table that does not exist yet goes by its name, and says so', async () => {
+    const { ns, run } = await project(
+      'user: ada, table: lake.NS.later, allowed: true, masked: [email, address.street]',
+    )
+    expect(await run('apply')).toMatchObject({
+      code: 0,
+      out: expect.stringContaining(`Tested by name, since Holdfast knows no such table: lake.${ns}.later.`),
+    })
+  })
+
+  test('counts the rules that are not in the files, unless it is run offline', async () => {
+    const { ns, run } = await project('user: eve, table: lake.NS.t, allowed: false')
+    expect((await run('apply')).code).toBe(0)
+    await lab.rule({ allow: 'select', namespace: `lake.${ns}`, to: 'user:eve' })
+    expect((await run('apply')).code).toBe(1)
+    expect((await run('test')).code).toBe(1)
+    expect((await run('test', '--offline')).code).toBe(0)
+    expect((await run('pull')).code).toBe(0)
+  })
+
+  test('never falls back to the files when a server is named', async () => {
+    const { path } = await project('user: eve, table: lake.NS.t, allowed: false')
+    expect((await holdfast(lab.eve, 'policy', 'test', path)).err).toContain('is not in access.admin')
+    expect((await holdfast(undefined, 'policy', 'test', path, '--url', lab.url)).err).toContain(
+      'Give --token',
+    )
+  })
+
+  test('leaves a plan at a version that can be applied, though it binds its table', async () => {
+    const { ns, run } = await project(`${ADA}, masked: email`)
+    await lab.rule({ mask: 'nullify', namespace: `lake.${ns}`, columns: 'id', to: 'user:eve' })
+    const { policyVersion } = JSON.parse((await run('plan', '--json')).out)
+    expect((await run('apply', '--if-version', String(policyVersion))).code).toBe(0)
+  })
+
+  test('that fails is a 409 from apply, and a problem of the plan', async () => {
+    const before = await lab.policy()
+    const document = {
+      roles: { never: [] },
+      attributes: { 'user:never': { a: 1 } },
+      tests: [{ user: 'eve', table: 'lake.no.t', allowed: true }],
+    }
+    const row = {
+      kind: 'test',
+      id: '0',
+      message: expect.stringContaining('expected allowed: true, but it is false'),
+    }
+    const send = (verb) => lab.admin.api('POST', `/policy/${verb}?source=never`, document)
+    expect((await send('apply')).error).toMatchObject({
+      code: 409,
+      reason: 'policy_test_failed',
+      rows: [row],
+    })
+    expect((await send('plan')).body.problems).toEqual([row])
+    expect(await lab.policy()).toEqual(before)
+  })
+})
