@@ -10,14 +10,20 @@ import {
   storedRuleSchema,
 } from '../policy/rule-spec.ts'
 import { ruleSearchSchema, searchRules } from '../reports/rule-search.ts'
+import { warningsAboutRole, warningsAboutRule } from '../reports/warnings.ts'
 import { deleteRole, deleteRule, saveRole, saveRule, tagOf } from '../rules/edit.ts'
 import { byName, pageOf, pageQuery, pageSchema } from './paging.ts'
 import { done, jsonContent, NO_CONTENT, resource, route } from './route.ts'
 
-const ruleBody = ruleFields.partial({ id: true })
+const warnings = z.array(z.string()).describe('What was saved, but probably does not do what was meant')
+// Ignored, so that an answer can be edited and sent back.
+const sentBack = { warnings: z.array(z.string()).optional() }
+
+const ruleBody = ruleFields.partial({ id: true }).extend(sentBack)
+const savedRuleSchema = storedRuleSchema.extend({ warnings })
 const roleSchema = z.object({ name: z.string(), members: z.array(z.string()) })
 
-const roleBody = z.strictObject({ name: z.string().optional(), members: roleMembersSchema })
+const roleBody = z.strictObject({ name: z.string().optional(), members: roleMembersSchema, ...sentBack })
 
 export const ruleRoutes = resource()
   .openapi(
@@ -38,11 +44,13 @@ export const ruleRoutes = resource()
     route('post', '/rules', {
       summary: 'Create a rule',
       request: { body: jsonContent(ruleBody) },
-      responses: { 201: done(storedRuleSchema) },
+      responses: { 201: done(savedRuleSchema) },
     }),
     async ({ env: context, req, json, var: { caller } }) => {
-      const spec = checkShape(ruleSchema, { id: randomUUID(), ...req.valid('json') }, 'rule')
-      return json((await saveRule(context, caller.actor, spec, 'create')).rule, 201)
+      const { warnings: _warnings, ...body } = req.valid('json')
+      const spec = checkShape(ruleSchema, { id: randomUUID(), ...body }, 'rule')
+      const { rule } = await saveRule(context, caller.actor, spec, 'create')
+      return json({ ...rule, warnings: await warningsAboutRule(context, spec) }, 201)
     },
   )
   .openapi(
@@ -62,15 +70,16 @@ export const ruleRoutes = resource()
     route('put', '/rules/{id}', {
       summary: 'Replace a rule, or create it with a 201',
       request: { body: jsonContent(ruleBody) },
-      responses: { 200: done(storedRuleSchema), 201: done(storedRuleSchema) },
+      responses: { 200: done(savedRuleSchema), 201: done(savedRuleSchema) },
     }),
     async ({ env: context, req, json, var: { caller } }) => {
       const id = req.param('id')
-      const body = req.valid('json')
+      const { warnings: _warnings, ...body } = req.valid('json')
       if ((body.id ?? id) !== id) throw badRequest('The id in the body is not the one in the path.')
       const spec = checkShape(ruleSchema, { ...body, id }, 'rule')
+      const before = context.replica.current().policy.rule(id)
       const { rule, isNew } = await saveRule(context, caller.actor, spec, 'upsert', req.header('if-match'))
-      return json(rule, isNew ? 201 : 200)
+      return json({ ...rule, warnings: await warningsAboutRule(context, spec, before) }, isNew ? 201 : 200)
     },
   )
   .openapi(
@@ -97,13 +106,13 @@ export const ruleRoutes = resource()
     route('put', '/roles/{name}', {
       summary: "Set a role's members",
       request: { body: jsonContent(roleBody) },
-      responses: { 200: done(roleSchema) },
+      responses: { 200: done(roleSchema.extend({ warnings })) },
     }),
     async ({ env: context, req, json, var: { caller } }) => {
       const { members } = req.valid('json')
       const name = checkShape(identifierSchema, req.param('name'), "role's name")
       await saveRole(context, caller.actor, name, members)
-      return json({ name, members })
+      return json({ name, members, warnings: await warningsAboutRole(context, name, members) })
     },
   )
   .openapi(

@@ -1,18 +1,69 @@
 // What is valid in a write, but probably does not do what its author means.
 import type { Context } from '../cluster/context.ts'
 import type { PlannedEntry } from '../policy/plan/apply.ts'
+import { hasSameEffect, type Rule } from '../policy/rule.ts'
+import type { AttributeValues, RuleSpec } from '../policy/rule-spec.ts'
+import { eachInSlices } from '../slices.ts'
+import { checkAttributes, checkRole, checkWording } from './warnings/names.ts'
+import { DOCUMENT, ONE_WRITE, Review, type Viewer, type Warning } from './warnings/review.ts'
+import { checkTargets } from './warnings/targets.ts'
 
-export interface Warning {
-  readonly kind: PlannedEntry['kind']
-  readonly id: string
-  /** It names the rule and gives the likely fix. */
-  readonly sentence: string
+export type { Viewer, Warning }
+
+const ADMIN: Viewer = { mayReadCatalog: true }
+
+/**
+ * For a document's entries, before or after they are applied. Pass `mayUse(context, caller, 'catalogRead')` as
+ * `mayReadCatalog`: without it, nothing is said of what only the catalog knows.
+ */
+export function warningsAbout(
+  context: Context,
+  entries: readonly PlannedEntry[],
+  viewer: Viewer = { mayReadCatalog: false },
+): Promise<Warning[]> {
+  return warn(context, entries, viewer, DOCUMENT)
 }
 
-/** For a document's entries, before or after they are applied. */
-export async function warningsAbout(
-  _context: Context,
-  _entries: readonly PlannedEntry[],
+/** For an admin who has just saved it, in place of `before`. */
+export function warningsAboutRule(context: Context, rule: RuleSpec, before?: Rule): Promise<string[]> {
+  const saved = context.replica.current().policy.rule(rule.id)
+  const step = before && saved && hasSameEffect(before, saved) ? 'unchanged' : 'update'
+  return aboutSaved(context, { ...SAVED, kind: 'rule', id: rule.id, written: rule, step })
+}
+
+export const warningsAboutRole = (context: Context, id: string, written: readonly string[]) =>
+  aboutSaved(context, { ...SAVED, kind: 'role', id, written })
+
+export const warningsAboutAttributes = (context: Context, id: string, written: AttributeValues) =>
+  aboutSaved(context, { ...SAVED, kind: 'attributes', id, written })
+
+const SAVED = { step: 'update', applied: undefined, live: undefined, isOurs: true } as const
+
+async function aboutSaved(context: Context, entry: PlannedEntry): Promise<string[]> {
+  return (await warn(context, [entry], ADMIN, ONE_WRITE)).map(({ sentence }) => sentence)
+}
+
+async function warn(
+  context: Context,
+  entries: readonly PlannedEntry[],
+  viewer: Viewer,
+  effort: Review['effort'],
 ): Promise<Warning[]> {
-  return []
+  try {
+    const review = await Review.of(context, entries, viewer, effort)
+    await eachInSlices(entries, (entry) => {
+      if (review.isFull || entry.step === 'conflict' || entry.step === 'taken' || !entry.written) return
+      if (entry.kind === 'role') checkRole(review, entry.id)
+      else if (entry.kind === 'attributes') checkAttributes(review, entry.id)
+      else review.admit(entry)
+    })
+    await eachInSlices(review.rules.values(), (rule) => review.isFull || checkWording(review, rule))
+    await checkTargets(review)
+    return review.warnings()
+  } catch (err) {
+    // The write may be stored already, and must not be answered as if it had failed.
+    context.log.error({ err }, 'could not check a write for warnings')
+    const sentence = 'The check for warnings failed, so there may be some. See the log.'
+    return entries.slice(0, 1).map(({ kind, id }) => ({ kind, id, sentence }))
+  }
 }

@@ -4,8 +4,8 @@ import { BindError } from '../policy/bind-column.ts'
 import { bindMask, inputsOf } from '../policy/bind-mask.ts'
 import { type KnownTables, resolve } from '../policy/resolve.ts'
 import { coversColumn, describeRule, hasSameEffect, type Mask, type Rule, rowOf } from '../policy/rule.ts'
-import { literalName } from '../policy/scope/scope.ts'
-import type { Table } from '../policy/table/tables.ts'
+import type { ColumnHistory } from '../policy/table/column-history.ts'
+import { maskedBy, namedTable } from './check-rule.ts'
 
 export function checkWrittenMasks(draft: Draft): void {
   const { policy, tables } = draft.snapshot
@@ -21,32 +21,33 @@ export function checkWrittenMasks(draft: Draft): void {
  * Refuses a written mask that reads a column which its readers may not see, judged on the rules as the whole
  * write leaves them. Guarding the input afterwards is never refused: the mask then gives NULL.
  */
-export function checkMaskInputs(known: KnownTables, rule: Rule): void {
+export function checkMaskInputs(known: KnownTables, rule: Rule, table = namedTable(known, rule)): void {
   const isAuthored = rule.stored.origin === 'api' || rule.stored.origin === 'file'
-  if (rule.kind !== 'mask' || !isAuthored) return
-  const name = literalName(rule.scope)
-  const table = name && known.tables.at(name)
-  if (!table) return
-  for (const input of inputNames(rule, table)) {
-    const guard = resolve(known, table.name).all.find(
-      (other) => guards(other, input) && shareReaders(rule, other),
-    )
-    if (!guard) continue
-    throw new HoldfastError(
-      'invalid_rule',
-      `Rule ${rule.id} reads column ${input}, which rule ${describeRule(guard)} keeps from the same readers. A mask may read only its own column and unrestricted ones.`,
-      { rows: [rowOf(rule), rowOf(guard)] },
-    )
-  }
+  if (rule.kind !== 'mask' || typeof rule.mask === 'string' || !isAuthored || !table) return
+  const { all } = resolve(known, table)
+  // In force, a mask by tag has its columns.
+  const mask = all.find(({ id }) => id === rule.id)
+  const [found] = mask?.kind === 'mask' ? guardedInputs(mask, all, table) : []
+  if (!found) return
+  throw new HoldfastError(
+    'invalid_rule',
+    `Rule ${rule.id} reads column ${found.input}, which rule ${describeRule(found.guard)} keeps from the same readers. A mask may read only its own column and unrestricted ones.`,
+    { rows: [rowOf(rule), rowOf(found.guard)] },
+  )
 }
 
-function inputNames(rule: Mask, { columns }: Table): string[] {
-  return columns
-    .filter(({ name }) => coversColumn(rule, name))
-    .flatMap((column) => {
-      const mask = bindMask(rule.mask, column, columns)
-      return mask instanceof BindError ? [] : inputsOf(mask, column).map(({ name }) => name)
-    })
+/** `mask` is among `all`, the rules in force on the table. A guard on a field guards the column around it. */
+export function* guardedInputs(
+  mask: Mask,
+  all: readonly Rule[],
+  table: ColumnHistory,
+): Generator<{ input: string; guard: Rule }> {
+  if (typeof mask.mask === 'string') return
+  for (const column of maskedBy(mask, table)) {
+    const bound = bindMask(mask.mask, column, table.columns)
+    for (const { name: input } of bound instanceof BindError ? [] : inputsOf(bound, column))
+      for (const guard of all) if (guards(guard, input) && shareReaders(mask, guard)) yield { input, guard }
+  }
 }
 
 const guards = (rule: Rule, column: string): boolean =>

@@ -117,7 +117,11 @@ export class Lab {
     return name
   }
 
-  rule = async (rule) => (await ok(this.admin.api('POST', '/rules', rule))).body
+  /** Writes a rule, and gives it as it is stored. */
+  rule = async (rule) => {
+    const { warnings: _warnings, ...stored } = (await ok(this.admin.api('POST', '/rules', rule))).body
+    return stored
+  }
 
   /** The rules whose scope is exactly this `namespace.table`. */
   async rulesOn(name) {

@@ -1,0 +1,91 @@
+// The warnings that need no table: subjects, attributes, lists and times.
+import { attributesIn } from '../../policy/filter/tree.ts'
+import { hasExpired, type Rule } from '../../policy/rule.ts'
+import type { Review, Warning } from './review.ts'
+import { didYouMean, likeliest } from './suggest.ts'
+
+const KIND = /^(user|group|role|engine):/
+const SEPARATOR = /\s*[,;]\s*|\s+(?=(?:user|group|role|engine):)/
+/** An LDAP name, such as `cn=analysts,ou=groups`, has commas of its own. */
+const DISTINGUISHED_NAME = /^\w+:\w+=.*,\s*\w+=[^,]*$/
+
+/** In double quotes, a comma is part of the name. */
+export const isRunTogether = (name: string): boolean => name.includes(',') && !name.startsWith('"')
+
+export function checkWording(review: Review, rule: Rule): void {
+  const warn = (predicate: string) => review.warn('rule', rule.id, predicate)
+  checkSubjects(review, 'rule', rule.id, rule.to)
+  checkSubjects(review, 'rule', rule.id, rule.except)
+  for (const field of ['columns', 'tag', 'columnTags', 'tableTags'] as const) {
+    for (const name of rule.stored[field] ?? []) {
+      if (!isRunTogether(name)) continue
+      const several = name.split(/\s*,\s*/).filter(Boolean)
+      const orOne = field === 'tag' ? '' : ' If it is one name, put it in double quotes.'
+      const noun = field === 'columns' ? 'column' : 'tag'
+      warn(`names the single ${noun} "${name}". For several, write [${several.join(', ')}].${orOne}`)
+    }
+  }
+  if (hasExpired(rule, Date.now()))
+    warn(`expired at ${rule.stored.expires}, so it allows nothing. Give it a later time, or delete it.`)
+  for (const name of rule.kind === 'filter' ? attributesIn(rule.filter) : []) {
+    if (review.isFull || review.givenAttributes.has(name)) continue
+    const hint = didYouMean(likeliest(name, review.givenAttributes))
+    warn(
+      `reads attribute ${name}, which no subject has.${hint} It matches no row until a reader has a value under attributes.`,
+    )
+  }
+}
+
+export function checkRole(review: Review, name: string): void {
+  checkSubjects(review, 'role', name, review.policy.roles.get(name) ?? [])
+}
+
+/** An attribute may be given before its filter is written, so only a near miss of one in use is doubted. */
+export function checkAttributes(review: Review, subject: string): void {
+  checkSubjects(review, 'attributes', subject, [subject])
+  for (const name of Object.keys(review.policy.attributes.get(subject) ?? {})) {
+    const { readAttributes } = review.others
+    if (review.isFull || readAttributes.has(name.toLowerCase()) || review.steps <= 0) continue
+    review.steps -= readAttributes.size
+    const meant = likeliest(name, readAttributes)
+    // As `home_region` is beside `region`, one name inside another is no slip.
+    if (meant && Math.abs(meant.length - name.length) < 2)
+      review.warn('attributes', subject, `gives ${name}, which no filter reads.${didYouMean(meant)}`)
+  }
+}
+
+function checkSubjects(review: Review, kind: Warning['kind'], id: string, subjects: readonly string[]): void {
+  for (const subject of subjects) {
+    const doubt = !review.isFull && doubtAbout(review, subject)
+    if (doubt) review.warn(kind, id, doubt)
+  }
+}
+
+function doubtAbout({ policy, context }: Review, subject: string): string | undefined {
+  if (SEPARATOR.test(subject) && !DISTINGUISHED_NAME.test(subject))
+    return `names the single subject "${subject}". For several, write [${apart(subject).join(', ')}].`
+  if (subject.startsWith('role:')) {
+    const name = subject.slice('role:'.length)
+    if (policy.roles.has(name)) return undefined
+    const meant = likeliest(name, policy.roles.keys())
+    return `names ${subject}, but there is no such role.${didYouMean(meant && `role:${meant}`)} It matches nobody until the role is defined.`
+  }
+  if (!subject.startsWith('engine:')) return undefined
+  const engines = context.config.engines.map(({ name }) => name)
+  const name = subject.slice('engine:'.length)
+  if (engines.includes(name)) return undefined
+  const meant = likeliest(name, engines)
+  return `names ${subject}, but there is no such engine.${didYouMean(meant && `engine:${meant}`)} It matches nobody until the engine is configured.`
+}
+
+/** A part without a kind has that of the part before it. */
+function apart(subject: string): string[] {
+  let kind = ''
+  return subject
+    .split(SEPARATOR)
+    .filter(Boolean)
+    .map((part) => {
+      kind = KIND.exec(part)?.[0] ?? kind
+      return KIND.test(part) || part === 'everyone' ? part : kind + part
+    })
+}
