@@ -38,7 +38,7 @@ const questionSchema = z.strictObject({
   table: word.optional(),
   namespace: word.optional(),
   action: actionSchema.default('select'),
-  column: word.optional(),
+  column: word.optional().describe('A column, or the path of a field'),
   via: z.enum(['catalog', 'engine']).optional(),
   at: timeOrVersion.optional(),
 })

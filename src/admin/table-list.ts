@@ -2,9 +2,12 @@
 import { z } from 'zod'
 import type { Context } from '../cluster/context.ts'
 import { catalogOf, fold, formatName, keyOf } from '../policy/names.ts'
-import { parseTableName } from '../policy/scope/scope.ts'
+import { resolve } from '../policy/resolve.ts'
+import { matchesGlob } from '../policy/scope/glob.ts'
+import { parseColumn, parseTableName } from '../policy/scope/scope.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { isUnreconciled } from '../policy/table/unreconciled.ts'
+import { givenTags } from '../reports/given-tags.ts'
 import { listTombstones, readTombstones } from '../store/archive.ts'
 import { type Page, pageOf, pageQuery } from './paging.ts'
 import { TABLE_STATES } from './table-view.ts'
@@ -17,6 +20,12 @@ export const tablesQuery = pageQuery.extend({
   catalog: z.string().optional(),
   name: z.string().optional().describe('One name, in any case'),
   search: z.string().optional().describe('Part of a name, in any case'),
+  tag: z
+    .string()
+    .min(1)
+    .max(1000)
+    .optional()
+    .describe('A tag of the table, a column or a field, in any case. `*` matches any text.'),
 })
 
 type Query = z.output<typeof tablesQuery>
@@ -24,35 +33,54 @@ type Listed = Pick<Table, 'id' | 'name'>
 
 const byNameAndId = ({ name, id }: Listed): string => `${keyOf(name)}\n${id}`
 
-export async function listTables(context: Context, query: Query): Promise<Page<Table>> {
+export async function listTables(context: Context, query: Query, seesRules: boolean): Promise<Page<Table>> {
   const { state } = query
   const isWanted = filterOf(query)
+  const hasTag = tagTest(context, query.tag, seesRules)
   const hasState = (table: Table) =>
     state === 'unreconciled'
       ? isUnreconciled(table)
       : !table.tombstone && [undefined, 'all', table.state].includes(state)
   const live = [...context.replica.current().tables.all()].filter(
-    (table) => hasState(table) && isWanted(table),
+    (table) => hasState(table) && isWanted(table) && (!hasTag || hasTag(table)),
   )
-  const deleted = state === 'deleted' || state === 'all' ? await firstTombstones(context, query) : []
+  const deleted = state === 'deleted' || state === 'all' ? await firstTombstones(context, query, hasTag) : []
   // One that was dropped between the two reads is in both.
   return pageOf(new Map([...live, ...deleted].map((table) => [table.id, table])).values(), byNameAndId, query)
 }
 
 /** Those that the page could show, and one more to tell whether there is a next. */
-async function firstTombstones({ db }: Context, query: Query): Promise<Table[]> {
+async function firstTombstones(
+  context: Context,
+  query: Query,
+  hasTag?: (table: Table) => boolean,
+): Promise<Table[]> {
   const isWanted = filterOf(query)
   const longer = { ...query, limit: query.limit + 1 }
   let first: Listed[] = []
-  for await (const page of listTombstones(db))
-    first = pageOf([...first, ...page.filter(isWanted)], byNameAndId, longer).items
+  for await (const page of listTombstones(context.db)) {
+    const named = page.filter(isWanted)
+    const wanted = hasTag ? (await recordsOf(context, named)).filter(hasTag) : named
+    first = pageOf([...first, ...wanted], byNameAndId, longer).items
+  }
+  return recordsOf(context, first)
+}
+
+async function recordsOf({ db }: Context, listed: readonly Listed[]): Promise<Table[]> {
   const tombstones: Table[] = []
-  for await (const batch of readTombstones(
-    db,
-    first.map(({ id }) => id),
-  ))
-    tombstones.push(...batch)
+  const ids = listed.map(({ id }) => id)
+  for await (const batch of readTombstones(db, ids)) tombstones.push(...batch)
   return tombstones
+}
+
+/** Without `seesRules` only labels count, or the search would tell what the rules say. */
+function tagTest({ replica }: Context, wanted: string | undefined, seesRules: boolean) {
+  if (wanted === undefined) return undefined
+  const glob = parseColumn(wanted)
+  return (table: Table) =>
+    givenTags(resolve(replica.current(), table)).some(
+      ({ tag, rule, isFormer }) => !isFormer && (seesRules || !rule) && matchesGlob(glob, tag),
+    )
 }
 
 function filterOf({ catalog, name, search }: Query): (table: Listed) => boolean {

@@ -1,9 +1,12 @@
 import { z } from 'zod'
 import { formatName } from '../policy/names.ts'
+import type { TableRules } from '../policy/resolve.ts'
 import { storedRuleSchema } from '../policy/rule-spec.ts'
-import { typeName } from '../policy/table/columns.ts'
+import { type Column, typeName } from '../policy/table/columns.ts'
+import { fieldsOf } from '../policy/table/fields.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { isUnreconciled, type Match, whyUnreconciled } from '../policy/table/unreconciled.ts'
+import { givenTags } from '../reports/given-tags.ts'
 
 export const TABLE_STATES = ['active', 'quarantined', 'missing', 'deleted'] as const
 
@@ -15,6 +18,9 @@ const suggestionSchema = z.object({
   by: z.enum(['uuid', 'location', 'columns', 'name']).describe('Adopting by anything but uuid needs force'),
 })
 
+const labelsSchema = z.array(z.string()).describe('The labels: tags that were set by PATCH')
+const columnSchema = z.object({ id: z.int(), name: z.string(), type: z.string(), tags: labelsSchema })
+
 export const tableSchema = z.object({
   id: z.string(),
   kind: z.enum(['table', 'view']),
@@ -23,9 +29,16 @@ export const tableSchema = z.object({
   fingerprint: z.string(),
   location: z.string(),
   owner: z.string().nullable(),
-  tags: z.array(z.string()),
-  columnTags: z.record(z.string(), z.array(z.string())),
-  columns: z.array(z.object({ id: z.int(), name: z.string(), type: z.string(), tags: z.array(z.string()) })),
+  tags: labelsSchema,
+  columnTags: z.record(z.string(), labelsSchema),
+  columns: z.array(columnSchema),
+  fields: z
+    .array(columnSchema.extend({ shortName: z.string().describe('Without the steps that may be left out') }))
+    .describe('What is inside the columns, by path'),
+  ruleTags: z
+    .array(z.object({ tag: z.string(), column: z.string().nullable(), rule: z.string() }))
+    .optional()
+    .describe('The tags that rules give to it, its columns and its fields. It needs policyRead.'),
   note: z.string().nullable().describe('Why it is unreconciled'),
   suggestions: z.array(suggestionSchema),
   missingSince: z.iso.datetime().nullable(),
@@ -36,16 +49,26 @@ export const tableSchema = z.object({
 
 export type TableView = z.output<typeof tableSchema>
 
-/** Without `seesRules`, it shows catalog grants and names no other rule. */
-export function viewOfTable(table: Table, matches: readonly Match[], seesRules: boolean): TableView {
+/** Without `rules`, it shows catalog grants and names no other rule. */
+export function viewOfTable(
+  table: Table,
+  matches: readonly Match[],
+  rules: TableRules | undefined,
+): TableView {
+  const seesRules = rules !== undefined
   const { id, kind, state, location, owner, tags, tombstone } = table
-  const columns = table.columns.map((column) => ({
+  const viewOf = (column: Column) => ({
     id: column.id,
     name: column.name,
     type: typeName(column.type),
     tags: [...(table.columnTags[column.id] ?? [])],
-  }))
-  const tagged = columns.filter((column) => column.tags.length > 0)
+  })
+  const columns = table.columns.map(viewOf)
+  const fields = fieldsOf(table.columns).map((field) => ({ ...viewOf(field), shortName: field.shortName }))
+  // A column with a dot in its name can share it with a field.
+  const columnTags = new Map<string, string[]>()
+  for (const { name, tags: labels } of [...columns, ...fields])
+    if (labels.length > 0) columnTags.set(name, [...new Set([...(columnTags.get(name) ?? []), ...labels])])
   return {
     id,
     kind,
@@ -55,8 +78,10 @@ export function viewOfTable(table: Table, matches: readonly Match[], seesRules: 
     location,
     owner,
     tags: [...tags],
-    columnTags: Object.fromEntries(tagged.map((column) => [column.name, column.tags])),
+    columnTags: Object.fromEntries(columnTags),
     columns,
+    fields,
+    ruleTags: rules && ruleTagsOf(rules),
     note: isUnreconciled(table) ? whyUnreconciled(table, seesRules) : null,
     suggestions: matches.map(({ table: other, name, ...match }) => ({
       ...match,
@@ -69,5 +94,10 @@ export function viewOfTable(table: Table, matches: readonly Match[], seesRules: 
     grants: tombstone?.rules.filter((rule) => rule.allow && (seesRules || rule.via === 'catalog')) ?? [],
   }
 }
+
+const ruleTagsOf = (rules: TableRules) =>
+  givenTags(rules).flatMap(({ tag, column = null, rule, isFormer }) =>
+    rule && !isFormer ? { tag, column, rule } : [],
+  )
 
 const isoTime = (time: number | null) => (time === null ? null : new Date(time).toISOString())

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import type { Caller } from '../auth/authenticate.ts'
 import type { Context } from '../cluster/context.ts'
+import { resolve } from '../policy/resolve.ts'
 import { parseTableName } from '../policy/scope/scope.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { matcher } from '../policy/table/unreconciled.ts'
@@ -22,6 +23,12 @@ const label = z
   .regex(/^[^\p{Cc}\p{Cs}]{1,255}$/u, 'must be 1 to 255 characters, and have no control character')
 const tags = z.array(label).max(MOST_TAGS)
 
+const ONLY_LABELS = 'Only labels were searched: the tags that rules give need access.policyRead.'
+
+const tablesPageSchema = pageSchema(tableSchema).extend({
+  note: z.string().optional().describe('What a search by tag left out for the caller'),
+})
+
 const labelsSchema = z.strictObject({
   owner: label.nullable().optional(),
   tags: tags.optional(),
@@ -34,11 +41,14 @@ export const tableRoutes = resource()
       summary: 'List tables and views, by name',
       openTo: ['catalogRead'],
       request: { query: tablesQuery },
-      responses: { 200: done(pageSchema(tableSchema)) },
+      responses: { 200: done(tablesPageSchema) },
     }),
     async ({ env: context, req, json, var: { caller } }) => {
-      const { items, next } = await listTables(context, req.valid('query'))
-      return json({ items: items.map(viewer(context, caller)), next })
+      const query = req.valid('query')
+      const readsPolicy = mayUse(context, caller, 'policyRead')
+      const { items, next } = await listTables(context, query, readsPolicy)
+      const note = query.tag && !readsPolicy ? ONLY_LABELS : undefined
+      return json({ items: items.map(viewer(context, caller)), next, note })
     },
   )
   .openapi(
@@ -54,7 +64,7 @@ export const tableRoutes = resource()
   )
   .openapi(
     route('patch', '/tables/{id}', {
-      summary: "Set a table's owner, its tags or the tags of some columns",
+      summary: "Set a table's owner, its tags or the tags of some columns or fields",
       request: { body: jsonContent(labelsSchema) },
       responses: { 200: done(tableSchema) },
     }),
@@ -97,7 +107,9 @@ export const tableRoutes = resource()
   )
 
 function viewer(context: Context, caller: Caller) {
-  const matchesOf = matcher(context.replica.current())
+  const snapshot = context.replica.current()
+  const matchesOf = matcher(snapshot)
   const readsPolicy = mayUse(context, caller, 'policyRead')
-  return (table: Table) => viewOfTable(table, matchesOf(table), readsPolicy)
+  return (table: Table) =>
+    viewOfTable(table, matchesOf(table), readsPolicy ? resolve(snapshot, table) : undefined)
 }

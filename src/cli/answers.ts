@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander'
 import { ACTIONS } from '../policy/rule-spec.ts'
-import { limitsText, renameEffects, wayInText } from '../reports/rule-text.ts'
+import { filterText, limitsText, renameEffects, wayInText } from '../reports/rule-text.ts'
 import { api, type ClientOptions, readPages } from './client.ts'
 import { remoteCommand, splitList, type Texts } from './command.ts'
 import { indent, print, printJson, printLines, printTable } from './output.ts'
@@ -40,7 +40,7 @@ export const explainCommand = (): Command =>
     .addOption(groupsOption())
     .option('--engine <name>', "an engine's own token, instead of a user")
     .addOption(new Option('--action <action>', 'what they want to do').choices(ACTIONS).default('select'))
-    .option('--column <name>', 'one column')
+    .option('--column <name>', 'one column, or the path of a field')
     .addOption(viaOption().choices(['catalog', 'engine']))
     .addOption(atOption())
     .addOption(exitOption())
@@ -55,7 +55,7 @@ export const accessCommand = (): Command =>
   )
     .argument('[table]', 'the table or view')
     .option('--table <name>', 'the same as the argument')
-    .option('--column <name>', 'one column')
+    .option('--column <name>', 'one column, or the path of a field')
     .option('--subject <subject>', 'user:NAME, group:NAME, role:NAME, engine:NAME or everyone')
     .addOption(groupsOption())
     .addOption(atOption())
@@ -83,8 +83,13 @@ async function explain(named: string | undefined, options: Options): Promise<voi
   print(answer.sentence)
   if (!answer.enforced) print('The catalog is only observed, so nothing is refused yet.')
   const rows = [
-    ...answer.filters.map(({ rule, filter }) => ['filter', filter, rule]),
+    ...answer.filters.map((each) => ['filter', filterText(each), each.rule]),
     ...answer.masks.map(({ column, mask, rules }) => ['mask', `${column}: ${mask}`, rules.join(', ')]),
+    ...(answer.tags ?? []).map(({ tag, column, tagRule }) => [
+      'tag',
+      `${column ?? 'the table'}: ${tag}`,
+      tagRule ?? '(a label)',
+    ]),
   ]
   if (rows.length === 0) return
   print()
@@ -106,6 +111,8 @@ async function access(named: string | undefined, options: Options): Promise<void
     ]),
     subject ? `${subject} may not read ${table ?? 'anything'}.` : `Nobody may read ${table}.`,
   )
+  const caveats = new Set(report.items.flatMap(({ caveat }) => caveat ?? []))
+  if (caveats.size > 0) printLines('', ...caveats)
   if (report.restrictions.length === 0 || subject) return
   const heading = 'A reader in several groups gets the restrictions of all of them:'
   printLines('', heading, ...report.restrictions.map(indent))

@@ -1,9 +1,11 @@
 import { Command, Option } from 'commander'
+import { tagsText } from '../admin/table-tags.ts'
 import type { TableView } from '../admin/table-view.ts'
 import { api, type ClientOptions, readPages } from './client.ts'
 import { remoteBelow, splitList } from './command.ts'
 import { print, printJson, printTable } from './output.ts'
 import { reconcile } from './reconcile.ts'
+import { printTags, tag, untag } from './table-tags.ts'
 
 const ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/
 const STATES = ['active', 'quarantined', 'missing', 'deleted', 'unreconciled', 'all'] as const
@@ -14,7 +16,9 @@ Examples:
   holdfast tables --state unreconciled
   holdfast tables adopt lake.sales.orders --as lake.sales.orders_v2
   holdfast tables restore lake.sales.orders --grants
-  holdfast tables label lake.sales.orders --owner group:sales --tags gold --column email=pii`
+  holdfast tables label lake.sales.orders --owner group:sales --tags gold --column email=pii
+  holdfast tables tag lake.crm.customers pii.address --column address.street
+  holdfast tables --tag 'pii.*'`
 
 type Options<More> = ClientOptions & Partial<More>
 
@@ -30,6 +34,7 @@ export function tablesCommand(): Command {
     .addOption(new Option('--state <state>', 'only these (default: all but deleted)').choices(STATES))
     .option('--catalog <name>', 'only in this catalog')
     .option('--search <text>', 'only names that contain this')
+    .option('--tag <tag>', 'only with this tag on the table, a column or a field; * matches any text')
     .action(list)
   command('show <table>', 'show one, with its columns and tags').action(async (table, options) =>
     show(options, await find(options, table)),
@@ -52,24 +57,32 @@ export function tablesCommand(): Command {
     .option('--tags <a,b>', "the table's tags")
     .option('--column <name=a,b...>', "a column's tags")
     .action(label)
+  command('tag <table> <tags...>', 'add tags to a table, a column or a field')
+    .option('--column <name>', 'a column, or the path of a field')
+    .action(async (table, tags, options) => tag(await find(options, table), tags, options))
+  command('untag <table> <tags...>', 'remove tags; it fails if a rule still gives one')
+    .option('--column <name>', 'a column, or the path of a field')
+    .action(async (table, tags, options) => untag(await find(options, table), tags, options))
   return tables
 }
 
 async function list(
-  options: Options<{ state: (typeof STATES)[number]; catalog: string; search: string }>,
+  options: Options<{ state: (typeof STATES)[number]; catalog: string; search: string; tag: string }>,
 ): Promise<void> {
   const { state, catalog, search } = options
-  const { items } = await readPages(api(options).tables.$get, { query: { state, catalog, search } })
-  if (options.json) return printJson({ items })
+  const query = { state, catalog, search, tag: options.tag }
+  const { items, note } = await readPages(api(options).tables.$get, { query })
+  if (options.json) return printJson({ items, note })
   const rows = items.map((table) => [
     table.id,
     table.name,
     table.state,
     table.owner ?? '',
-    table.tags.join(', '),
+    tagsText(table),
     table.suggestions.map(({ match, by }) => `${match} (by ${by})`).join(', '),
   ])
   printTable(['id', 'name', 'state', 'owner', 'tags', 'matches'], rows, 'No tables.')
+  if (note) print(note)
 }
 
 function show({ json }: ClientOptions, table: TableView): void {
@@ -82,8 +95,16 @@ function show({ json }: ClientOptions, table: TableView): void {
   for (const { action, id, name, by } of table.suggestions)
     print(`  ${'suggested'.padEnd(12)}${action} ${id} ${action === 'adopt' ? 'as' : 'to'} ${name} (by ${by})`)
   print()
-  const rows = table.columns.map(({ id, name, type, tags }) => [`${id}`, name, type, tags.join(', ')])
+  const rows = [...table.columns, ...table.fields].map(({ id, name, type, tags }) => [
+    `${id}`,
+    name,
+    type,
+    tags.join(', '),
+  ])
   printTable(['field', 'column', 'type', 'tags'], rows, 'No columns.')
+  if (!table.ruleTags?.length) return
+  print()
+  printTags(table)
 }
 
 async function adopt(

@@ -23,7 +23,7 @@ export const PostForm = ({ request, to, children, ...form }: WithRequest<{ to: s
   </form>
 )
 
-type ButtonProps = { text: string; class?: string }
+type ButtonProps = { text: string; class?: string; 'aria-label'?: string }
 
 export const Button = ({ text, ...button }: ButtonProps) => (
   <button type="submit" {...button}>
@@ -76,7 +76,7 @@ export const fieldsIn = (values: URLSearchParams) => ({
   Select({ name, labelled = {}, options = [], ...field }: Named<Options>) {
     const choices = [...Object.keys(labelled), ...options].map((value) => (
       <option value={value} selected={value === values.get(name)}>
-        {labelled[value] ?? value}
+        {Object.hasOwn(labelled, value) ? labelled[value] : value}
       </option>
     ))
     return (

@@ -24,6 +24,10 @@ const OUTCOMES = new Map(
     adopted: 'The table is adopted, and its rules have followed it.',
     dismissed: 'The table is released. No rule was carried.',
     restored: 'The owner and tags are restored.',
+    tagged: 'The tag is set, and in force on every replica.',
+    untagged: 'The tag is removed.',
+    still_tagged:
+      'The label is removed, but a rule still gives that tag. To remove it, edit the rule shown under Tags.',
     ...RESOLUTIONS,
   }),
 )
@@ -67,7 +71,9 @@ export function Page({ request, title, subtitle, actions, body }: View & { reque
           </div>
           {actions}
         </div>
-        {outcome && <Notice tone="good" text={outcome} />}
+        {outcome && (
+          <Notice tone={request.query.done === 'still_tagged' ? 'warning' : 'good'} text={outcome} />
+        )}
         {body}
       </main>
     </Document>

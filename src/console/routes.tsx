@@ -16,6 +16,7 @@ import { deleteRule, newRulePage, rulePage, saveRule } from './pages/rule.tsx'
 import { rulesPage } from './pages/rules.tsx'
 import { tablePage } from './pages/table.tsx'
 import { adopt, release, restore } from './pages/table-identity.tsx'
+import { tag, untag } from './pages/table-tags.tsx'
 import { tablesPage } from './pages/tables.tsx'
 import { Notice } from './parts.tsx'
 import { render } from './render.ts'
@@ -45,6 +46,8 @@ export const ACTIONS: Record<string, Handler> = {
   '/tables/:id/adopt': adopt,
   '/tables/:id/release': release,
   '/tables/:id/restore': restore,
+  '/tables/:id/tag': tag,
+  '/tables/:id/untag': untag,
   '/rules': saveRule,
   '/rules/:id': saveRule,
   '/rules/:id/delete': deleteRule,

@@ -117,6 +117,7 @@ details[open] > summary { margin-bottom: 0.75rem; }
 form:has([name=kind][value=allow]:checked) .only:not(.allow),
 form:has([name=kind][value=deny]:checked) .only:not(.deny),
 form:has([name=kind][value=mask]:checked) .only:not(.mask),
+form:has([name=kind][value=tag]:checked) .only:not(.tag),
 form:has([name=kind][value=filter]:checked) .only:not(.filter) { display: none; }
 
 @media (max-width: 1000px) { .split { grid-template-columns: minmax(0, 1fr); } }

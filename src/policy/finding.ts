@@ -6,6 +6,9 @@ export const FINDING_KINDS = [
   'unreconciled_tables',
   'storage_acl_drift',
   'restricted_tables_in_shared_locations',
+  'restrictions_on_missing_tags',
+  'allows_expiring',
+  'values_hashed_twice',
   'rules_made_stricter',
   'permissions_on_missing_columns',
   'renamed_names_lost_grants',
@@ -17,7 +20,7 @@ export const FINDING_KINDS = [
 
 export type FindingKind = (typeof FINDING_KINDS)[number]
 
-/** What one check says about one table, engine or hold. */
+/** What one check says about one table, rule, engine or hold. */
 export interface FindingDetail {
   /** Unique among the check's details. */
   readonly subject: string

@@ -5,13 +5,13 @@ import type { Context } from '../cluster/context.ts'
 import { appliesTo } from '../policy/decide.ts'
 import { formatName, keyOf, type Name, tableTarget } from '../policy/names.ts'
 import type { Policy } from '../policy/policy.ts'
-import { resolve } from '../policy/resolve.ts'
-import { coversAction, type Restriction, type Rule } from '../policy/rule.ts'
+import { coversAction, type Restriction, type Rule, selectsByTag } from '../policy/rule.ts'
 import { covers, literalName } from '../policy/scope/scope.ts'
-import { findColumn } from '../policy/table/columns.ts'
-import { explain, ruledColumn } from './explain.ts'
+import { findAllCalled } from '../policy/table/fields.ts'
+import { askedColumn, bearsOn } from './asked-column.ts'
+import { explain } from './explain.ts'
 import { explanationSchema } from './explanation.ts'
-import { pointInTime } from './history.ts'
+import { pointInTime, resolveAt } from './history.ts'
 import { ruleTexts } from './rule-text.ts'
 import { principalOf, subjectsNamedBy } from './subjects.ts'
 
@@ -25,7 +25,7 @@ type AccessQuery = {
 )
 
 export const accessSchema = explanationSchema
-  .omit({ allowed: true, visible: true })
+  .omit({ allowed: true, visible: true, expired: true })
   .extend({ subject: z.string(), table: z.string() })
 
 export type Access = z.output<typeof accessSchema>
@@ -38,17 +38,23 @@ export interface Candidate {
 
 export async function reportAccess(context: Context, query: AccessQuery) {
   const { config } = context
-  const { table, subject = '', groups } = query
+  const { table, subject = '', groups, column } = query
   const principal = principalOf(config, { subject, groups }, 'catalog')
   const matters = (rule: Rule, roles: Policy) =>
-    table ? covers(rule.scope, tableTarget(table)) : appliesTo(rule, roles.subjectsOf(principal))
+    table
+      ? covers(rule.scope, tableTarget(table))
+      : rule.kind === 'tag' || appliesTo(rule, roles.subjectsOf(principal))
   const point = await pointInTime(context, query.at, matters)
   const { policy } = point
-  const rules = table && resolve(point, table)
-  const column = ruledColumn(rules?.table, query.column)
+  const rules = table && resolveAt(point, tableTarget(table))
+  const asked = rules && column !== undefined ? askedColumn(rules, column) : undefined
+  // At a past time, the table may have had a label that these select.
+  const inDoubt = point.tables || rules?.table ? [] : (rules?.written.filter(selectsByTag) ?? [])
 
   const readersOf = (name: Name): Candidate[] => {
-    const readers = subject ? [subject] : [...subjectsNamedBy(config, policy, rules?.all ?? [])]
+    const readers = subject
+      ? [subject]
+      : [...subjectsNamedBy(config, policy, [...(rules?.all ?? []), ...inDoubt])]
     return readers.map((each) => ({ subject: each, name, key: each }))
   }
   const readableBy = async () => {
@@ -62,7 +68,7 @@ export async function reportAccess(context: Context, query: AccessQuery) {
   }
 
   const limitsReading = (rule: Restriction) =>
-    coversAction(rule, 'select') && (column === undefined || rules?.restricts(rule, column))
+    coversAction(rule, 'select') && (!rules || !asked || bearsOn(rules, rule, asked))
   return {
     /** Each is decided only when asked for, so a page costs no more than it shows. */
     candidates: table ? readersOf(table) : await readableBy(),
@@ -71,7 +77,7 @@ export async function reportAccess(context: Context, query: AccessQuery) {
     restrictions: ruleTexts(rules?.restrictions.filter(limitsReading) ?? []),
     decide({ subject, name }: Candidate): Access | undefined {
       const columns = table ? undefined : point.tables?.at(name)?.columns
-      if (column !== undefined && columns && !findColumn(columns, column)) return undefined
+      if (column !== undefined && columns && findAllCalled(columns, column).length === 0) return undefined
       const question = { subject, groups, action: 'select', target: tableTarget(name), column } as const
       const { allowed, visible: _visible, ...answer } = explain(config, point, question)
       return allowed ? { subject, table: formatName(name), ...answer } : undefined

@@ -2,28 +2,27 @@
 
 import { authorizeRawAccess, SECOND_NAME } from '../access/authorize.ts'
 import type { Config } from '../config/config.ts'
-import { badRequest } from '../errors.ts'
-import { maskOn, masksOn } from '../policy/bind.ts'
-import { BindError } from '../policy/bind-column.ts'
-import { bindFilter } from '../policy/bind-filter.ts'
 import { type Decision, decide, decidingRules, mayReadColumn } from '../policy/decide.ts'
 import { formatName, type Target } from '../policy/names.ts'
 import type { Principal } from '../policy/policy.ts'
-import { resolve } from '../policy/resolve.ts'
-import { coversColumn, maskKey, type Rule } from '../policy/rule.ts'
+import { resolve, type TableRules } from '../policy/resolve.ts'
+import { type Allow, coversAction, hasExpired, pathsOf, type Rule, selectsByTag } from '../policy/rule.ts'
 import type { Action } from '../policy/rule-spec.ts'
-import { everyName, sameColumn } from '../policy/table/column-history.ts'
 import { describeReason } from '../policy/table/quarantine.ts'
-import type { Table } from '../policy/table/tables.ts'
-import { closest, listed, namedRules } from '../wording.ts'
-import type { Explanation, Restrictions } from './explanation.ts'
-import type { PointInTime } from './history.ts'
-import { maskText } from './rule-text.ts'
+import { listed, namedRules, timeText } from '../wording.ts'
+import { type AskedColumn, askedColumn, bearsOn } from './asked-column.ts'
+import { limitsSentences, restrictionsOf } from './explain-limits.ts'
+import { tagReasons, tagSentences } from './explain-tags.ts'
+import type { Explanation } from './explanation.ts'
+import { type PointInTime, resolveAt } from './history.ts'
 import { principalOf, type Someone } from './subjects.ts'
+
+export { closestColumn, ruledColumn } from './asked-column.ts'
 
 interface Question extends Someone {
   readonly action: Action
   readonly target: Target
+  /** A column, or the path of a field. */
   readonly column?: string
   /** Without it, the answer is for whichever way in allows more. */
   readonly via?: Principal['via']
@@ -31,122 +30,137 @@ interface Question extends Someone {
 
 export function explain(config: Config, point: PointInTime, question: Question): Explanation {
   const { action, target } = question
-  const resolved = resolve(point, target)
+  const resolved = resolveAt(point, target)
   const { table } = resolved
-  const column = ruledColumn(table, question.column)
-  const ask = (via: Principal['via']) => {
-    const principal = principalOf(config, question, via)
-    const decision = decide(resolved, principal, action)
-    const who = { decide: (each: Action) => decide(resolved, principal, each) }
-    const raw = authorizeRawAccess(who, target.name, resolved.columnNames)
-    const lacksColumn = column !== undefined && !mayReadColumn(decision, column)
-    const lacksFiles = action === 'write' && decision.allowed && !raw.allowed
-    const allowed = decision.allowed && !lacksColumn && !lacksFiles
-    const isRefusedElsewhere = decision.isRefusedElsewhere || (lacksFiles && raw.lacks === 'first_name')
-    // A rename needs no files, so `alter` stays allowed without them.
-    const onlyRenames = action === 'alter' && target.type === 'table' && allowed && !raw.allowed
-    return { via: principal.via, decision, raw, lacksFiles, isRefusedElsewhere, onlyRenames, allowed }
-  }
+  const asked = question.column === undefined ? undefined : askedColumn(resolved, question.column)
+  const lacksRecord = point.tables === undefined && !table && target.type === 'table'
+  const ask = (via: Principal['via'], rules = resolved) =>
+    answerOf(rules, principalOf(config, question, via), action, asked, lacksRecord)
   const direct = ask('catalog')
-  const isAnswered = question.via ? question.via === 'catalog' : direct.allowed && direct.raw.allowed
+  const isAnswered = question.via ? question.via === 'catalog' : direct.allowed && direct.hasFiles
   const inEngine = isAnswered ? undefined : ask('engine')
   const answer = inEngine && (question.via || inEngine.allowed) ? inEngine : direct
 
   const { decision, raw } = answer
   const isQuarantined = table?.state === 'quarantined' && ['select', 'write', 'alter'].includes(action)
   const allowed = answer.allowed && !isQuarantined
-  const rawAccess = direct.raw.allowed && target.type === 'table' && table?.state !== 'quarantined'
-  const aboutColumn = (rule: Rule) =>
-    column === undefined || resolved.namesFor(column).some((name) => coversColumn(rule, name))
-  const lackedFiles = answer.lacksFiles || answer.onlyRenames ? raw.rules : []
-  const rules = [...decidingRules(decision).filter(aboutColumn), ...lackedFiles]
-  const restrictions = restrictionsOf(allowed && action === 'select' ? decision : undefined, table, column)
+  const rawAccess = direct.hasFiles && target.type === 'table' && table?.state !== 'quarantined'
+  const lackedFiles = (answer.lacksFiles || answer.onlyRenames) && !raw.allowed ? raw.rules : []
+  const deciding = decidingRules(decision).filter((rule) => !asked || bearsOn(resolved, rule, asked))
+  const rules = [...deciding, ...lackedFiles]
+  const restrictions = restrictionsOf(allowed && action === 'select' ? decision : undefined, asked)
+  const ways = question.via ? [question.via] : (['catalog', 'engine'] as const)
+  const expired = answer.allowed
+    ? []
+    : expiredAllows(resolved, (before) => ways.map((via) => ask(via, before)))
+  const tags = tagReasons(resolved, rules, asked)
+  const caveat = lacksRecord ? caveatOf(answer) : undefined
 
   const denies = rules.filter((rule) => rule.kind === 'deny')
   const why = (): string => {
     if (answer.allowed && isQuarantined)
       return `: it is quarantined, because ${describeReason(table.reason)}.`
     if (answer.isRefusedElsewhere) return `: ${SECOND_NAME}.`
-    const needsFiles = `needs raw access, and ${lackedFiles.length > 0 ? `${namedRules(lackedFiles)} would be bypassed` : 'no rule allows select'}.`
+    if (expired.length > 0) return `: ${listed(expired.map(expiryText))}.`
+    const obstacle =
+      lackedFiles.length > 0 ? `${namedRules(lackedFiles)} would be bypassed` : 'no rule allows select'
+    const needsFiles = `needs raw access, ${raw.allowed ? 'which cannot be confirmed' : `and ${obstacle}`}.`
     if (answer.lacksFiles) return `: writing ${needsFiles}`
-    if (!allowed)
-      return denies.length > 0 ? `: it is denied by ${namedRules(denies)}.` : ': no rule allows it.'
-    const allows = rules.filter((rule) => rule.kind === 'allow')
-    if (answer.onlyRenames) return `, by ${namedRules(allows)}, but only to rename it: a commit ${needsFiles}`
-    const notRaw = action === 'select' && target.type === 'table' && !rawAccess
-    const isEngineUser =
-      notRaw && !question.subject.startsWith('engine:') && (inEngine ?? ask('engine')).allowed
+    if (!allowed && denies.length === 0) return ': no rule allows it.'
+    if (!allowed) {
+      const hidesMore = asked && denies.some((rule) => rule.selected) && asked.column
+      return `: it is denied by ${namedRules(denies)}.${hidesMore ? ` A deny on a field hides all of ${hidesMore}.` : ''}`
+    }
+    const allows = namedRules(rules.filter((rule) => rule.kind === 'allow'))
+    if (answer.onlyRenames) return `, by ${allows}, but only to rename it: a commit ${needsFiles}`
+    const limits = [`, by ${allows}.`, ...limitsSentences(restrictions)].join(' ')
+    if (action !== 'select' || target.type !== 'table' || direct.raw.allowed) return limits
+    const isEngineUser = !question.subject.startsWith('engine:') && (inEngine ?? ask('engine')).allowed
     const wayIn = isEngineUser
       ? 'so it must be read through an engine'
       : 'and no rule allows it through an engine'
-    return `, by ${namedRules(allows)}.${limitsOf(restrictions)}${notRaw ? ` A direct client is refused, ${wayIn}.` : ''}`
+    return `${limits} A direct client is refused, ${wayIn}.`
   }
-  const what = `${column === undefined ? '' : `column ${column} of `}${formatName(target.name)}`
+  const what = `${asked ? `column ${asked.name} of ` : ''}${formatName(target.name)}`
+  const verdict = `${question.subject} may ${allowed ? '' : 'not '}${action} ${what}${why()}`
   return {
     allowed,
-    sentence: `${question.subject} may ${allowed ? '' : 'not '}${action} ${what}${why()}`,
+    sentence: [verdict, ...tagSentences(tags), ...(caveat ? [caveat] : [])].join(' '),
     rules: [...new Set(rules.map(({ id }) => id))],
     via: answer.via,
     visible: decision.visible,
     rawAccess,
     ...restrictions,
+    ...(tags.length > 0 && { tags }),
+    ...(expired.length > 0 && { expired: expired.map(({ id }) => id) }),
+    ...(caveat && { caveat }),
   }
 }
 
-/** The top-level column that is asked about. A mistyped one would otherwise read as "no rule restricts it". */
-export function ruledColumn(table: Table | undefined, asked: string | undefined): string | undefined {
-  if (!table || asked === undefined) return asked
-  // A rule on a struct covers its fields.
-  for (const name of [asked, asked.split('.')[0] ?? ''])
-    if (everyName(table).some((column) => sameColumn(column.name, name))) return name
-  const likely = closestColumn(table, asked)
-  const hint = likely ? ` Did you mean ${likely}?` : ''
-  throw badRequest(`${formatName(table.name)} has no column ${asked}.${hint}`)
+type Answer = ReturnType<typeof answerOf>
+
+/** For one way in. With `lacksRecord`, the table may have had tags that no rule tells of. */
+function answerOf(
+  rules: TableRules,
+  principal: Principal,
+  action: Action,
+  asked: AskedColumn | undefined,
+  lacksRecord: boolean,
+) {
+  const { target } = rules
+  const decision = decide(rules, principal, action)
+  const who = { decide: (each: Action) => decide(rules, principal, each) }
+  const raw = authorizeRawAccess(who, target.name, rules.columnNames)
+  const inDoubt = lacksRecord ? rules.written.filter((rule) => couldSelectMore(decision, rule, action)) : []
+  const hasFiles = raw.allowed && !inDoubt.some((rule) => coversAction(rule, 'select'))
+  const lacksColumn =
+    asked &&
+    (!mayReadColumn(decision, asked.column) || decision.denies.some((rule) => bearsOn(rules, rule, asked)))
+  const lacksFiles = action === 'write' && decision.allowed && !hasFiles
+  const allowed = decision.allowed && !lacksColumn && !lacksFiles
+  return {
+    via: principal.via,
+    decision,
+    raw,
+    inDoubt,
+    hasFiles,
+    lacksFiles,
+    allowed,
+    isRefusedElsewhere: decision.isRefusedElsewhere || (lacksFiles && raw.lacks === 'first_name'),
+    // A rename needs no files, so `alter` stays allowed without them.
+    onlyRenames: action === 'alter' && target.type === 'table' && allowed && !hasFiles,
+    allows: [
+      ...decision.allows.filter((rule) => !asked || bearsOn(rules, rule, asked)),
+      ...(action === 'write' ? who.decide('select').allows : []),
+    ],
+  }
 }
 
-export function closestColumn({ columns }: Table, written: string): string | undefined {
-  const names = columns.map(({ name }) => name)
-  return closest(written, names)
+function couldSelectMore({ rules, audience }: Decision, rule: Rule, action: Action): boolean {
+  if (!selectsByTag(rule) || !audience.isUnder(rule)) return false
+  const isSettled = !rule.columnTags && rules.all.some(({ id }) => id === rule.id)
+  return !isSettled && (coversAction(rule, action) || coversAction(rule, 'select'))
 }
 
-/** Without the table's columns, masks and denies are told as their rules are written. */
-function restrictionsOf(select: Decision | undefined, table: Table | undefined, only?: string): Restrictions {
-  if (!select) return { filters: [], masks: [], hiddenColumns: [] }
-  const filters = select.filters.map((rule) => {
-    const bound = table && bindFilter(rule.filter, table)
-    const problem = bound instanceof BindError ? { problem: bound.why } : {}
-    return { rule: rule.id, filter: rule.stored.filter ?? '', ...problem }
-  })
-  const written = (rules: readonly Rule[]) => rules.flatMap(({ stored }) => stored.columns ?? [])
-  const known = table?.columns.map(({ name }) => name) ?? written([...select.masks, ...select.denies])
-  const names = only === undefined ? [...new Set(known)] : [only]
-  const hiddenColumns = names.filter((name) =>
-    table ? !mayReadColumn(select, name) : select.denies.some((rule) => coversColumn(rule, name)),
-  )
-  const masks = names.flatMap((name) => {
-    const rules = masksOn(select, name)
-    const [first] = rules
-    if (!first || hiddenColumns.includes(name)) return []
-    const givesNull = table
-      ? maskOn(select, name)?.type === 'nullify'
-      : rules.some(({ mask }) => maskKey(mask) !== maskKey(first.mask))
-    const mask = givesNull ? 'nullify' : maskText(first.mask)
-    return { column: name, mask, rules: rules.map(({ id }) => id) }
-  })
-  const isPartial = !table && only === undefined && select.allows.every(({ columns }) => columns)
-  return { filters, masks, hiddenColumns, ...(isPartial && { onlyColumns: written(select.allows) }) }
+function caveatOf({ decision, inDoubt }: Answer): string | undefined {
+  const start = "The table's columns at that time"
+  if (inDoubt.length > 0 && decision.allowed)
+    return `${start}, and the tags set on it outside rules, are not known. So ${namedRules(inDoubt)} may have restricted more than is shown.`
+  const hasPaths = [...decision.masks, ...decision.denies].some((rule) => pathsOf(rule).length > 0)
+  return hasPaths ? `${start} are not known, so fields are shown as their rules name them.` : undefined
 }
 
-function limitsOf({ filters, masks, hiddenColumns, onlyColumns }: Restrictions): string {
-  const broken = filters.find(({ problem }) => problem)
-  const limits = [
-    broken && `No rows are shown, because rule ${broken.rule} does not fit: ${broken.problem}.`,
-    !broken &&
-      filters.length > 0 &&
-      `Rows are filtered by ${namedRules(filters.map(({ rule }) => ({ id: rule })))}.`,
-    masks.length > 0 && `Masked: ${listed(masks.map(({ column }) => column))}.`,
-    onlyColumns && `Only: ${listed(onlyColumns)}.`,
-    hiddenColumns.length > 0 && `Hidden: ${listed(hiddenColumns)}.`,
-  ]
-  return limits.map((limit) => (limit ? ` ${limit}` : '')).join('')
+/** The allows with which a refused question would be allowed, had they not expired. */
+function expiredAllows(
+  { known, target, written }: TableRules,
+  ask: (rules: TableRules) => Answer[],
+): Allow[] {
+  const isOver = (rule: Rule) => hasExpired(rule, known.time ?? Date.now())
+  if (target.type === 'table' && !written.some(isOver)) return []
+  const { policy, tables } = known
+  const answers = ask(resolve({ policy, tables, time: -Infinity }, target))
+  return [...new Set(answers.flatMap(({ allowed, allows }) => (allowed ? allows.filter(isOver) : [])))]
 }
+
+const expiryText = ({ id, expiresAt = 0 }: Allow): string =>
+  `rule ${id} expired at ${timeText(new Date(expiresAt))}`

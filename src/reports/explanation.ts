@@ -1,5 +1,22 @@
 import { z } from 'zod'
 
+const filterSchema = z.object({
+  rule: z.string(),
+  filter: z.string(),
+  problem: z.string().optional().describe('Why it shows no rows'),
+  attributes: z
+    .record(z.string(), z.array(z.string()))
+    .optional()
+    .describe("The reader's values of the attributes that it uses"),
+})
+
+const tagReasonSchema = z.object({
+  rule: z.string().describe('The restriction that selects the tag'),
+  tag: z.string(),
+  column: z.string().optional().describe('The column or field that has it. Absent for the table itself.'),
+  tagRule: z.string().optional().describe('The rule that gives it. Absent if it was set on the table.'),
+})
+
 export const explanationSchema = z.object({
   allowed: z.boolean(),
   sentence: z.string(),
@@ -7,14 +24,18 @@ export const explanationSchema = z.object({
   via: z.enum(['catalog', 'engine']).describe('The way in that this answer is for'),
   visible: z.boolean().describe('Whether the name shows in lists'),
   rawAccess: z.boolean().describe('Whether a direct client may load the table'),
-  filters: z.array(z.object({ rule: z.string(), filter: z.string(), problem: z.string().optional() })),
+  filters: z.array(filterSchema),
   masks: z.array(z.object({ column: z.string(), mask: z.string(), rules: z.array(z.string()) })),
   hiddenColumns: z.array(z.string()),
   onlyColumns: z
     .array(z.string())
     .optional()
     .describe("What the allows name, if the table's columns are not known"),
+  tags: z.array(tagReasonSchema).optional().describe('The tags that made a rule apply'),
+  expired: z.array(z.string()).optional().describe('The allows whose expiry is why it is refused'),
+  caveat: z.string().optional().describe('What is not known about a past time'),
 })
 
+export type TagReason = z.output<typeof tagReasonSchema>
 export type Explanation = z.output<typeof explanationSchema>
 export type Restrictions = Pick<Explanation, 'filters' | 'masks' | 'hiddenColumns' | 'onlyColumns'>

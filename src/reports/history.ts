@@ -3,13 +3,13 @@
 import { and, gt, inArray, lte, max } from 'drizzle-orm'
 import type { Context } from '../cluster/context.ts'
 import { badRequest } from '../errors.ts'
-import type { Name } from '../policy/names.ts'
+import type { Name, Target } from '../policy/names.ts'
 import { Policy } from '../policy/policy.ts'
-import type { Known } from '../policy/resolve.ts'
-import { parseRule, type Rule, type StoredRule } from '../policy/rule.ts'
+import { type Known, resolve, type TableRules } from '../policy/resolve.ts'
+import { parseRule, pathsOf, type Rule, type StoredRule, selectsByTag } from '../policy/rule.ts'
 import type { AttributeValues } from '../policy/rule-spec.ts'
 import { parseTableName } from '../policy/scope/scope.ts'
-import type { Tables } from '../policy/table/tables.ts'
+import { type Table, Tables } from '../policy/table/tables.ts'
 import { changes, changesOfKind } from '../store/schema/changes.ts'
 import { policyEdits, revisions } from '../store/schema/policy.ts'
 import { readWatermark } from '../store/watermark.ts'
@@ -21,6 +21,19 @@ export const RENAME_KINDS = ['table:rename', 'table:adopt'] as const
 export interface PointInTime extends Known {
   readonly version: number
   tableNames(): Promise<Name[]>
+  /** For a past time: the record at a name, if it has not changed since. */
+  unchangedRecord?(name: Name): Table | undefined
+}
+
+/** What tags and paths select depends on a table's record, so a past question uses it where it is still the same. */
+export function resolveAt(point: PointInTime, target: Target): TableRules {
+  const rules = resolve(point, target)
+  const needsRecord = (rule: Rule) => selectsByTag(rule) || pathsOf(rule).length > 0
+  const record = target.type === 'table' && point.unchangedRecord?.(target.name)
+  if (!record || !rules.written.some(needsRecord)) return rules
+  const tables = new Tables()
+  tables.put(record)
+  return resolve({ ...point, tables }, target)
 }
 
 /** Leaves out the deleted. */
@@ -28,7 +41,7 @@ export const namesOf = (tables: Tables): Name[] =>
   [...tables.all()].filter(({ state }) => state !== 'deleted').map(({ name }) => name)
 
 /**
- * `at` is a time or a policy version; without it, the present. Indexing every rule again would stall the
+ * `at` is a time or a policy version; without it, the present. Expiry is judged at it too. Indexing every rule again would stall the
  * process, so a past policy holds only the rules that `matters` picks, given the roles of that time.
  */
 export async function pointInTime(
@@ -40,7 +53,8 @@ export async function pointInTime(
     const { policy, version, tables } = context.replica.current()
     return { policy, version, tables, tableNames: async () => namesOf(tables) }
   }
-  const version = await versionAt(context, at)
+  const revision = await revisionAt(context, at)
+  const version = await versionAt(context, revision)
   await context.ledger.catchUp()
   // Copied before the log is read, so the log has every edit that the copies have.
   const { policy: present } = context.replica.current()
@@ -68,21 +82,34 @@ export async function pointInTime(
   const restored = [...earlier.values()].flatMap((stored) => (stored ? parseRule(stored) : []))
   for (const rule of rules.filter(({ id }) => !earlier.has(id)).concat(restored))
     if (matters(rule, policy)) policy.putRule(rule)
-  return { policy, version, tableNames: () => namesAt(context, version) }
+  return {
+    policy,
+    version,
+    // A version is taken from the clock, and feeds judge expiry by it.
+    time: at instanceof Date ? at.getTime() : Math.min(at, Date.now()),
+    tableNames: () => namesAt(context, version),
+    unchangedRecord(name) {
+      const [record, another] = context.replica.current().tables.named(name)
+      return record && !another && record.revision <= revision ? record : undefined
+    },
+  }
 }
 
-async function versionAt({ db }: Context, at: Date | number): Promise<number> {
-  if (at instanceof Date && at.getTime() > Date.now() + 60_000)
-    throw badRequest(`${at.toISOString()} is in the future.`)
-  const lastRevisionBy = (time: Date) =>
-    db
-      .select({ last: max(revisions.revision) })
-      .from(revisions)
-      .where(lte(revisions.at, time))
+async function revisionAt({ db }: Context, at: Date | number): Promise<number> {
+  if (typeof at === 'number') return at
+  if (at.getTime() > Date.now() + 60_000) throw badRequest(`${at.toISOString()} is in the future.`)
+  const [found] = await db
+    .select({ last: max(revisions.revision) })
+    .from(revisions)
+    .where(lte(revisions.at, at))
+  return found?.last ?? 0
+}
+
+async function versionAt({ db }: Context, revision: number): Promise<number> {
   const [found] = await db
     .select({ version: max(policyEdits.version) })
     .from(policyEdits)
-    .where(lte(policyEdits.version, at instanceof Date ? lastRevisionBy(at) : at))
+    .where(lte(policyEdits.version, revision))
   return Math.max(found?.version ?? 0, (await readWatermark(db))?.version ?? 0)
 }
 

@@ -9,10 +9,12 @@ import { badRequest } from '../errors.ts'
 import { decide } from '../policy/decide.ts'
 import { describeIntent } from '../policy/hold.ts'
 import { catalogOf, formatName, type Name, sameName, tableTarget } from '../policy/names.ts'
+import { uncoveredPart } from '../policy/plan/cover.ts'
 import { guardMove } from '../policy/plan/guard-move.ts'
+import { labelRules, standInsAmong } from '../policy/plan/labels.ts'
 import { type MovePlan, type Refusal, refusalMessage } from '../policy/plan/move.ts'
 import { resolve } from '../policy/resolve.ts'
-import { type Rule, rowOf } from '../policy/rule.ts'
+import { isTag, type Rule, rowOf } from '../policy/rule.ts'
 import { storedRuleSchema } from '../policy/rule-spec.ts'
 import { checkMove } from '../renames/check.ts'
 import { rowsSchema } from '../validation.ts'
@@ -64,7 +66,11 @@ export async function checkRename(context: Context, rename: Rename): Promise<Ren
     byRules && !refusal ? [`If the catalog were enforced: ${refusalMessage(from, to, byRules)}`] : []
 
   const stored = (list: readonly Rule[]) => list.map((rule) => rule.stored)
-  const carried = `${counted(plan.copies.length, 'restriction')} would be copied, ${counted(plan.moves.length, 'allow')} moved and ${plan.left.length} left behind.`
+  // The rename deletes these again once the table's own labels have arrived.
+  const table = tables.at(from)
+  const standIns = table ? standInsAmong(policy, plan.copies, table) : []
+  const copies = plan.copies.filter((copy) => !standIns.includes(copy))
+  const carried = `${counted(copies.length, 'restriction')} would be copied, ${counted(plan.moves.length, 'allow')} moved and ${plan.left.length} left behind.`
   return {
     allowed: !refusal,
     sentence: refusal
@@ -72,7 +78,7 @@ export async function checkRename(context: Context, rename: Rename): Promise<Ren
       : `${formatName(from)} can be renamed to ${formatName(to)}: ${carried}`,
     reason: refusal?.reason,
     rows: [...(refusal?.rows ?? [])],
-    copies: stored(plan.copies),
+    copies: stored(copies),
     moves: stored(plan.moves),
     left: stored(plan.left),
     gained: stored(plan.gained),
@@ -121,6 +127,13 @@ function* warningsFor({ replica }: Context, { from, to, by }: Rename, plan: Move
   for (const { name, mirror } of guardMove(snapshot.policy, { table: from }, { table: to }).left)
     yield `Ranger policy ${name} of mirror ${mirror} stays on the old name, so its readers may lose access.`
   if (!by && plan.gained.length > 0) yield 'It gives more access, so only a caller with raw access may do it.'
-  if (silent.length > 0 && resolve(snapshot, from).restrictions.length > 0)
+  const { table, written, restrictions } = resolve(snapshot, from)
+  const labels = sameName(from, to) ? [] : labelRules(table, written)
+  if (labels.length > 0)
+    yield `Its labels follow it. Restrictions select ${listed(labels.flatMap(({ tags }) => tags))}, which would also stay on the old name as tag rules.`
+  const isNew = (rule: Rule) => isTag(rule) && uncoveredPart(snapshot.policy, rule, [...written, ...labels])
+  const tagging = resolve(snapshot, to).written.filter(isNew)
+  if (tagging.length > 0) yield `It would be tagged by ${namedRules(tagging)}, already on the new name.`
+  if (silent.length > 0 && (restrictions.length > 0 || written.some(isTag)))
     yield `It would wait for ${listed(silent.map((name) => `engine ${name}`))} to poll, and be refused at the deadline.`
 }

@@ -6,7 +6,7 @@ import { parseTableName } from '../policy/scope/scope.ts'
 import { RULE_KINDS, ruleText } from './rule-text.ts'
 
 export const ruleSearchSchema = z.object({
-  table: z.string().optional().describe('Only rules that cover this name'),
+  table: z.string().optional().describe('Only rules whose scope covers this name'),
   kind: z.enum(RULE_KINDS).optional(),
   search: z.string().max(1000).optional().describe('Words that must all be in the rule or its description'),
 })
@@ -17,6 +17,6 @@ export function searchRules(policy: Policy, { table, kind, search }: z.output<ty
     const text = `${ruleText(stored)} ${stored.description ?? ''}`.toLowerCase()
     return words?.every((word) => text.includes(word))
   }
-  const rules = table ? resolve({ policy }, parseTableName(table)).all : [...policy.rules.values()]
+  const rules = table ? resolve({ policy }, parseTableName(table)).written : [...policy.rules.values()]
   return rules.filter((rule) => (!kind || rule.kind === kind) && (!words || mentionsAll(rule)))
 }

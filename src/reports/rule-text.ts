@@ -1,6 +1,6 @@
 import type { Rule } from '../policy/rule.ts'
 import type { MaskSpec, RuleSpec } from '../policy/rule-spec.ts'
-import type { Explanation, Restrictions } from './explanation.ts'
+import type { Explanation, Restrictions, TagReason } from './explanation.ts'
 
 export const maskText = (mask: MaskSpec): string => (typeof mask === 'string' ? mask : JSON.stringify(mask))
 
@@ -27,10 +27,19 @@ export const ruleText = (rule: RuleSpec): string =>
 
 export const ruleTexts = (rules: readonly Rule[]): string[] => rules.map(({ stored }) => ruleText(stored))
 
+/** A filter, with the reader's values of its attributes. */
+export function filterText({ filter, attributes = {} }: Restrictions['filters'][number]): string {
+  const values = Object.entries(attributes).map(([name, all]) => `${name}: ${all.join(', ') || 'none'}`)
+  return values.length > 0 ? `${filter} (${values.join('; ')})` : filter
+}
+
+export const tagSourceText = ({ tag, column, tagRule }: TagReason): string =>
+  `tag ${tag} on ${column ?? 'the table'} (${tagRule ? `from rule ${tagRule}` : 'a label'})`
+
 /** What stands between a reader and all of a table. Empty if nothing does. */
 export function limitsText({ filters, masks, hiddenColumns, onlyColumns }: Restrictions): string {
   return [
-    ...filters.map(({ filter, problem }) => (problem ? 'no rows' : `rows where ${filter}`)),
+    ...filters.map((each) => (each.problem ? 'no rows' : `rows where ${filterText(each)}`)),
     ...masks.map(({ column, mask }) => `${column} masked (${mask})`),
     ...hiddenColumns.map((column) => `${column} hidden`),
     ...(onlyColumns ? [`only ${onlyColumns.join(', ')}`] : []),
@@ -59,4 +68,4 @@ export function renameEffects(check: { allowed: boolean } & Record<RenameEffect,
     .map((effect) => ({ heading: RENAME_EFFECTS[effect], rules: check[effect].map(ruleText) }))
 }
 
-export const RULE_KINDS = ['allow', 'deny', 'mask', 'filter'] as const
+export const RULE_KINDS = ['allow', 'deny', 'mask', 'filter', 'tag'] as const

@@ -1,5 +1,6 @@
 // Who a question can be about. Only a built-in client's groups are known; everyone else's come in a token.
 import type { Config } from '../config/config.ts'
+import { attributesIn } from '../policy/filter/tree.ts'
 import { enginePrincipal, type Policy, type Principal, userPrincipal } from '../policy/policy.ts'
 import type { Rule } from '../policy/rule.ts'
 
@@ -19,11 +20,23 @@ export function principalOf({ auth }: Config, { subject, groups }: Someone, via:
 
 /** Everyone whom these rules treat in a way of their own, and the built-in clients in the groups among them. */
 export function subjectsNamedBy({ auth, engines }: Config, policy: Policy, rules: readonly Rule[]) {
-  const written = rules.flatMap(({ to, except }) => [...to, ...except])
+  const written = [
+    ...rules.flatMap(({ to, except }) => [...to, ...except]),
+    ...withAttributesIn(policy, rules),
+  ]
   const subjects = new Set([...written, ...policy.membersOf(written)])
   for (const { id, groups } of auth.clients) {
     const isEngine = engines.some(({ kind, identity }) => kind !== 'plan' && identity?.client === id)
     if (!isEngine && groups.some((group) => subjects.has(`group:${group}`))) subjects.add(`user:${id}`)
   }
   return subjects
+}
+
+/** A filter with an attribute gives rows of their own to those who have it. */
+function withAttributesIn({ attributes }: Policy, rules: readonly Rule[]): string[] {
+  const used = new Set(rules.flatMap((rule) => (rule.kind === 'filter' ? attributesIn(rule.filter) : [])))
+  if (used.size === 0) return []
+  return [...attributes].flatMap(([subject, values]) =>
+    Object.keys(values).some((name) => used.has(name.toLowerCase())) ? subject : [],
+  )
 }

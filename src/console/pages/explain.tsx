@@ -1,7 +1,7 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
 import { HoldfastError } from '../../errors.ts'
 import { ACTIONS } from '../../policy/rule-spec.ts'
-import { limitsText, wayInText } from '../../reports/rule-text.ts'
+import { filterText, limitsText, wayInText } from '../../reports/rule-text.ts'
 import { fieldsOf, QueryForm } from '../forms.tsx'
 import { Badge, Card, Code, Empty, Facts, Grid, Notice, PAGE_SIZE, Pager, Samples } from '../parts.tsx'
 import { type ConsoleRequest, orMistake, unchecked } from '../request.ts'
@@ -24,7 +24,7 @@ export async function explainPage(request: ConsoleRequest) {
           <Input label="User" name="user" placeholder="ada" />
           <Input label="Groups" name="groups" placeholder="analysts, eu" />
           <Input label="Table" name="table" placeholder="lake.sales.orders" class="wide" />
-          <Input label="Column" name="column" />
+          <Input label="Column" name="column" placeholder="Or a field's path" />
           <Select label="Action" name="action" options={ACTIONS} />
           <Input label="At" name="at" placeholder="Now, or a date" />
         </QueryForm>
@@ -41,9 +41,9 @@ async function decision(request: ConsoleRequest) {
   const question = { user, groups: groups?.split(/\s*,\s*/), table, column, action, at }
   const answer = await request.api.explain.$post({ json: unchecked(question) })
   const tone = answer.allowed ? 'good' : 'error'
-  const filters = answer.filters.map(({ filter, problem }) => (
+  const filters = answer.filters.map((each) => (
     <div>
-      <Code text={filter} /> {problem && `shows none: ${problem}`}
+      <Code text={filterText(each)} /> {each.problem && `shows none: ${each.problem}`}
     </div>
   ))
   const masks = answer.masks.map((each) => (
@@ -51,15 +51,27 @@ async function decision(request: ConsoleRequest) {
       <Code text={each.column} />: {each.mask}
     </div>
   ))
+  const tags = answer.tags?.map(({ tag, column, tagRule }) => (
+    <div>
+      {tag} on {column === undefined ? 'the table' : <Code text={column} />}, from{' '}
+      {tagRule ? ['rule ', <RuleLink request={request} id={tagRule} />] : 'a label'}
+    </div>
+  ))
   const facts = {
     Answer: <Badge tone={tone} text={answer.allowed ? 'allowed' : 'refused'} />,
     'Decided by':
       answer.rules.length > 0 ? ruleLinks(request, answer.rules) : 'No rule: nothing is allowed by default',
-    'Raw files': answer.rawAccess ? 'Yes: a direct client may load it' : 'No',
+    Expired: answer.expired && ruleLinks(request, answer.expired),
+    'Raw files': answer.rawAccess
+      ? 'Yes: a direct client may load it'
+      : answer.caveat
+        ? 'Not confirmed'
+        : 'No',
     'In lists': answer.visible ? 'Shown' : 'Hidden',
     Rows: filters.length > 0 && filters,
     Masks: masks.length > 0 && masks,
     Hidden: answer.hiddenColumns.join(', '),
+    Tags: tags,
   }
   return (
     <>
@@ -83,7 +95,7 @@ async function access(request: ConsoleRequest) {
   const rows = report.items.map((item) => ({
     [table ? 'Subject' : 'Table']: table ? item.subject : <Code text={item.table} />,
     Reads: <Badge tone={item.rawAccess ? 'warning' : 'info'} text={wayInText(item)} />,
-    Limits: limitsText(item) || 'None',
+    Limits: [limitsText(item) || 'None', <small>{item.caveat}</small>],
     Rules: ruleLinks(request, item.rules),
   }))
   return (

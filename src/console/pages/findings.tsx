@@ -4,6 +4,7 @@ import { FINDING_KINDS, type Finding } from '../../policy/finding.ts'
 import { fieldsOf } from '../forms.tsx'
 import { Badge, Code, Empty, Link, NotChecked, PAGE_SIZE, Samples, Search } from '../parts.tsx'
 import type { ConsoleRequest, WithRequest } from '../request.ts'
+import { rulePath } from './rules.tsx'
 
 type FindingsPage = Answer<AdminClient['findings']['$get']>
 
@@ -41,7 +42,8 @@ export function FindingList({ request, items, notChecked }: WithRequest<Findings
 
 function FindingItem({ request, finding }: WithRequest<{ finding: Finding }>) {
   const { kind, severity, subject, sentence, fix, count, samples } = finding
-  const showsRules = request.may('policyRead') && /^(permissions|catalog_grants|renamed)_/.test(kind)
+  const showsRules = request.may('policyRead') && /^(permissions|catalog_grants|renamed|values)_/.test(kind)
+  const isOnRule = kind === 'allows_expiring' || kind === 'restrictions_on_missing_tags'
   return (
     <li>
       <div class="row">
@@ -57,6 +59,7 @@ function FindingItem({ request, finding }: WithRequest<{ finding: Finding }>) {
         {kind === 'unreconciled_tables' && (
           <Link request={request} to="/tables" query={{ state: 'unreconciled' }} text="Review" />
         )}
+        {isOnRule && <Link request={request} to={rulePath(subject)} text="See the rule" />}
         {showsRules && <Link request={request} to="/rules" query={{ table: subject }} text="See its rules" />}
       </p>
     </li>

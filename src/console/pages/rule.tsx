@@ -8,7 +8,7 @@ import { Card, Code, Facts, HistoryStart, Notice } from '../parts.tsx'
 import { type ConsoleRequest, orMistake, searchOf, unchecked } from '../request.ts'
 import { ChangeGrid } from './changes.tsx'
 import { formOf, RuleForm, ruleIn } from './rule-form.tsx'
-import { Effect, RuleLink, rulePath } from './rules.tsx'
+import { Effect, isExpired, RuleLink, rulePath } from './rules.tsx'
 
 export async function newRulePage(request: ConsoleRequest) {
   request.require()
@@ -71,14 +71,14 @@ async function ruleView(
   const facts = {
     Effect: <Effect rule={rule} />,
     On: <Code text={rule.table ?? rule.namespace ?? ''} />,
-    For: audienceText(rule),
+    For: !rule.tag && audienceText(rule),
     Via: rule.via,
     Follows: `the ${rule.follow}`,
     Origin: origins[rule.origin],
     About: rule.description,
   }
   const summary = (
-    <Card title="In force">
+    <Card title={isExpired(rule) ? 'Expired' : 'In force'}>
       <Facts facts={facts} />
     </Card>
   )

@@ -1,6 +1,6 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
 import type { Page } from '../../admin/paging.ts'
-import type { StoredRule } from '../../policy/rule.ts'
+import { hasExpired, parseRule, type StoredRule } from '../../policy/rule.ts'
 import { audienceText, effectText, kindOf, RULE_KINDS } from '../../reports/rule-text.ts'
 import { fieldsOf } from '../forms.tsx'
 import { Badge, Code, Grid, Link, PAGE_SIZE, Search } from '../parts.tsx'
@@ -44,9 +44,12 @@ export const RuleLink = ({ request, id }: WithRequest<{ id: string }>) => (
   <Link request={request} to={rulePath(id)} text={id} />
 )
 
+export const isExpired = (rule: StoredRule): boolean => hasExpired(parseRule(rule), Date.now())
+
 export const Effect = ({ rule }: { rule: StoredRule }) => (
   <>
     <Badge tone={TONES[kindOf(rule)]} text={kindOf(rule)} /> <Code text={effectText(rule)} />
+    {isExpired(rule) && [' ', <Badge tone="plain" text="expired" />]}
   </>
 )
 
@@ -57,6 +60,9 @@ export function ruleRow(request: ConsoleRequest, rule: StoredRule) {
     Rule: [<RuleLink request={request} id={rule.id} />, <small>{about}</small>],
     Effect: <Effect rule={rule} />,
     On: [<Code text={rule.table ?? rule.namespace ?? ''} />, <small>{scope}</small>],
-    For: [audienceText(rule), <small>{rule.via && rule.via !== 'any' && `via ${rule.via}`}</small>],
+    For: [
+      !rule.tag && audienceText(rule),
+      <small>{rule.via && rule.via !== 'any' && `via ${rule.via}`}</small>,
+    ],
   }
 }

@@ -23,6 +23,7 @@ import {
 import { type ConsoleRequest, orMistake } from '../request.ts'
 import { ruleRow } from './rules.tsx'
 import { IdentityCard } from './table-identity.tsx'
+import { TagsCard } from './table-tags.tsx'
 import { State } from './tables.tsx'
 
 export async function tablePage(request: ConsoleRequest) {
@@ -36,16 +37,15 @@ export async function tablePage(request: ConsoleRequest) {
       <Link request={request} to={`/tables/${table.successor}`} text="another record" />
     ),
     Owner: table.owner,
-    Tags: table.tags.join(', '),
     Id: <Code text={table.id} />,
     Uuid: <Code text={table.fingerprint} />,
     Location: <Code text={table.location} />,
   }
-  const columns = table.columns.map(({ name, type, tags }) => [
+  const columns = [...table.columns, ...table.fields].map(({ name, type }) => [
     <dt>
       <Code text={name} />
     </dt>,
-    <dd>{[type, ...tags].join(' · ')}</dd>,
+    <dd>{type}</dd>,
   ])
   const link = { request, class: 'button', query: { table: table.name } }
   const actions = (
@@ -61,6 +61,7 @@ export async function tablePage(request: ConsoleRequest) {
         <div class="stack">
           {request.may('admin') && <IdentityCard request={request} table={table} />}
           {await rulesCard(request, table)}
+          <TagsCard request={request} table={table} />
           {explains && (await renameCard(request, table))}
         </div>
         <div class="stack">

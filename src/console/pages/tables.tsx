@@ -1,4 +1,5 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import { tagsText } from '../../admin/table-tags.ts'
 import { TABLE_STATES, type TableView } from '../../admin/table-view.ts'
 import { fieldsOf } from '../forms.tsx'
 import { Badge, Grid, Link, PAGE_SIZE, Search } from '../parts.tsx'
@@ -6,15 +7,15 @@ import { type ConsoleRequest, unchecked } from '../request.ts'
 
 const TONES = { active: 'good', quarantined: 'error', missing: 'warning', deleted: 'plain' } as const
 const STATES = ['unreconciled', ...TABLE_STATES]
-const NO_MATCH = { title: 'No table matches', hint: 'Try another name or state.' }
+const NO_MATCH = { title: 'No table matches', hint: 'Try another name, tag or state.' }
 const NO_TABLES = {
   title: 'No tables yet',
   hint: 'A table shows here once it is created, loaded, named by a rule or found by reconciliation.',
 }
 
 export async function tablesPage(request: ConsoleRequest) {
-  const { search, state, cursor } = request.query
-  const query = { search, state, cursor, limit: PAGE_SIZE }
+  const { search, tag, state, cursor } = request.query
+  const query = { search, tag, state, cursor, limit: PAGE_SIZE }
   const found = await request.api.tables.$get({ query: unchecked(query) })
   const rows = found.items.map((table) => ({
     Name: [
@@ -24,13 +25,18 @@ export async function tablesPage(request: ConsoleRequest) {
     State: <State state={table.state} />,
     Kind: table.kind,
     Owner: table.owner,
-    Tags: table.tags.join(', '),
+    Tags: tagsText(table),
   }))
   const { Input, Select } = fieldsOf(request.query)
-  const empty = search || state ? NO_MATCH : NO_TABLES
+  const empty = search || tag || state ? NO_MATCH : NO_TABLES
+  const list = () => [
+    <Grid rows={rows} empty={empty} />,
+    found.note && <p class="foot quiet">{found.note}</p>,
+  ]
   const body = (
-    <Search request={request} verb="Search" found={found} show={() => <Grid rows={rows} empty={empty} />}>
+    <Search request={request} verb="Search" found={found} show={list}>
       <Input label="Name" name="search" placeholder="Any part of a name" class="wide" />
+      <Input label="Tag" name="tag" placeholder="pii.*" />
       <Select label="State" name="state" labelled={{ '': 'All but deleted' }} options={STATES} />
     </Search>
   )

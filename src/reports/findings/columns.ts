@@ -3,46 +3,38 @@
 import type { FindingDetail } from '../../policy/finding.ts'
 import { fold, formatName } from '../../policy/names.ts'
 import { columnsReadBy } from '../../policy/plan/rename-in-rule.ts'
-import { coversColumn, isRestriction, type Mask, maskKey, type Rule, verbOf } from '../../policy/rule.ts'
+import { resolve, type TableRules } from '../../policy/resolve.ts'
+import { isRestriction, type Rule, verbOf } from '../../policy/rule.ts'
 import { isLiteralGlob } from '../../policy/scope/glob.ts'
-import { isLiteral } from '../../policy/scope/scope.ts'
-import { findColumn } from '../../policy/table/columns.ts'
+import { everyName, sameColumn } from '../../policy/table/column-history.ts'
+import { type Column, findColumn } from '../../policy/table/columns.ts'
+import { fieldsOf, findAllCalled } from '../../policy/table/fields.ts'
+import { fieldHistory, fieldIdOf } from '../../policy/table/schema-history.ts'
 import type { Table } from '../../policy/table/tables.ts'
-import { bindErrorOf } from '../../rules/check-rule.ts'
 import { namedRules } from '../../wording.ts'
-import { closestColumn } from '../explain.ts'
-import { ruleText, ruleTexts } from '../rule-text.ts'
-import type { Survey } from './survey.ts'
+import { closestColumn } from '../asked-column.ts'
+import { givenTags } from '../given-tags.ts'
+import { selects } from '../masked-parts.ts'
+import { ruleTexts } from '../rule-text.ts'
+import { isKeptLabel, type Survey } from './survey.ts'
 
 /** Only rules that name their table count: a pattern is written for tables with and without the column. */
-export function permissionsOnMissingColumns({ guarded }: Survey): FindingDetail[] {
-  return guarded.flatMap(({ table, rules }) => {
+export function permissionsOnMissingColumns({ guarded, snapshot }: Survey): FindingDetail[] {
+  return guarded.flatMap(({ table, own }) => {
     const missing = new Map<string, { column: string; naming: Rule[] }>()
-    for (const rule of rules.filter(({ scope }) => isLiteral(scope))) {
+    for (const rule of own) {
       for (const column of new Set(columnsNamedBy(rule))) {
-        if (findColumn(table.columns, column)) continue
+        // An allow takes no paths.
+        if (
+          rule.kind === 'allow' ? findColumn(table.columns, column) : findAllCalled(table.columns, column)[0]
+        )
+          continue
         missing.set(fold(column), { column, naming: [...(missing.get(fold(column))?.naming ?? []), rule] })
       }
     }
-    return [...missing.values()].map(({ column, naming }) => missingColumn(table, column, naming, rules))
-  })
-}
-
-export function rulesMadeStricter({ guarded }: Survey): FindingDetail[] {
-  return guarded.flatMap(({ table, rules }) => {
-    const subject = formatName(table.name)
-    const unbound = rules.flatMap((rule) => {
-      const bindError = bindErrorOf(rule, table)
-      if (!bindError) return []
-      const result = rule.kind === 'filter' ? 'shows no rows' : 'gives NULL'
-      return {
-        subject,
-        sentence: `Rule ${rule.id} ${result} on ${subject}, because ${bindError.why}.`,
-        fix: `Change the ${rule.kind} to fit the table's columns, or narrow its scope.`,
-        samples: [ruleText(rule.stored)],
-      }
-    })
-    return [...unbound, ...rivalMasks(table, rules)]
+    return [...missing.values()].map(({ column, naming }) =>
+      missingColumn(table, column, naming, resolve(snapshot, table)),
+    )
   })
 }
 
@@ -51,20 +43,32 @@ function columnsNamedBy(rule: Rule): string[] {
   return (rule.columns ?? []).filter(isLiteralGlob).flatMap(({ pieces }) => pieces)
 }
 
-function missingColumn(table: Table, column: string, naming: Rule[], all: readonly Rule[]): FindingDetail {
+function missingColumn(table: Table, column: string, naming: Rule[], rules: TableRules): FindingDetail {
   const start = `${formatName(table.name)} has no column ${column}, which is named by ${namedRules(naming)}.`
   const about = { subject: formatName(table.name), samples: ruleTexts(naming) }
-  const former = table.formerColumns.find(({ name }) => fold(name) === fold(column))
-  const renamed = table.columns.find(({ id }) => id === former?.id)?.name
-  const isCarriedOver = (rule: Rule) =>
-    !renamed || all.some((other) => verbOf(other) === verbOf(rule) && coversColumn(other, renamed))
-  const guardsOldSnapshots = (rule: Rule) =>
-    isRestriction(rule) && rule.kind !== 'filter' && isCarriedOver(rule)
-  if (former && naming.every(guardsOldSnapshots)) {
+  const [field] = findAllCalled(table.columns, column)
+  if (field) {
     return {
       ...about,
-      sentence: `${start} It was ${renamed ? `renamed to ${renamed}` : 'dropped'}, and older snapshots are still read under the old name.`,
-      fix: `Keep ${namedRules(naming)} until those snapshots have expired.`,
+      sentence: `${start} It is a field, and an allow takes only top-level columns.`,
+      fix: 'Allow the column that holds it, and mask the fields that must not show.',
+    }
+  }
+  const former = [...table.formerColumns, ...everyName(fieldHistory(table))].find(({ name }) =>
+    sameColumn(name, column),
+  )
+  const present =
+    former && [...table.columns, ...fieldsOf(table.columns)].find(({ id }) => id === fieldIdOf(former.id))
+  const renamed = present?.name
+  const guardsOldSnapshots = (rule: Rule) =>
+    isRestriction(rule) && rule.kind !== 'filter' && (!present || isCarriedOver(rule, present, rules))
+  if (naming.every((rule) => isKeptLabel(rule) || (former && guardsOldSnapshots(rule)))) {
+    return {
+      ...about,
+      sentence: former
+        ? `${start} It was ${renamed ? `renamed to ${renamed}` : 'dropped'}, and older snapshots are still read under the old name.`
+        : `${start} It is the label of an earlier table's column, kept to guard any new one.`,
+      fix: `Keep ${namedRules(naming)} ${former ? 'until those snapshots have expired' : 'unless that name will never hold such data again'}.`,
       isExpected: true,
     }
   }
@@ -78,21 +82,13 @@ function missingColumn(table: Table, column: string, naming: Rule[], all: readon
   }
 }
 
-function rivalMasks(table: Table, rules: readonly Rule[]): FindingDetail[] {
-  const masks = rules.filter((rule) => rule.kind === 'mask')
-  if (masks.length < 2) return []
-  const exempts = (rule: Mask, other: Mask) => other.to.every((subject) => rule.except.includes(subject))
-  const areRivals = (a: Mask, b: Mask) =>
-    maskKey(a.mask) !== maskKey(b.mask) && !exempts(a, b) && !exempts(b, a)
-  return table.columns.flatMap(({ name }) => {
-    const onColumn = masks.filter((rule) => coversColumn(rule, name))
-    const rivals = onColumn.filter((rule) => onColumn.some((other) => areRivals(rule, other)))
-    if (rivals.length === 0) return []
-    return {
-      subject: formatName(table.name),
-      sentence: `Column ${name} of ${formatName(table.name)} has different masks from ${namedRules(rivals)}. A reader who gets two of them sees NULL.`,
-      fix: "Make the masks equal, or list one rule's subjects under the other's except.",
-      samples: ruleTexts(rivals),
-    }
-  })
+/** Whether what the rule did under an old name is done under the present one. */
+function isCarriedOver(rule: Rule, present: Column, rules: TableRules): boolean {
+  if (rule.kind === 'tag') {
+    const given = givenTags(rules).filter(({ column }) => column === present.name)
+    return rule.tags.every((tag) => given.some((each) => fold(each.tag) === fold(tag)))
+  }
+  // A rule that waits for its table to be tagged is not in force, and neither is its copy.
+  const peers = [...rules.all, ...(rule.tableTags ? rules.written : [])]
+  return peers.some((other) => verbOf(other) === verbOf(rule) && selects(other, present))
 }

@@ -3,7 +3,7 @@ import { formatName, keyOf } from '../../policy/names.ts'
 import { isRestriction, type Rule } from '../../policy/rule.ts'
 import { dayOf, historyStartText, namedRules } from '../../wording.ts'
 import { ruleTexts } from '../rule-text.ts'
-import type { Survey } from './survey.ts'
+import { isKeptLabel, type Survey } from './survey.ts'
 
 const isCatalogGrant = (rule: Rule): boolean => rule.kind === 'allow' && rule.via === 'catalog'
 
@@ -21,7 +21,8 @@ function onMissingTables(
     const subject = formatName(name)
     const departure = departures.get(keyOf(name))
     const kept = rules.filter((rule) => departure?.kept.includes(rule))
-    const stale = rules.filter((rule) => !kept.includes(rule))
+    const labels = rules.filter((rule) => isKeptLabel(rule) && !kept.includes(rule))
+    const stale = rules.filter((rule) => !kept.includes(rule) && !labels.includes(rule))
 
     const sentences = [`No table is named ${subject}, which is the scope of ${namedRules(rules)}.`]
     const fixes: string[] = []
@@ -38,6 +39,12 @@ function onMissingTables(
         `The rename to ${departure.to} on ${dayOf(departure.at)} kept ${namedRules(kept)} there on purpose, to guard any new table under the old name.`,
       )
       fixes.push(`Keep ${namedRules(kept)} unless the old name will never hold such data again.`)
+    }
+    if (labels.length > 0) {
+      sentences.push(
+        `The labels of a table that had the name stayed as ${namedRules(labels)}, to guard any new one.`,
+      )
+      fixes.push(`Keep ${namedRules(labels)} unless the name will never hold such data again.`)
     }
     return {
       subject,

@@ -5,7 +5,7 @@ import type { FindingDetail } from '../../policy/finding.ts'
 import { formatName, keyOf, type Name } from '../../policy/names.ts'
 import { uncoveredPart } from '../../policy/plan/cover.ts'
 import { resolve } from '../../policy/resolve.ts'
-import { parseRule, type StoredRule } from '../../policy/rule.ts'
+import { hasExpired, isTag, parseRule, type Rule, type StoredRule } from '../../policy/rule.ts'
 import { parseTableName } from '../../policy/scope/scope.ts'
 import { changes, changesOfKind } from '../../store/schema/changes.ts'
 import { counted, dayOf, listed, namedRules } from '../../wording.ts'
@@ -19,7 +19,7 @@ export function reusedNames({ snapshot, departures }: Survey): FindingDetail[] {
     const subject = formatName(table.name)
     return {
       subject,
-      sentence: `${subject} was renamed to ${to} on ${dayOf(at)}, and another ${table.kind} now has that name. It is restricted by ${namedRules(kept)}, written for the one that left.`,
+      sentence: `${subject} was renamed to ${to} on ${dayOf(at)}, and another ${table.kind} now has that name. It is ${kept.every(isTag) ? 'tagged' : 'restricted'} by ${namedRules(kept)}, written for the one that left.`,
       fix: 'Delete the rules that do not suit it. To confirm one that does, edit it: a new description is enough.',
       samples: ruleTexts(kept),
     }
@@ -52,7 +52,8 @@ async function lostGrants({ db, replica }: Survey, kind: RuleChangeKind, noun: s
   return [...names.values()].flatMap(({ name, gone }) => {
     if (!isLive(tables.at(name))) return []
     const present = resolve({ policy }, name).written
-    const lost = [...gone.values()].filter((rule) => uncoveredPart(policy, parseRule(rule), present))
+    const isLost = (rule: Rule) => !hasExpired(rule, Date.now()) && uncoveredPart(policy, rule, present)
+    const lost = [...gone.values()].filter((rule) => isLost(parseRule(rule)))
     if (lost.length === 0) return []
     const subject = formatName(name)
     return {

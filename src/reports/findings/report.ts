@@ -3,12 +3,16 @@ import type { Context } from '../../cluster/context.ts'
 import { stricterPolicies } from '../../mirror/status.ts'
 import { FINDING_KINDS, type Finding, type FindingDetail, type FindingKind } from '../../policy/finding.ts'
 import { unreconciledTables } from '../../reconcile/findings.ts'
-import { permissionsOnMissingColumns, rulesMadeStricter } from './columns.ts'
+import { permissionsOnMissingColumns } from './columns.ts'
+import { expiringAllows } from './expiring.ts'
 import { stricterInFeeds } from './feeds.ts'
+import { valuesHashedTwice } from './hashed-twice.ts'
 import { grantsOnMissingTables, permissionsOnMissingTables } from './missing-tables.ts'
+import { restrictionsOnMissingTags } from './missing-tags.ts'
 import { lostAllows, lostCatalogGrants, reusedNames } from './renamed-names.ts'
 import { inSharedLocations } from './shared-locations.ts'
 import { holdsInDoubt, silentEngines } from './stalled.ts'
+import { rulesMadeStricter } from './stricter.ts'
 import { type Survey, survey } from './survey.ts'
 
 interface Check {
@@ -29,6 +33,9 @@ export const CHECKS: Record<FindingKind, Check> = {
   unreconciled_tables: { severity: 'error', openTo: CATALOG, run: unreconciledTables },
   storage_acl_drift: { severity: 'error', openTo: POLICY, run: storageAclDrift },
   restricted_tables_in_shared_locations: { severity: 'warning', openTo: POLICY, run: inSharedLocations },
+  restrictions_on_missing_tags: { severity: 'warning', openTo: POLICY, run: restrictionsOnMissingTags },
+  allows_expiring: { severity: 'warning', openTo: POLICY, run: expiringAllows },
+  values_hashed_twice: { severity: 'warning', openTo: POLICY, run: valuesHashedTwice },
   rules_made_stricter: { severity: 'warning', openTo: POLICY, run: madeStricter },
   permissions_on_missing_columns: { severity: 'warning', openTo: POLICY, run: permissionsOnMissingColumns },
   renamed_names_lost_grants: { severity: 'warning', openTo: POLICY, run: lostAllows },

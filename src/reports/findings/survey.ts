@@ -5,8 +5,16 @@ import type { Context } from '../../cluster/context.ts'
 import type { Snapshot } from '../../cluster/snapshot.ts'
 import { keyOf, type Name } from '../../policy/names.ts'
 import { resolve } from '../../policy/resolve.ts'
-import { dependsOnColumns, isCarried, type Rule } from '../../policy/rule.ts'
-import { literalName, parseTableName } from '../../policy/scope/scope.ts'
+import {
+  dependsOnColumns,
+  hasExpired,
+  isCarried,
+  isRestriction,
+  lineageOf,
+  type Rule,
+  selectsByTag,
+} from '../../policy/rule.ts'
+import { isLiteral, literalName, parseTableName } from '../../policy/scope/scope.ts'
 import type { Table } from '../../policy/table/tables.ts'
 import { batchesOf } from '../../store/bulk.ts'
 import { changes, changesOfKind } from '../../store/schema/changes.ts'
@@ -19,8 +27,16 @@ interface Departure {
   readonly to: string
   readonly at: Date
   readonly tableId: string
-  /** The restrictions that it left on the name, and that nobody has edited since. */
+  /** The restrictions and tag rules that it left on the name, and that nobody has edited since. */
   readonly kept: readonly Rule[]
+}
+
+interface Guarded {
+  readonly table: Table
+  /** Those that are in force, with the columns that their tags and paths come to. */
+  readonly rules: readonly Rule[]
+  /** Those that name the table, as they are written. Tag rules are among them. */
+  readonly own: readonly Rule[]
 }
 
 export interface Survey extends Context {
@@ -31,8 +47,10 @@ export interface Survey extends Context {
   readonly historyStart: Date | undefined
   /** The names that rules spell out but no table has, with those rules. */
   readonly absent: readonly { readonly name: Name; readonly rules: readonly Rule[] }[]
-  /** The live tables that a rule about columns or rows covers, with those rules. */
-  readonly guarded: readonly { readonly table: Table; readonly rules: readonly Rule[] }[]
+  /** The live tables that a rule about columns or rows covers. */
+  readonly guarded: readonly Guarded[]
+  /** The ids of the restrictions by tag that select something in a live table. */
+  readonly selecting: ReadonlySet<string>
 }
 
 export async function survey(context: Context): Promise<Survey> {
@@ -45,12 +63,16 @@ export async function survey(context: Context): Promise<Survey> {
     departures,
     historyStart,
     absent: absentNames(snapshot),
-    guarded: guardedTables(snapshot),
+    ...guardedTables(snapshot),
   }
 }
 
 export const isLive = (table: Table | undefined): table is Table =>
   table?.state === 'active' || table?.state === 'quarantined'
+
+/** A label that stayed as a tag rule when its table or column lost the name. Nobody wrote it, so it is no mistake. */
+export const isKeptLabel = (rule: Rule): boolean =>
+  rule.kind === 'tag' && lineageOf(rule).startsWith('tags-of-')
 
 async function readDepartures({ db, replica }: Context): Promise<Map<string, Departure>> {
   const { id, at, table, renamedTo, ruleId, kind } = changes
@@ -65,7 +87,7 @@ async function readDepartures({ db, replica }: Context): Promise<Map<string, Dep
     .toSorted((a, b) => a.id - b.id)
     .map((rename) => {
       const from = parseTableName(rename.table ?? '')
-      const restrictions = resolve({ policy }, from).restrictions.filter(isCarried)
+      const restrictions = resolve({ policy }, from).written.filter(isRestriction).filter(isCarried)
       return { ...rename, from, restrictions }
     })
 
@@ -90,7 +112,9 @@ function absentNames({ policy, tables, holds }: Snapshot): Survey['absent'] {
   const arriving = new Set(holds.flatMap(({ copies }) => copies))
   const present = new Set<string>()
   const absent = new Map<string, { name: Name; rules: Rule[] }>()
+  const now = Date.now()
   for (const rule of policy.rules.values()) {
+    if (hasExpired(rule, now)) continue
     const name = present.has(rule.scope.text) || arriving.has(rule.id) ? undefined : literalName(rule.scope)
     if (!name) continue
     if (tables.named(name).some(isLive)) {
@@ -105,9 +129,17 @@ function absentNames({ policy, tables, holds }: Snapshot): Survey['absent'] {
   return [...absent.values()]
 }
 
-function guardedTables({ policy, tables }: Snapshot): Survey['guarded'] {
-  return [...tables.all()].filter(isLive).flatMap((table) => {
-    const rules = resolve({ policy }, table.name).all.filter(dependsOnColumns)
-    return rules.length > 0 ? { table, rules } : []
+function guardedTables(snapshot: Snapshot): Pick<Survey, 'guarded' | 'selecting'> {
+  const selecting = new Set<string>()
+  const now = Date.now()
+  const guarded = [...snapshot.tables.all()].filter(isLive).flatMap((table) => {
+    const { all, written } = resolve(snapshot, table.name)
+    for (const rule of all) if (selectsByTag(rule)) selecting.add(rule.id)
+    const rules = all.filter(dependsOnColumns)
+    const own = written.filter(
+      (rule) => dependsOnColumns(rule) && isLiteral(rule.scope) && !hasExpired(rule, now),
+    )
+    return rules.length + own.length > 0 ? { table, rules, own } : []
   })
+  return { guarded, selecting }
 }

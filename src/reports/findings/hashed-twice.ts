@@ -1,0 +1,39 @@
+// An engine masks what a view reads from its tables, and then the view's own columns.
+import type { FindingDetail } from '../../policy/finding.ts'
+import { formatName } from '../../policy/names.ts'
+import type { Mask, Rule } from '../../policy/rule.ts'
+import type { Table } from '../../policy/table/tables.ts'
+import { listed, namedRules } from '../../wording.ts'
+import { columnsSelectedBy } from '../masked-parts.ts'
+import { ruleTexts } from '../rule-text.ts'
+import type { Survey } from './survey.ts'
+
+const isHash = (rule: Rule): rule is Mask => rule.kind === 'mask' && rule.mask === 'hash'
+
+/** Holdfast does not read a view's SQL, so a rule that hashes both a view and any table counts. */
+export function valuesHashedTwice({ guarded }: Survey): FindingDetail[] {
+  const views = guarded.filter(({ table, rules }) => table.kind === 'view' && rules.some(isHash))
+  if (views.length === 0) return []
+  const onTables = new Set(
+    guarded
+      .flatMap(({ table, rules }) => (table.kind === 'table' ? hashed(table, rules) : []))
+      .map(({ rule }) => rule.id),
+  )
+  return views.flatMap(({ table, rules }) => {
+    const twice = hashed(table, rules).filter(({ rule }) => onTables.has(rule.id))
+    if (twice.length === 0) return []
+    const masks = [...new Set(twice.map(({ rule }) => rule))]
+    const subject = formatName(table.name)
+    return {
+      subject,
+      sentence: `View ${subject} has ${listed(twice.map(({ name }) => name))} hashed by ${namedRules(masks)}, as tables do. If it reads one as its invoker, or as an owner who is masked, the values are hashed twice, and a join with the table finds no rows.`,
+      fix: 'Hash them once. For an invoker view, narrow the mask or its tag rule so that it covers the tables and not the view. For any other view keep the mask, and give the view an owner who is exempt from it.',
+      samples: ruleTexts(masks),
+      // The view may belong to someone who is exempt, and is then right as it is.
+      isExpected: masks.every(({ to, except }) => except.length > 0 || !to.includes('everyone')),
+    }
+  })
+}
+
+const hashed = (table: Table, rules: readonly Rule[]) =>
+  rules.filter(isHash).flatMap((rule) => columnsSelectedBy(rule, table).map(({ name }) => ({ rule, name })))

@@ -1,0 +1,139 @@
+// Rules that hide more of a table than they say.
+
+import { enginesOf } from '../../config/engines.ts'
+import { BindError } from '../../policy/bind-column.ts'
+import { bindFields } from '../../policy/bind-fields.ts'
+import { bindFilter } from '../../policy/bind-filter.ts'
+import { bindMask } from '../../policy/bind-mask.ts'
+import type { FindingDetail } from '../../policy/finding.ts'
+import { catalogOf, formatName } from '../../policy/names.ts'
+import {
+  coversColumn,
+  type Deny,
+  type Mask,
+  maskKey,
+  pathsOf,
+  type RowFilter,
+  type Rule,
+} from '../../policy/rule.ts'
+import { baseType, type Column } from '../../policy/table/columns.ts'
+import { childrenOf, fieldsOf, isField } from '../../policy/table/fields.ts'
+import type { Table } from '../../policy/table/tables.ts'
+import { whyFilterIsStricter, whyMaskIsStricter } from '../../sql/index.ts'
+import { listed, namedRules } from '../../wording.ts'
+import { columnsSelectedBy, maskedParts, selects } from '../masked-parts.ts'
+import { ruleText, ruleTexts } from '../rule-text.ts'
+import type { Survey } from './survey.ts'
+
+type Words = Pick<FindingDetail, 'sentence' | 'fix'>
+
+export function rulesMadeStricter({ guarded, config }: Survey): FindingDetail[] {
+  return guarded.flatMap(({ table, rules }) => {
+    const subject = formatName(table.name)
+    // A `ranger` engine has findings of its own, from its feed.
+    const opa = enginesOf(config.engines, catalogOf(table.name)).flatMap(({ kind, name }) =>
+      kind === 'opa' ? name : [],
+    )
+    const wordsOn = (rule: Rule): Iterable<Words> => {
+      if (rule.kind === 'filter') return ofFilter(rule, table, opa)
+      if (rule.kind === 'mask') return ofMask(rule, table, opa)
+      return rule.kind === 'deny' ? ofDeny(rule, table) : []
+    }
+    const ofEach = rules.flatMap((rule) =>
+      [...wordsOn(rule)].map((words) => ({ subject, ...words, samples: [ruleText(rule.stored)] })),
+    )
+    return [...ofEach, ...rivalMasks(table, rules)]
+  })
+}
+
+const unbound = ({ id, kind }: Rule, { name }: Table, { why }: BindError): Words => ({
+  sentence: `Rule ${id} ${kind === 'filter' ? 'shows no rows' : 'gives NULL'} on ${formatName(name)}, because ${why}.`,
+  fix: `Change the ${kind} to fit the table's columns, or narrow its scope.`,
+})
+
+const enginesText = (names: readonly string[]): string => listed(names.map((name) => `engine ${name}`))
+
+function* ofFilter(rule: RowFilter, table: Table, opa: readonly string[]): Generator<Words> {
+  const bound = bindFilter(rule.filter, table)
+  if (bound instanceof BindError) return yield unbound(rule, table, bound)
+  const why = opa.length > 0 && whyFilterIsStricter('trino', bound)
+  if (!why) return
+  yield {
+    sentence: `In ${enginesText(opa)}, rule ${rule.id} hides more rows of ${formatName(table.name)} than it says, because ${why}.`,
+    fix: 'Write the filter without that condition.',
+  }
+}
+
+function* ofMask(rule: Mask, table: Table, opa: readonly string[]): Generator<Words> {
+  const name = formatName(table.name)
+  const error = columnsSelectedBy(rule, table)
+    .map((column) => bindMask(rule.mask, column, table.columns))
+    .find((bound) => bound instanceof BindError)
+  if (error) yield unbound(rule, table, error)
+
+  for (const column of table.columns.filter((each) => coversColumn(rule, each.name))) {
+    const isWhole = selects(rule, column)
+    for (const part of isWhole ? [] : maskedParts([rule], column, table)) {
+      if (part.mask.type !== 'nullify' || selects(rule, part.column)) continue
+      yield {
+        sentence: `Rule ${rule.id} gives NULL for all of ${part.column.name} in ${name}, because ${whyWhole(rule, part.column)}.`,
+        fix: `Mask something else in it, or say so with a nullify mask on ${part.column.name}.`,
+      }
+    }
+    if (opa.length === 0) continue
+    const bound = isWhole ? bindMask(rule.mask, column, table.columns) : bindFields([rule], column, table)
+    const why = bound && !(bound instanceof BindError) && whyMaskIsStricter('trino', bound, column)
+    if (!why) continue
+    yield {
+      sentence: `In ${enginesText(opa)}, rule ${rule.id} gives NULL for ${isWhole ? '' : 'more of '}column ${column.name} of ${name}${isWhole ? '' : ' than it says'}, because ${why}.`,
+      fix: 'Change the mask or the column, or say so with a nullify mask.',
+    }
+  }
+}
+
+function whyWhole(rule: Mask, part: Column): string {
+  const [key] = baseType(part.type) === 'map' ? childrenOf(part) : []
+  return key && [key, ...fieldsOf([key])].some((field) => selects(rule, field))
+    ? 'a map cannot hold masked keys, which may be NULL or equal'
+    : 'older snapshots have a masked field there'
+}
+
+function* ofDeny(rule: Deny, table: Table): Generator<Words> {
+  const around = rule.selected
+    ? table.columns.filter((column) => coversColumn(rule, column.name) && !selects(rule, column))
+    : []
+  if (around.length === 0) return
+  const names = listed(around.map(({ name }) => name))
+  yield {
+    sentence: `Rule ${rule.id} hides all of ${names} in ${formatName(table.name)}, because a deny on a field denies the column that holds it.`,
+    fix: `To leave the other fields readable, use a nullify mask instead. Otherwise deny ${names} by name.`,
+  }
+}
+
+/** Masks meet on a column or field if both are on it, or if one is on it and the other inside it. */
+function rivalMasks(table: Table, rules: readonly Rule[]): FindingDetail[] {
+  const masks = rules.filter((rule) => rule.kind === 'mask')
+  if (masks.length < 2) return []
+  const exempts = (rule: Mask, other: Mask) => other.to.every((subject) => rule.except.includes(subject))
+  const areRivals = (a: Mask, b: Mask) =>
+    maskKey(a.mask) !== maskKey(b.mask) && !exempts(a, b) && !exempts(b, a)
+  const hasPaths = masks.some((rule) => pathsOf(rule).length > 0)
+  const fieldsIn = (columns: readonly Column[]) => (hasPaths ? fieldsOf(columns) : [])
+
+  return [...table.columns, ...fieldsIn(table.columns)].flatMap((column) => {
+    const own = masks.filter((rule) => selects(rule, column))
+    if (own.length === 0) return []
+    const inner = fieldsIn([column])
+    const meeting = masks.filter((rule) => own.includes(rule) || inner.some((field) => selects(rule, field)))
+    const rivals = meeting.filter((rule) =>
+      (own.includes(rule) ? meeting : own).some((other) => areRivals(rule, other)),
+    )
+    if (rivals.length === 0) return []
+    return {
+      subject: formatName(table.name),
+      sentence: `${isField(column) ? 'Field' : 'Column'} ${column.name} of ${formatName(table.name)} has different masks from ${namedRules(rivals)}. A reader who gets two of them sees NULL.`,
+      fix: "Make the masks equal, or list one rule's subjects under the other's except.",
+      samples: ruleTexts(rivals),
+    }
+  })
+}

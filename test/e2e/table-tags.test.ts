@@ -1,0 +1,90 @@
+// Listing tables by tag, and tagging them from the command line.
+import { expect, test } from 'vitest'
+import { ok } from '../support/client.ts'
+import { useLab } from '../support/lab.ts'
+import { customersIn } from '../support/tagged-tables.ts'
+import { holdfast } from '../support/terminal.ts'
+
+const lab = useLab()
+const view = async (id, client = lab.admin) => (await ok(client.api('GET', `/tables/${id}`))).body
+const tables = (...args) => holdfast(lab.admin, 'tables', ...args)
+
+async function tagged(ns, tag, more = '', client = lab.admin) {
+  const { items } = (
+    await ok(client.api('GET', `/tables?search=${ns}&tag=${encodeURIComponent(tag)}${more}`))
+  ).body
+  return items.map(({ name }) => name.split('.').at(-1))
+}
+
+test('tables are listed by the tags of rules and labels, on them or in them', async () => {
+  const { ns, namespace, label } = await customersIn(lab)
+  for (const name of ['plain', 'payroll']) await ok(lab.etl.create(`${ns}.${name}`))
+  await lab.rule({ tag: 'Secret', table: `${namespace}.pay*` })
+  await lab.rule({ tag: 'pii.money', namespace, columns: '*', types: 'int' })
+  await label({ columnTags: { 'items.sku': ['pii.sku'] } })
+  expect(await tagged(ns, 'SECRET')).toEqual(['payroll'])
+  expect(await tagged(ns, 'pii.money')).toEqual(['payroll', 'plain'])
+  expect(await tagged(ns, 'pii.*')).toEqual(['payroll', 'plain', 't'])
+  expect([await tagged(ns, 'pii'), await tagged(ns, '"pii.*"')]).toEqual([[], []])
+  expect((await tables('--search', ns, '--tag', 'secret')).out).toMatch(/payroll +active +.*Secret/)
+
+  for (const name of ['t', 'plain']) await ok(lab.etl.drop(`${ns}.${name}`))
+  expect([await tagged(ns, 'pii.sku'), await tagged(ns, 'pii.sku', '&state=deleted')]).toEqual([[], ['t']])
+})
+
+test('a view keeps labels apart from the tags of rules, so it can be sent back', async () => {
+  const { table, id, label } = await customersIn(lab)
+  const onTable = await lab.rule({ tag: 'gold', table })
+  const onField = await lab.rule({ tag: 'pii', table, columns: 'items.sku' })
+  await label({ tags: ['crm'], columnTags: { 'customer.name': ['name'] } })
+  const seen = await view(id)
+  expect([seen.tags, seen.columnTags]).toEqual([['crm'], { 'customer.name': ['name'] }])
+  expect(seen.fields.find(({ name }) => name === 'customer.name').tags).toEqual(['name'])
+  expect(new Set(seen.ruleTags)).toEqual(
+    new Set([
+      { tag: 'gold', column: null, rule: onTable.id },
+      { tag: 'pii', column: 'items.element.sku', rule: onField.id },
+    ]),
+  )
+  expect((await label({ tags: seen.tags, columnTags: seen.columnTags })).body).toEqual(seen)
+})
+
+test('a reader of the catalog alone learns nothing of tag rules, and is told so', async () => {
+  const { ns, table, id, label } = await customersIn(lab)
+  await lab.rule({ tag: 'layoffs', table })
+  await label({ tags: ['crm'] })
+  expect(JSON.stringify(await view(id, lab.steward))).not.toContain('layoffs')
+  expect([await tagged(ns, 'lay*', '', lab.steward), await tagged(ns, 'crm', '', lab.steward)]).toEqual([
+    [],
+    ['t'],
+  ])
+  expect((await holdfast(lab.steward, 'tables', '--tag', 'lay*')).out).toContain('Only labels were searched')
+})
+
+test('tag and untag change only the tags that they name', async () => {
+  const { table, id } = await customersIn(lab)
+  await tables('tag', table, 'gold', 'crm,eu')
+  await tables('tag', table, 'pii', '--column', 'items.element.sku')
+  expect((await tables('tag', table, 'PII', 'stock', '--column', 'ITEMS.sku')).out).toMatch(
+    /stock +items.element.sku +a label/,
+  )
+  expect((await tables('untag', table, 'CRM')).code).toBe(0)
+  const { tags, columnTags } = await view(id)
+  expect([tags, columnTags]).toEqual([['gold', 'eu'], { 'items.element.sku': ['pii', 'stock'] }])
+
+  expect(await tables('untag', table, 'pii')).toMatchObject({ code: 1, err: `${table} has no tag pii.` })
+  expect((await tables('tag', table, 'pii', '--column', 'customer.nmae')).err).toContain(
+    'Did you mean customer.name?',
+  )
+  expect((await holdfast(lab.steward, 'tables', 'untag', table, 'gold')).err).toContain('access.admin')
+})
+
+test('untag says so when a rule still gives the tag', async () => {
+  const { table, id, label } = await customersIn(lab)
+  const rule = await lab.rule({ tag: 'pii', table, columns: 'email' })
+  await label({ columnTags: { email: ['pii'] } })
+  const { code, err } = await tables('untag', table, 'pii', '--column', 'email')
+  expect([code, err]).toEqual([1, expect.stringContaining(`still has the tag pii, from rule ${rule.id}`)])
+  expect((await view(id)).columnTags).toEqual({})
+  expect((await tables('show', table)).out).toContain(`rule ${rule.id}`)
+})
