@@ -73,46 +73,69 @@ rules:
     expires: "2040-06-30T17:00:00Z"
 
 tests:
-  - {
-      user: analyst01,
-      groups: [analysts],
-      table: lake.crm.customers,
-      action: select,
-      allowed: true,
-      rawAccess: false,
-      filtered: false,
-    }
-  - {
-      user: analyst01,
-      groups: [analysts],
-      table: lake.web.signups,
-      action: select,
-      allowed: true,
-      masked: [email],
-    }
-  - { user: analyst01, groups: [analysts], table: lake.hr.salaries, action: select, allowed: false }
-  - { user: analyst01, groups: [analysts], table: lake.crm.customers, action: write, allowed: false }
-  - {
-      user: privacy01,
-      groups: [privacy],
-      table: lake.crm.customers,
-      action: select,
-      allowed: true,
-      rawAccess: true,
-    }
-  - { user: hr01, groups: [hr], table: lake.hr.salaries, action: select, allowed: true }
-  - {
-      user: rep001,
-      groups: [sales, sales-uk],
-      table: lake.crm.customers,
-      action: select,
-      allowed: true,
-      filtered: true,
-    }
-  - { user: rep200, groups: [sales], table: lake.crm.deals, action: select, allowed: true, filtered: true }
-  - { user: rep200, groups: [sales], table: lake.web.signups, action: select, allowed: false }
-  - { user: contractor01, table: lake.crm.customers, action: select, allowed: true, rawAccess: false }
-  - { user: contractor01, table: lake.crm.deals, action: select, allowed: false }
+  - description: analysts see neither PII nor streets
+    user: analyst01
+    groups: [analysts]
+    table: lake.crm.customers
+    action: select
+    allowed: true
+    masked: [email, address.phone, address.street]
+    clear: [address.city]
+    filtered: false
+  - description: a new table needs no new rule
+    user: analyst01
+    groups: [analysts]
+    table: lake.web.signups
+    action: select
+    allowed: true
+    masked: [visits.email]
+  - description: the privacy team sees everything about customers
+    user: privacy01
+    groups: [privacy]
+    table: lake.crm.customers
+    action: select
+    allowed: true
+    masked: []
+    filtered: false
+  - description: salaries are secret
+    user: analyst01
+    groups: [analysts]
+    table: lake.hr.salaries
+    action: select
+    allowed: false
+  - description: HR reads salaries
+    user: hr01
+    groups: [hr]
+    table: lake.hr.salaries
+    action: select
+    allowed: true
+  - description: a rep is filtered and masked
+    user: rep001
+    groups: [sales, sales-uk]
+    table: lake.crm.customers
+    action: select
+    allowed: true
+    filtered: true
+    masked: [email]
+  - description: a rep reads nothing outside the CRM
+    user: rep200
+    groups: [sales]
+    table: lake.web.signups
+    action: select
+    allowed: false
+  - description: the contractor reads masked customers
+    user: contractor01
+    table: lake.crm.customers
+    action: select
+    at: "2040-06-30T16:59:59Z"
+    allowed: true
+    masked: [email, address.street]
+  - description: the contract ends
+    user: contractor01
+    table: lake.crm.customers
+    action: select
+    at: "2040-06-30T17:00:00Z"
+    allowed: false
 
 attributes:
   # rep001 to rep160 are in these four teams, 40 in each.

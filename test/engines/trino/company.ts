@@ -1,6 +1,6 @@
 // policies/company.yaml itself. It names its namespaces and rules the whole lake, so all of it is taken away afterwards.
 import { readFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { parse } from 'yaml'
 import { namespacePath, ok } from '../../support/client.ts'
@@ -67,10 +67,10 @@ export function companyTests(lab, trino) {
   test('it has under 20 rules, and its tests pass', async () => {
     const { rules, tests } = parse(TEXT)
     expect(rules.length).toBeLessThan(20)
-    expect(await holdfast(lab.admin, 'policy', 'test', FILE)).toMatchObject({
-      code: 0,
-      out: expect.stringContaining(`${tests.length} tests`),
-    })
+    const passed = { code: 0, out: expect.stringContaining(`${tests.length} tests passed`) }
+    expect(await holdfast(lab.admin, 'policy', 'test', FILE, '--source', 'company')).toMatchObject(passed)
+    // Beside the other examples, and without a server.
+    expect(await holdfast(undefined, 'policy', 'test', dirname(FILE), '--offline')).toMatchObject(passed)
   })
 
   test('PII and the street are masked, except for the privacy team, and a secret table is closed', async () => {
