@@ -308,6 +308,18 @@ describe('tags and paths', () => {
     ])
   })
 
+  test('a tag reaches a spelling of its table that Ranger would not match', async () => {
+    const rules = [
+      ALL,
+      { tag: 'secret', table: 'lake.sales.strasse' },
+      { deny: 'select', table: 'lake.sales.*sse', tableTags: 'secret' },
+    ]
+    const state = stateOf(rules, [known('straße', { id: 'int' })])
+    await load(engineOf('trino'), state)
+    expect(await mayRead('straße', 'id')).toBe(false)
+    expect(await sentencesFor(state)).toEqual([])
+  })
+
   test('masks on two fields add up for a reader who is under both', async () => {
     const state = stateOf(
       [

@@ -4,7 +4,7 @@ import type { RangerEngine } from '../../../config/engines.ts'
 import { fold, type Name, tableTarget } from '../../../policy/names.ts'
 import type { Policy } from '../../../policy/policy.ts'
 import { resolve } from '../../../policy/resolve.ts'
-import { coversAction, coversColumn, type Rule } from '../../../policy/rule.ts'
+import { coversAction, coversColumn, type Rule, selectsByTag } from '../../../policy/rule.ts'
 import { type Glob, matchesFolded } from '../../../policy/scope/glob.ts'
 import { covers, type Scope } from '../../../policy/scope/scope.ts'
 import type { Table } from '../../../policy/table/tables.ts'
@@ -26,6 +26,8 @@ export function whyUnenforceable(
     whyInexpressible(engine, name) ?? whyViewEscapes(DIALECTS[engine.dialect], policy, table, record)
   if (why || name.every(foldsPlainly)) return why
   for (const rule of policy.rules.values()) {
+    // These are compiled under a known table's own spelling.
+    if (rule.kind === 'tag' || selectsByTag(rule)) continue
     const isCovered = covers(rule.scope, tableTarget(name))
     if (isCovered === (rule.kind === 'allow') || isCovered === coversIgnoringCase(rule.scope, name)) continue
     return `Ranger and Holdfast disagree on whether rule ${rule.id} covers that spelling`
