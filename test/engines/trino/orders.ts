@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { expect } from 'vitest'
+import { vi } from 'vitest'
 
 export const sha256 = (text) => createHash('sha256').update(text).digest('hex')
 
@@ -18,7 +18,10 @@ export const DENIED = /^Access Denied/
 
 /** Gives a Ranger plugin time to poll. Only a restriction holds a load back; a new allow does not. */
 export const untilCurrent = (lab) =>
-  expect.poll(async () => (await lab.admin.api('GET', '/engines')).body.items[0].state).toBe('current')
+  vi.waitUntil(async () => (await lab.admin.api('GET', '/engines')).body.items[0].state === 'current', {
+    timeout: 30_000,
+    interval: 25,
+  })
 
 /**
  * `orders`, partitioned by region. `ada` reads its eu rows by an allow on its name, and `eve` all of its rows,
