@@ -9,7 +9,10 @@ import { indent, print, printable, printLines } from './output.ts'
 type ApplyReport = Answer<AdminClient['policy']['apply']['$post']>
 export type PlanReport = Answer<AdminClient['policy']['plan']['$post']>
 type Entry = ApplyReport['entries'][number]
+type Gain = PlanReport['gains'][number]
 
+const PERHAPS_OTHERS = 'perhaps others: the change is too large to check in full'
+const WAYS = { catalog: ', but not through an engine', engine: ', only through an engine' }
 const COLOURS: Record<string, number> = { '+': 32, '-': 31, '~': 33, '!': 35 }
 const HEADINGS: Record<Entry['step'], [sign: string, remark: string]> = {
   create: ['+', ''],
@@ -33,7 +36,7 @@ export function printDiff({ entries }: ApplyReport, files: PolicyFiles): void {
 }
 
 export function printImpact(
-  { entries, copies, losesRawAccess, moreMayLose, problems }: PlanReport,
+  { entries, copies, losesRawAccess, moreMayLose, gains, moreMayGain, problems }: PlanReport,
   files: PolicyFiles,
 ): void {
   const edited = new Set(
@@ -49,12 +52,26 @@ export function printImpact(
   printSection(
     'Would lose raw access:',
     losesRawAccess
-      .map(({ subject, ifIn, count, tables, rules }) => {
-        const where =
-          count > 3 ? `${counted(count, 'table')}, such as ${listed(tables.slice(0, 2))}` : listed(tables)
-        return `${subject}${ifIn ? `, if also in ${ifIn},` : ''} on ${where} (${namedRules(rules.map((id) => ({ id })))})`
-      })
-      .concat(moreMayLose ? 'perhaps others: the change is too large to check in full' : []),
+      .map(
+        ({ subject, ifIn, from, ...loss }) =>
+          `${whoText(subject, ifIn ? [ifIn] : [])} on ${whereText(loss)}${from ? ` from ${from}` : ''}${rulesText(loss)}`,
+      )
+      .concat(moreMayLose ? PERHAPS_OTHERS : []),
+  )
+  const perhaps = moreMayGain ? PERHAPS_OTHERS : []
+  printSection(
+    'Would gain access:',
+    gains
+      .filter(({ kind }) => kind === 'allow')
+      .map(gainText)
+      .concat(perhaps),
+  )
+  printSection(
+    'Would lose a mask, filter or deny:',
+    gains
+      .filter(({ kind }) => kind !== 'allow')
+      .map(gainText)
+      .concat(perhaps),
   )
   printSection(
     'Apply would be refused:',
@@ -70,6 +87,36 @@ export function summaryOf(
   const drift = count('drift') > 0 ? ` ${count('drift')} drifted: run \`holdfast policy pull\`.` : ''
   return `${count('create')} ${verbs[0]}, ${count('update')} ${verbs[1]}, ${count('delete')} ${verbs[2]}, ${unchanged} unchanged.${drift}`
 }
+
+function gainText(gain: Gain): string {
+  const { subject, ifIn = [], via, from, until } = gain
+  const when = `${from ? ` from ${from}` : ''}${until ? ` until ${until}` : ''}`
+  return `${whoText(subject, ifIn)} ${openingText(gain)} on ${whereText(gain)}${when}${via ? WAYS[via] : ''}${rulesText(gain)}`
+}
+
+function openingText({ kind, actions, columns = [], mask, values }: Gain): string {
+  const what = actions?.join(', ') ?? `select of ${listed(columns)}`
+  if (kind === 'allow') return `gains ${what}`
+  if (kind === 'deny') return `loses the deny of ${what}`
+  if (kind === 'filter') return values ? `gains the rows for ${listed(values)}` : 'loses a filter'
+  return mask ? `gets another mask (${mask}) of ${listed(columns)}` : `loses the mask of ${listed(columns)}`
+}
+
+const whoText = (subject: string, groups: readonly string[]): string =>
+  groups.length > 0 ? `${subject}, if also in ${listed(groups)},` : subject
+
+function whereText({
+  count,
+  tables,
+  patterns = [],
+}: Pick<Gain, 'count' | 'tables'> & { patterns?: string[] }): string {
+  const known =
+    count > 3 ? `${counted(count, 'table')}, such as ${listed(tables.slice(0, 2))}` : listed(tables)
+  if (patterns.length === 0) return known
+  return count > 0 ? `${known}, and others in ${listed(patterns)}` : listed(patterns)
+}
+
+const rulesText = ({ rules }: Pick<Gain, 'rules'>): string => ` (${namedRules(rules.map((id) => ({ id })))})`
 
 function printEdit({ kind, written, live }: Entry): void {
   const [before, after] = [fieldsOf(kind, live), fieldsOf(kind, written)]

@@ -35,6 +35,7 @@ export class CatalogReader {
   private readonly namespaceLists = new Map<string, Promise<Name[] | undefined>>()
   private readonly tableLists = new Map<string, Promise<Map<string, NamedTable> | undefined>>()
   private readonly loads = new Map<string, Promise<Table | null | undefined>>()
+  private readonly probes = new Map<string, Promise<boolean | undefined>>()
   private readonly stalled = new Set<string>()
   private requests = 0
   private lookups = 0
@@ -105,7 +106,7 @@ export class CatalogReader {
         const name = [...parent, ...level.pieces]
         const exists =
           listed && isLiteralGlob(level) && parent.length > 1
-            ? await this.ask(name, (upstream) => namespaceExists(upstream, name))
+            ? await this.once(this.probes, name, (upstream) => namespaceExists(upstream, name))
             : listed && false
         isWhole &&= exists !== undefined
         return exists ? [name] : []
