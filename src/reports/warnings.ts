@@ -3,6 +3,7 @@ import type { Context } from '../cluster/context.ts'
 import type { PlannedEntry } from '../policy/plan/apply.ts'
 import { hasSameEffect, type Rule } from '../policy/rule.ts'
 import type { AttributeValues, RuleSpec } from '../policy/rule-spec.ts'
+import { isWrite } from '../rules/apply.ts'
 import { eachInSlices } from '../slices.ts'
 import { checkAttributes, checkRole, checkWording } from './warnings/names.ts'
 import { DOCUMENT, ONE_WRITE, Review, type Viewer, type Warning } from './warnings/review.ts'
@@ -55,9 +56,8 @@ async function warn(
       if (review.isFull || entry.step === 'conflict' || entry.step === 'taken' || !entry.written) return
       if (entry.kind === 'role') checkRole(review, entry.id)
       else if (entry.kind === 'attributes') checkAttributes(review, entry.id)
-      else review.admit(entry)
+      else if (review.admit(entry)) checkWording(review, (!isWrite(entry) && entry.live) || entry.written)
     })
-    await eachInSlices(review.rules.values(), (rule) => review.isFull || checkWording(review, rule))
     await checkTargets(review)
     return review.warnings()
   } catch (err) {

@@ -148,16 +148,16 @@ describe('plan says who gains when', () => {
       'a new member gets the attributes of a role, and is filtered through another group',
       {
         roles: { ROLE: [] },
-        attributes: { 'role:ROLE': { regions: 'us' } },
-        rules: [{ ...read, to: 'group:staff' }, own],
+        attributes: { 'role:ROLE': { desks: 'us' } },
+        rules: [{ ...read, to: 'group:staff' }, { ...own, filter: 'region = user.desks' }],
       },
       {
         roles: { ROLE: 'user:max' },
-        attributes: { 'role:ROLE': { regions: 'us' } },
-        rules: [{ ...read, to: 'group:staff' }, own],
+        attributes: { 'role:ROLE': { desks: 'us' } },
+        rules: [{ ...read, to: 'group:staff' }, { ...own, filter: 'region = user.desks' }],
       },
       [
-        'user:max, if also in group:staff and group:sales, gains the rows for regions = us on orders (rule 1)',
+        'user:max, if also in group:staff and group:sales, gains the rows for desks = us on orders (rule 1)',
       ],
     ],
   ])('%s', async (_, before, after, gains) => {
@@ -218,8 +218,8 @@ describe('plan says who loses raw access when', () => {
 test('a plan whose gains are too many to list says so', async () => {
   const ns = await lab.namespace('orders')
   const to = Array.from({ length: 10_500 }, (_, n) => `user:u${n}`)
-  const rules = [{ id: ns, allow: 'select', table: `lake.${ns}.orders`, to }]
-  const { body } = await ok(lab.auditor.api('POST', `/policy/plan?source=${ns}`, { rules }))
+  const rules = [{ id: ns, allow: 'select', table: `lake.${ns}.orders`, to: `role:${ns}` }]
+  const { body } = await ok(lab.auditor.api('POST', `/policy/plan?source=${ns}`, { roles: { [ns]: to }, rules }))
   expect([body.gains.length, body.moreMayGain, body.moreMayLose]).toEqual([10_000, true, undefined])
 })
 

@@ -1,7 +1,4 @@
 import { describe, expect, test } from 'vitest'
-import { policyDocumentSchema } from '../../src/policy/rule-spec.ts'
-import { warningsAbout } from '../../src/reports/warnings.ts'
-import { planPolicy } from '../../src/rules/apply.ts'
 import { ok } from '../support/client.ts'
 import { unique, useLab } from '../support/lab.ts'
 import { failure } from '../support/relay.ts'
@@ -33,16 +30,10 @@ const one = (...parts) => [
   expect.toSatisfy((text) => parts.every((part) => text.includes(part)), parts.join(' … ')),
 ]
 
-/** What a plan would warn of. */
-async function planned(source, document, viewer = { mayReadCatalog: true }) {
-  const { entries } = await planPolicy(lab.context, {
-    source,
-    document: policyDocumentSchema.parse(document),
-  })
-  return (await warningsAbout(lab.context, entries, viewer)).map(({ sentence }) => sentence)
-}
-const send = (verb, source, document) =>
-  ok(lab.admin.api('POST', `/policy/${verb}?source=${source}`, document))
+const send = (verb, source, document, caller = lab.admin) =>
+  ok(caller.api('POST', `/policy/${verb}?source=${source}`, document))
+const planned = async (source, document, caller = lab.admin) =>
+  (await send('plan', source, document, caller)).body.warnings
 
 describe('a scope', () => {
   test('that is misspelt is saved, with the likely name', async () => {
@@ -84,7 +75,7 @@ describe('a scope', () => {
       { allow: 'select', table: `${namespace}.later`, to: 'user:eve' },
     ].map((rule, index) => ({ id: `${ns}-${index}`, ...rule }))
     expect(await planned(ns, { rules })).toEqual([])
-    expect(await planned(ns, { rules }, { mayReadCatalog: false })).toEqual([])
+    expect(await planned(ns, { rules }, lab.auditor)).toEqual([])
     expect(lab.context.replica.current().tables.at(table.split('.'))).toBeUndefined()
   })
 
@@ -105,7 +96,7 @@ describe('a scope', () => {
       { id: `${ns}-b`, mask: 'hash', namespace, columns: ['phnoe', 'b*'] },
     ]
     expect((await planned(ns, { rules })).join()).toMatch(/^(?=.*people\?)(?=.*phone\?)(?=.*born)/)
-    const warnings = await planned(ns, { rules }, { mayReadCatalog: false })
+    const warnings = await planned(ns, { rules }, lab.auditor)
     expect(warnings).toHaveLength(2)
     expect(warnings.join()).not.toMatch(/people|phone|born/)
   })

@@ -13,6 +13,8 @@ import type { Upstream } from '../../upstream/upstream.ts'
 export interface CatalogLimits {
   /** How many lists and tables may be asked for. */
   readonly requests: number
+  /** How much is read of a list of tables that a pattern is tried on. All of it by default. */
+  readonly pages?: number
   /** After this long without an answer, a catalog is asked no more. */
   readonly stallMs: number
   readonly totalMs: number
@@ -27,6 +29,8 @@ export interface Matches {
 }
 
 const CONCURRENT_FETCHES = 8
+/** A list whose pages are this long may go on. Catalogs that cap a page do so at no less. */
+const FULL_PAGE = 100
 /** Up to this many named tables are loaded one by one, since their namespaces may be huge. */
 const FEW = 20
 
@@ -80,12 +84,13 @@ export class CatalogReader {
   async matching({ type, levels }: Scope, inside: boolean): Promise<Matches> {
     const found = await this.namespacesLike(type === 'table' ? levels.slice(0, -1) : levels)
     const leaf = type === 'table' ? levels.at(-1) : undefined
+    const { pages } = this.limits
     const visit = async (namespace: Name): Promise<void> => {
       const [tables, children] = await Promise.all([
-        namespace.length > 1 ? this.tablesIn(namespace) : new Map<string, NamedTable>(),
+        namespace.length > 1 ? this.tablesIn(namespace, pages) : new Map<string, NamedTable>(),
         leaf ? [] : this.namespacesIn(namespace),
       ])
-      found.isWhole &&= tables !== undefined && children !== undefined
+      found.isWhole &&= tables !== undefined && tables.size < (pages ?? Infinity) * FULL_PAGE && children !== undefined
       for (const table of tables?.values() ?? [])
         if (!leaf || matchesGlob(leaf, leafOf(table.name))) found.tables.push(table)
       await Promise.all(children?.map(visit) ?? [])

@@ -52,6 +52,7 @@ export class MaskCheck {
     }
     for (const { column, masks } of byColumn.values()) {
       const around = isField(column) ? (byColumn.get(rootOf(column).id)?.masks ?? []) : []
+      if (around.length === 0 && new Set(masks.map(({ mask }) => maskKey(mask))).size === 1) continue
       for (const [index, mask] of masks.entries()) {
         if (review.steps <= 0 || review.isFull) return
         review.steps -= index + around.length

@@ -69,7 +69,9 @@ async function listedIn(catalog: CatalogReader, parent: Name, isTable: boolean):
 function recordedIn(review: Review, parent: Name): { tables: string[]; namespaces: Set<string> } {
   const found = { tables: [] as string[], namespaces: new Set<string>() }
   const isInside = perNamespace((namespace) => isWithin(namespace, parent))
+  let left = review.effort.records
   for (const table of review.tables.all()) {
+    if (left-- === 0) break
     const { name } = table
     if (!isInside(name) || isGone(table)) continue
     if (name.length === parent.length + 1) found.tables.push(name[parent.length] ?? '')

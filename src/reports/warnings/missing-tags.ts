@@ -40,6 +40,7 @@ export function whyNoTag(review: Review, search: Search, { field, text, glob }: 
     for (const each of byField.values()) for (const tag of each) inScope.columnTags.add(tag)
   }
   for (const tagRule of review.others.tagRules) {
+    if (tagRule.tags.every((tag) => inScope[fieldFor(tagRule)].has(tag))) continue
     const isNear = mayOverlap(tagRule.scope, rule.scope)
     for (const tag of tagRule.tags) {
       if (isNear) inScope[fieldFor(tagRule)].add(tag)

@@ -1,6 +1,6 @@
 // The warnings that need no table: subjects, attributes, lists and times.
 import { attributesIn } from '../../policy/filter/tree.ts'
-import { hasExpired, type Rule } from '../../policy/rule.ts'
+import { parseExpiry, type RuleSpec } from '../../policy/rule-spec.ts'
 import type { Review, Warning } from './review.ts'
 import { didYouMean, likeliest } from './suggest.ts'
 
@@ -12,12 +12,12 @@ const DISTINGUISHED_NAME = /^\w+:\w+=.*,\s*\w+=[^,]*$/
 /** In double quotes, a comma is part of the name. */
 export const isRunTogether = (name: string): boolean => name.includes(',') && !name.startsWith('"')
 
-export function checkWording(review: Review, rule: Rule): void {
+export function checkWording(review: Review, rule: RuleSpec): void {
   const warn = (predicate: string) => review.warn('rule', rule.id, predicate)
-  checkSubjects(review, 'rule', rule.id, rule.to)
-  checkSubjects(review, 'rule', rule.id, rule.except)
+  checkSubjects(review, 'rule', rule.id, rule.to ?? [])
+  checkSubjects(review, 'rule', rule.id, rule.except ?? [])
   for (const field of ['columns', 'tag', 'columnTags', 'tableTags'] as const) {
-    for (const name of rule.stored[field] ?? []) {
+    for (const name of rule[field] ?? []) {
       if (!isRunTogether(name)) continue
       const several = name.split(/\s*,\s*/).filter(Boolean)
       const orOne = field === 'tag' ? '' : ' If it is one name, put it in double quotes.'
@@ -25,9 +25,10 @@ export function checkWording(review: Review, rule: Rule): void {
       warn(`names the single ${noun} "${name}". For several, write [${several.join(', ')}].${orOne}`)
     }
   }
-  if (hasExpired(rule, Date.now()))
-    warn(`expired at ${rule.stored.expires}, so it allows nothing. Give it a later time, or delete it.`)
-  for (const name of rule.kind === 'filter' ? attributesIn(rule.filter) : []) {
+  if (rule.expires && (parseExpiry(rule.expires) ?? 0) <= Date.now())
+    warn(`expired at ${rule.expires}, so it allows nothing. Give it a later time, or delete it.`)
+  const parsed = review.rules.get(rule.id)
+  for (const name of parsed?.kind === 'filter' ? attributesIn(parsed.filter) : []) {
     if (review.isFull || review.givenAttributes.has(name)) continue
     const hint = didYouMean(likeliest(name, review.givenAttributes))
     warn(
@@ -43,6 +44,7 @@ export function checkRole(review: Review, name: string): void {
 /** An attribute may be given before its filter is written, so only a near miss of one in use is doubted. */
 export function checkAttributes(review: Review, subject: string): void {
   checkSubjects(review, 'attributes', subject, [subject])
+  if (review.snapshot.policy.rules.size > review.effort.records) return
   for (const name of Object.keys(review.policy.attributes.get(subject) ?? {})) {
     const { readAttributes } = review.others
     if (review.isFull || readAttributes.has(name.toLowerCase()) || review.steps <= 0) continue

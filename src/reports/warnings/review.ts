@@ -7,6 +7,7 @@ import type { PlannedEntry } from '../../policy/plan/apply.ts'
 import { Policy } from '../../policy/policy.ts'
 import type { KnownTables } from '../../policy/resolve.ts'
 import { type Rule, specOf, type Tag } from '../../policy/rule.ts'
+import type { RuleSpec } from '../../policy/rule-spec.ts'
 import { isWrite, tryOut } from '../../rules/apply.ts'
 import { eachInSlices } from '../../slices.ts'
 import type { CatalogLimits } from './catalog.ts'
@@ -26,13 +27,17 @@ export interface Viewer {
 interface Effort extends CatalogLimits {
   /** A step is one rule or one column, on one table. */
   readonly steps: number
+  /** How far one pass over the records goes. The catalog's lists lead to those beyond. */
+  readonly records: number
   /** What to do about a check that ran out of them. */
   readonly advice: string
 }
 
 export const ONE_WRITE: Effort = {
-  steps: 40_000,
+  steps: 30_000,
+  records: 5000,
   requests: 40,
+  pages: 2,
   stallMs: 2000,
   totalMs: 3000,
   advice: '`holdfast policy plan` checks more, and the findings cover every table.',
@@ -40,6 +45,7 @@ export const ONE_WRITE: Effort = {
 
 export const DOCUMENT: Effort = {
   steps: 20_000_000,
+  records: 1_000_000,
   requests: 2000,
   stallMs: 5000,
   totalMs: 20_000,
@@ -50,7 +56,7 @@ const MOST_WARNINGS = 100
 const NOUNS = { rule: 'Rule', role: 'Role', attributes: 'The entry for the attributes of' }
 
 export class Review implements KnownTables {
-  /** The rules to check, by id. */
+  /** The rules to check against tables, by id. */
   readonly rules = new Map<string, Rule>()
   steps: number
   private readonly unchanged = new Set<string>()
@@ -74,7 +80,11 @@ export class Review implements KnownTables {
     const { policy } = snapshot
     // A write is all or nothing, so one entry shows whether it has been made.
     const first = entries.find(isWrite)
-    const after = !first || isStored(policy, first) ? policy : await proposedPolicy(policy, entries)
+    // Most rules are allows, and indexing those would double the cost.
+    const matters = (entry: PlannedEntry) =>
+      entry.kind !== 'rule' || entry.step !== 'create' || !entry.written || isAboutTables(entry.written)
+    const after =
+      !first || isStored(policy, first) ? policy : await proposedPolicy(policy, entries.filter(matters))
     return new Review(context, snapshot, after, viewer, effort)
   }
 
@@ -86,12 +96,15 @@ export class Review implements KnownTables {
     return this.overflow !== undefined
   }
 
-  /** A copy is Holdfast's own work, and often guards a name that has been left. */
-  admit(entry: PlannedEntry): void {
+  /** Whether the entry is to be checked. A copy is Holdfast's own work, and often guards a name that has been left. */
+  admit(entry: PlannedEntry): boolean {
     const rule = this.policy.rule(entry.id)
-    if (!rule || (rule.stored.origin === 'copy' && !isWrite(entry))) return
-    this.rules.set(rule.id, rule)
-    if (!isWrite(entry)) this.unchanged.add(rule.id)
+    if (!isWrite(entry) && (!rule || rule.stored.origin === 'copy')) return false
+    if (rule && isAboutTables(rule.stored)) {
+      this.rules.set(rule.id, rule)
+      if (!isWrite(entry)) this.unchanged.add(rule.id)
+    }
+    return true
   }
 
   /** Whether the rule is new or changed, and not stored yet. */
@@ -143,6 +156,10 @@ export async function proposedPolicy(policy: Policy, entries: readonly PlannedEn
   })
   return after
 }
+
+/** Of an allow, only paths are looked for: any other slip in one shows at once, as a refusal. */
+const isAboutTables = ({ allow, columns }: RuleSpec): boolean =>
+  !allow || columns?.some((column) => column.includes('.')) === true
 
 function isStored(policy: Policy, { kind, id, written }: PlannedEntry): boolean {
   if (kind !== 'rule')

@@ -91,10 +91,6 @@ export class Search {
 /** Whether the rule could give NULL or no rows on a table, by itself or with others. */
 export const mayMisfit = ({ kind }: Rule): boolean => kind === 'mask' || kind === 'filter' || kind === 'tag'
 
-/** Of an allow, only its paths: any other slip in one shows at once, as a refusal. */
-export const needsSearch = (rule: Rule): boolean =>
-  rule.kind !== 'allow' || rule.columns?.some(isPath) === true
-
 function wantedBy(rule: Rule): Wanted[] {
   const wanted: Wanted[] = []
   for (const field of ['tableTags', 'columnTags', 'columns'] as const)

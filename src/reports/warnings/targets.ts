@@ -1,5 +1,6 @@
 // Takes rules to the tables in their scopes: first those that Holdfast has records of, then those of the catalog.
 import { orRefusal } from '../../errors.ts'
+import type { NamedTable } from '../../policy/hold.ts'
 import { type Name, namespaceTarget, tableTarget } from '../../policy/names.ts'
 import { resolve } from '../../policy/resolve.ts'
 import type { Rule } from '../../policy/rule.ts'
@@ -17,7 +18,7 @@ import { whyNoScope } from './missing-scopes.ts'
 import { isTagGiven, whyNoTag } from './missing-tags.ts'
 import { perNamespace } from './per-namespace.ts'
 import type { Review } from './review.ts'
-import { isTag, mayMisfit, needsSearch, Search } from './search.ts'
+import { isTag, mayMisfit, Search } from './search.ts'
 
 /** How many rules wait for the catalog at a time. */
 const BATCH = 64
@@ -28,12 +29,13 @@ export async function checkTargets(review: Review): Promise<void> {
   const patterns: Search[] = []
   const doubted: Rule[] = []
   await eachInSlices(review.rules.values(), (rule) => {
-    if (review.isFull || !needsSearch(rule)) return
+    if (review.isFull) return
     if (!isLiteral(rule.scope)) patterns.push(new Search(rule))
     else if (isInDoubt(tour.atRecord(rule))) doubted.push(rule)
   })
-  await tour.throughRecords(patterns)
-  for (const search of patterns) if (!review.isFull) await tour.conclude(await tour.throughCatalog(search))
+  const isCut = await tour.throughRecords(patterns)
+  for (const search of patterns)
+    if (!review.isFull) await tour.conclude(await tour.throughCatalog(search, isCut))
   for (let start = 0; start < doubted.length && !review.isFull; start += BATCH) {
     const searches = await Promise.all(
       doubted.slice(start, start + BATCH).map((rule) => tour.atCatalog(rule)),
@@ -77,7 +79,8 @@ class Tour {
     return search
   }
 
-  async throughRecords(searches: readonly Search[]): Promise<void> {
+  /** True if there were more records than a pass may take. */
+  async throughRecords(searches: readonly Search[]): Promise<boolean> {
     const { review } = this
     const open = new Set(searches)
     const index = new ScopeIndex<Search>()
@@ -89,28 +92,36 @@ class Tour {
     )
     let passed = 0
     for (const table of review.tables.all()) {
-      if (open.size === 0 || review.isFull) return
+      if (open.size === 0 || review.isFull) return false
+      if (++passed > review.effort.records) return true
       const isNear = mayHaveRules(table.name)
       if (isNear && !isGone(table)) {
         const here = index.covering(tableTarget(table.name)).filter((each) => open.has(each))
         this.visit(table, here, true)
         for (const search of here) if (search.isDone || !search.isWhole) open.delete(search)
       }
-      const pausing = (isNear || ++passed % CLOCK_EVERY === 0) && this.pause()
+      const pausing = (isNear || passed % CLOCK_EVERY === 0) && this.pause()
       if (pausing) await pausing
     }
+    return false
   }
 
-  async throughCatalog(search: Search): Promise<Search> {
+  async throughCatalog(search: Search, isCut: boolean): Promise<Search> {
     const { review, catalog } = this
-    if (!search.isWhole || !isInDoubt(search)) return search
-    const { namespaces, tables, isWhole } = await catalog.matching(
-      search.rule.scope,
-      search.missing.length > 0,
-    )
+    const { rule } = search
+    if (!search.isWhole || (isCut ? search.isDone : !isInDoubt(search))) return search
+    const needsTables = search.missing.length > 0 || (isCut && mayMisfit(rule))
+    const { namespaces, tables, isWhole } = await catalog.matching(rule.scope, needsTables)
     search.hasScope ||= namespaces.length + tables.length > 0
     search.isWhole = isWhole
-    const unknown = search.missing.length > 0 ? tables.filter(({ name }) => !this.recordAt(name)) : []
+    const unknown: NamedTable[] = []
+    await eachInSlices(needsTables ? tables : [], (table) => {
+      const record = this.recordAt(table.name)
+      if (!record) unknown.push(table)
+      else if (isCut) this.visit(record, [search], true)
+    })
+    if (isCut && !isWhole && search.hasMetTable) this.giveUp(rule)
+    if (search.missing.length === 0) return search
     if (unknown.length > review.effort.requests) search.isWhole = false
     const loads = unknown.slice(0, review.effort.requests).map((table) => catalog.load(table))
     for (const table of await Promise.all(loads)) {
