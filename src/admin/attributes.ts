@@ -2,8 +2,9 @@ import { z } from 'zod'
 import { badRequest } from '../errors.ts'
 import { checkShape } from '../iceberg/request-body.ts'
 import { attributeValuesSchema, subjectSchema } from '../policy/rule-spec.ts'
+import { warningsAboutAttributes } from '../reports/warnings.ts'
 import { deleteAttributes, saveAttributes } from '../rules/attributes.ts'
-import { isRecord } from '../validation.ts'
+import { isRecord, listOf } from '../validation.ts'
 import { pageOf, pageQuery, pageSchema } from './paging.ts'
 import { done, jsonContent, NO_CONTENT, resource, route } from './route.ts'
 
@@ -14,7 +15,12 @@ const itemSchema = z.object({ subject: z.string(), attributes: storedAttributesS
 const attributesBody = z
   .preprocess(
     (body) => (isRecord(body) && isRecord(body.attributes) ? body : { attributes: body }),
-    z.strictObject({ subject: subjectSchema.optional(), attributes: attributeValuesSchema }),
+    // The warnings are ignored, so that an answer can be edited and sent back.
+    z.strictObject({
+      subject: subjectSchema.optional(),
+      attributes: attributeValuesSchema,
+      warnings: listOf(z.string()).optional(),
+    }),
   )
   .describe('An item of the list, or its attributes alone: {"regions": ["eu"]}')
 
@@ -36,14 +42,18 @@ export const attributeRoutes = resource()
     route('put', '/attributes/{subject}', {
       summary: "Replace all of a subject's attributes",
       request: { body: jsonContent(attributesBody) },
-      responses: { 200: done(itemSchema) },
+      responses: { 200: done(itemSchema.extend({ warnings: z.array(z.string()) })) },
     }),
     async ({ env: context, req, json, var: { caller } }) => {
       const subject = checkShape(subjectSchema, req.param('subject'), 'subject')
       const { attributes, subject: named = subject } = req.valid('json')
       if (named !== subject) throw badRequest('The subject in the body is not the one in the path.')
       await saveAttributes(context, caller.actor, subject, attributes)
-      return json({ subject, attributes })
+      return json({
+        subject,
+        attributes,
+        warnings: await warningsAboutAttributes(context, subject, attributes),
+      })
     },
   )
   .openapi(

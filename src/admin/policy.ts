@@ -1,22 +1,14 @@
 import { z } from 'zod'
 import type { Context } from '../cluster/context.ts'
 import { policyDocumentSchema } from '../policy/document.ts'
-import { Policy } from '../policy/policy.ts'
 import { identifierSchema, type RuleSpec, storedRuleSchema } from '../policy/rule-spec.ts'
 import { impactOf, impactSchema } from '../reports/impact.ts'
 import { runTests, type TestReport, testReportSchema } from '../reports/policy-tests.ts'
+import { proposedPolicy } from '../reports/warnings/review.ts'
 import { type Warning, warningsAbout } from '../reports/warnings.ts'
-import {
-  type Application,
-  type ApplyResult,
-  applyPolicy,
-  type Checks,
-  isWrite,
-  planPolicy,
-  tryOut,
-} from '../rules/apply.ts'
+import { type Application, type ApplyResult, applyPolicy, type Checks, planPolicy } from '../rules/apply.ts'
 import { bindNamed } from '../rules/bind-named.ts'
-import { eachInSlices } from '../slices.ts'
+import { mayUse } from './access.ts'
 import { storedAttributesSchema } from './attributes.ts'
 import { longJson } from './long-json.ts'
 import { POLICY_BODY } from './policy-body.ts'
@@ -93,12 +85,14 @@ export const policyRoutes = resource()
       request: { query: applicationQuery, body: jsonContent(policyDocumentSchema) },
       responses: { 200: done(planReportSchema) },
     }),
-    async ({ env: context, req, json }) => {
+    async ({ env: context, req, json, var: { caller } }) => {
       const { plan, tests } = await planAndTest(context, {
         ...req.valid('query'),
         document: req.valid('json'),
       })
-      const warnings = await warningsAbout(context, plan.entries)
+      const warnings = await warningsAbout(context, plan.entries, {
+        mayReadCatalog: mayUse(context, caller, 'catalogRead'),
+      })
       const impact = await impactOf(context, plan.entries)
       const failed = tests.failures.map(({ index, message }) => ({
         kind: 'test' as const,
@@ -137,7 +131,7 @@ export const policyRoutes = resource()
       const { tests = [] } = document
       let [tested, warnings] = [NO_TESTS, [] as Warning[]]
       const beforehand: Checks['beforehand'] = async (entries) => {
-        warnings = await warningsAbout(context, entries)
+        warnings = await warningsAbout(context, entries, { mayReadCatalog: true })
         if (strict) requireNoWarnings(warnings)
       }
       const onResult: Checks['onResult'] = async (known) => {
@@ -159,8 +153,7 @@ async function planAndTest(context: Context, application: Application) {
   await bindNamed(context, tests)
   const plan = await planPolicy(context, { ...application, ifVersion: undefined })
   const { policy, tables } = context.replica.current()
-  const after = new Policy(policy)
-  await eachInSlices(plan.entries.filter(isWrite), (entry) => tryOut(entry, policy, after))
+  const after = await proposedPolicy(policy, plan.entries)
   return { plan, tests: await runTests(context.config, { policy: after, tables }, tests) }
 }
 

@@ -6,6 +6,7 @@ import { PolicyFiles } from '../config/policy-files.ts'
 import type { PolicyDocument } from '../policy/document.ts'
 import { Policy } from '../policy/policy.ts'
 import { parseRule } from '../policy/rule.ts'
+import { Tables } from '../policy/table/tables.ts'
 import type { TestReport } from '../reports/policy-tests.ts'
 import { counted, listed } from '../wording.ts'
 import { api, type ClientOptions } from './client.ts'
@@ -63,6 +64,7 @@ async function testAlone({ rules, roles, attributes = {}, tests = [] }: PolicyDo
   for (const rule of rules) policy.putRule(parseRule({ ...rule, origin: 'file' }))
   // Imported here, so that the other commands start quickly.
   const { runTests } = await import('../reports/policy-tests.ts')
-  // Without records of tables, all that is read of a configuration is its built-in clients.
-  return runTests({ auth: authSchema.parse({}) } as Config, { policy }, tests)
+  // Only these two are read. With no built-in clients, a user is in just the groups that a test gives.
+  const config: Pick<Config, 'auth' | 'catalogs'> = { auth: authSchema.parse({}), catalogs: [] }
+  return runTests(config as Config, { policy, tables: new Tables() }, tests)
 }

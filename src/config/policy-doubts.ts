@@ -3,7 +3,7 @@ import type { PolicyDocument } from '../policy/document.ts'
 import { parseFilter } from '../policy/filter/parse.ts'
 import { attributesIn } from '../policy/filter/tree.ts'
 import type { PlannedEntry } from '../policy/plan/apply.ts'
-import type { RuleSpec } from '../policy/rule-spec.ts'
+import { isQuoted, type RuleSpec } from '../policy/rule-spec.ts'
 import { matchesGlob } from '../policy/scope/glob.ts'
 import { parseColumn } from '../policy/scope/scope.ts'
 import { didYouMean } from './policy-mistakes.ts'
@@ -97,6 +97,7 @@ function aboutSubject(value: string, { roles }: Defined, fix?: string): Remark[]
 }
 
 function aboutSpelling(value: string, noun: string): Remark | undefined {
+  if (isQuoted(value)) return undefined
   if (value.includes(','))
     return { value, text: `names the single ${noun} "${value}". For several, write [${value}].` }
   if (/^\u00a0|\u00a0$/.test(value))

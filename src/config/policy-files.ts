@@ -37,7 +37,7 @@ export class PolicyFiles {
       const found = orRefusal(() => this.read(new YamlFile(each)))
       return found instanceof HoldfastError ? found.message : found
     })
-    if (problems.length > 0) throw invalid(problems)
+    if (problems.length > 0) throw invalid([...new Set(problems)])
   }
 
   definitionOf(kind: Kind, id: string): Definition | undefined {

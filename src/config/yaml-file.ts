@@ -32,7 +32,7 @@ const PASTE_MARKS: readonly (readonly [RegExp, string])[] = [
   ],
   [
     // In the indentation, beside a colon, comma or bracket, or at the end of a line; but not in quotes or a comment.
-    /^(?:[ -]*[\u00a0\u202f]|(?:[^#"'\n]|"[^"\n]*"|'[^'\n]*')*?(?:[:,[{] ?[\u00a0\u202f]|[\u00a0\u202f](?: ?[:,\]}#]|$)))/m,
+    /^(?=.*[\u00a0\u202f])(?:[ -]*[\u00a0\u202f]|(?:[^#"'\n]|"[^"\n]*"|'[^'\n]*')*?(?:[:,[{] ?[\u00a0\u202f]|[\u00a0\u202f](?: ?[:,\]}#]|$)))/m,
     'this line has a no-break space, which looks like a space but is not one to YAML. Replace each in the file with an ordinary space.',
   ],
 ]

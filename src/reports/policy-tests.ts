@@ -3,7 +3,7 @@ import { z } from 'zod'
 import type { Config } from '../config/config.ts'
 import { type Decision, decide } from '../policy/decide.ts'
 import { formatName, isWithin, tableTarget } from '../policy/names.ts'
-import { type Known, resolve } from '../policy/resolve.ts'
+import { type KnownTables, resolve } from '../policy/resolve.ts'
 import { parseExpiry } from '../policy/rule-spec.ts'
 import { parseTableName } from '../policy/scope/scope.ts'
 import { fieldsOf } from '../policy/table/fields.ts'
@@ -28,17 +28,17 @@ type Mismatch = readonly [expected: string, actual: string]
 
 const MOST_MISMATCHES = 5
 
-/** Without `known.tables`, every table is tested by its name alone, in whichever catalog. */
+/** A table without a record is tested by its name. With no catalogs configured, it may be in any. */
 export async function runTests(
   config: Config,
-  known: Known,
+  known: KnownTables,
   tests: readonly TestSpec[],
 ): Promise<TestReport> {
   const failures: TestReport['failures'] = []
   const byName = new Set<string>()
   await eachInSlices(tests.entries(), ([index, test]) => {
     const name = parseTableName(test.table)
-    if (!known.tables?.at(name)) byName.add(formatName(name))
+    if (!known.tables.at(name)) byName.add(formatName(name))
     const why = whyFailing(config, known, test)
     if (why) failures.push({ index, message: `test ${titleOf(test)} failed: ${why}` })
   })
@@ -50,12 +50,12 @@ function titleOf({ description, user, groups = [], action, table }: TestSpec): s
   return `of ${action} on ${table} by ${user ?? `a member of ${listed(groups)}`}`
 }
 
-function whyFailing(config: Config, known: Known, test: TestSpec): string | undefined {
+function whyFailing(config: Config, known: KnownTables, test: TestSpec): string | undefined {
   const { user, groups, action, via, at } = test
   const target = tableTarget(parseTableName(test.table))
-  const catalogs = known.tables && config.catalogs.map(({ name }) => name)
+  const catalogs = config.catalogs.map(({ name }) => name)
   // A mistyped catalog would pass every test of a refusal.
-  if (catalogs && !catalogs.some((name) => isWithin(target.name, [name])))
+  if (catalogs.length > 0 && !catalogs.some((name) => isWithin(target.name, [name])))
     return `it names no configured catalog. Start the table with ${catalogs.join(' or ')}.`
 
   const time = at === undefined ? known.time : parseExpiry(at)

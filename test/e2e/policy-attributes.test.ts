@@ -23,9 +23,10 @@ describe('the API', () => {
   test('takes the map itself or an item of its list, and deletes it', async () => {
     const subject = `group:${unique('g')}`
     const item = { subject, attributes: { regions: ['eu'], attributes: ['1', 'true'] } }
-    expect((await put(subject, { regions: 'eu', attributes: [1, true] })).body).toEqual(item)
+    const answer = { ...item, warnings: [] }
+    expect((await put(subject, { regions: 'eu', attributes: [1, true] })).body).toEqual(answer)
     expect((await lab.auditor.api('GET', '/attributes')).body.items).toContainEqual(item)
-    expect((await put(subject, item)).body).toEqual(item)
+    for (const body of [item, answer]) expect((await put(subject, body)).body).toEqual(answer)
     expect((await put(subject, { attributes: { a: 'b' } })).body.attributes).toEqual({ a: ['b'] })
     expect((await lab.admin.api('DELETE', `/attributes/${subject}`)).status).toBe(204)
     expect((await lab.admin.api('DELETE', `/attributes/${subject}`)).status).toBe(404)
@@ -42,6 +43,12 @@ describe('the API', () => {
       code: 400,
       message: expect.stringContaining(message),
     })
+  })
+
+  test('warns of a role that does not exist', async () => {
+    expect((await put('role:ghosts', { a: 1 })).body.warnings).toEqual([
+      expect.stringContaining('no such role'),
+    ])
   })
 
   test('lets only admins write, and only readers of the policy read', async () => {

@@ -130,3 +130,73 @@ describe('a test', () => {
     expect(await lab.policy()).toEqual(before)
   })
 })
+
+describe('a warning', () => {
+  const mask = (fields) => `id: NS-more, mask: nullify, ${fields}`
+
+  test.each([
+    [mask('table: lake.NS.t, columns: emial'), 'Did you mean email?'],
+    [
+      mask('table: lake.NS.t, columns: id, to: "group:interns,contractors"'),
+      '[group:interns, group:contractors]',
+    ],
+    [mask('table: lake.NS.t, columns: "id, email"'), 'write [id, email]'],
+    [mask('table: lake.NS.t, columns: id, except: role:ghost'), 'no such role'],
+    [mask('table: lake.NS.t, columns: id, follow: name'), 'Remove follow'],
+  ])('is printed once with its place, and stops only a strict plan or apply: %s', async (rule, fix) => {
+    const { run, isApplied } = await project(rule)
+    const outcome = async (...args) => {
+      const { code, err } = await run(...args)
+      const warnings = err.split('\n').filter((line) => line.includes('warning: '))
+      expect(warnings).toEqual([expect.stringContaining('a.yaml:8: warning: ')])
+      expect(warnings[0]).toContain(fix)
+      return [code, await isApplied()]
+    }
+    expect(await outcome('plan')).toEqual([0, false])
+    expect(await outcome('plan', '--strict')).toEqual([1, false])
+    expect(await outcome('apply', '--strict')).toEqual([1, false])
+    expect(await outcome('apply')).toEqual([0, true])
+    expect(await outcome('plan', '--strict')).toEqual([1, true])
+  })
+
+  test('of a role that only the files lack is left to check', async () => {
+    const { ns, path, run } = await project(mask('table: lake.NS.t, columns: id, except: role:NS'))
+    await ok(lab.admin.api('PUT', `/roles/${ns}`, { members: 'user:ada' }))
+    expect((await holdfast(undefined, 'policy', 'check', path, '--strict')).code).toBe(1)
+    expect(await run('apply', '--strict')).toMatchObject({ code: 0, err: '' })
+  })
+
+  test('is a sentence in the answers of plan and apply', async () => {
+    const ns = await lab.namespace('orders')
+    const rules = [{ id: ns, mask: 'hash', table: `lake.${ns}.orders`, columns: 'emial' }]
+    const send = (route) => lab.admin.api('POST', `/policy/${route}source=${ns}`, { rules })
+    expect((await send('apply?strict=true&')).error).toMatchObject({ code: 409, reason: 'policy_warnings' })
+    for (const route of ['plan?', 'apply?']) {
+      expect((await send(route)).body).toMatchObject({
+        warnings: [expect.stringContaining('Did you mean email?')],
+        warned: [{ kind: 'rule', id: ns }],
+      })
+    }
+  })
+})
+
+describe('a path', () => {
+  test.each(['email.domain', 'address..street', 'address.'])(
+    'that cannot exist, such as %s, is refused at its line',
+    async (path) => {
+      const { run, isApplied } = await project(
+        `id: NS-more, mask: nullify, table: lake.NS.t, columns: [${path}]`,
+      )
+      const refusal = expect.stringMatching(/a\.yaml:8: Rule .* cannot exist/)
+      expect(await run('apply')).toMatchObject({ code: 1, err: refusal })
+      expect(await run('plan')).toMatchObject({ code: 1, out: refusal })
+      expect(await isApplied()).toBe(false)
+    },
+  )
+
+  test('with an empty step is applied if a column has that name', async () => {
+    const { ns, run } = await project('id: NS-more, mask: nullify, table: lake.NS.odd, columns: [No., X..1]')
+    await ok(lab.direct.create(`${ns}.odd`, { columns: [column(1, 'No.'), column(2, 'X..1')] }))
+    expect((await run('apply')).code).toBe(0)
+  })
+})

@@ -24,6 +24,43 @@ test('a catalog is all that is needed', () => {
   })
 })
 
+test('every keyword takes any letter case', () => {
+  const written = (word) => `${CATALOG}    mode: ${word('observe')}
+    recursiveDrop: ${word('emulate')}
+    dottedNamespaces: "${word('true')}"
+    auth: { type: ${word('oauth2')}, clientSecret: Secret }
+log: { level: ${word('warn')}, decisions: ${word('denied')} }
+engines:
+  - { name: e, kind: ${word('opa')}, secret: Secret, catalogs: { a: lake }, dialect: ${word('spark')}, otherCatalogs: ${word('allow')} }
+mirrors:
+  - { name: m, file: a.json, service: s, catalogs: { a: lake }, type: ${word('hive')}, via: ${word('engine')} }
+acls:
+  - { name: p, type: ${word('posix')}, root: /data, principals: {}, others: ${word('keep')} }
+  - { name: a, type: ${word('adls')}, root: "abfss://c@a.example/", principals: {}, auth: { type: ${word('sharedKey')}, accountKey: Key } }
+`
+  expect(load(written((word) => word.toUpperCase()))).toEqual(load(written(String)))
+})
+
+test.each([
+  ['after a colon', `${CATALOG}    mode:\u00a0observe\nlog: {}`, ':4: this line has a no-break space'],
+  ['after the only colon', `${CATALOG}listen:\n  port:\u00a09000`, ':5: this line has a no-break space'],
+  ['after a key', `${CATALOG}    mode\u00a0: observe`, ':4: this line has a no-break space'],
+  ['after a value', `${CATALOG}    mode: observe\u00a0`, ':4: this line has a no-break space'],
+  ['in braces', `${CATALOG}log: {level: warn,\u00a0decisions: all}`, ':4: this line has a no-break space'],
+  ['as indentation', `${CATALOG}\u00a0 \u00a0 mode: observe`, ':4: this line has a no-break space'],
+  ['in a fence', `\`\`\`yaml\n${CATALOG}\`\`\`\n`, ':1: this is a Markdown fence'],
+  ['with its closing fence', `${CATALOG}~~~\n`, ':4: this is a Markdown fence'],
+])('pasted text is refused for its cause: %s', (_, text, message) => {
+  for (const read of [() => load(text), () => new PolicyFiles(join(folder, 'holdfast.yaml'))])
+    expect(read).toThrow(message)
+})
+
+test('a no-break space in a comment or in quotes is not blamed for another mistake', () => {
+  const text = `${CATALOG}    warehouse: "a:\u00a0b" # note\u00a0: c\n`
+  expect(load(text).catalogs[0].warehouse).toBe('a:\u00a0b')
+  expect(() => load(`${text}    mdoe: observe`)).toThrow(/^\S+:5: catalogs\[0].mdoe: unknown key$/)
+})
+
 test('a variable fills in a value and can add no structure', () => {
   const text = `${CATALOG}listen:\n  port: ${variable('PORT')}\nauth:\n  clients:\n    - id: etl\n      secret: ${variable('SECRET')}\n`
   const config = load(text, { PORT: '9000', SECRET: 'a\naccess: {admin: everyone}' })

@@ -2,11 +2,13 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { POLICY_BODY } from '../../src/admin/policy-body.ts'
+import { LIMITS } from '../../src/limits.ts'
 import { policyDocumentSchema } from '../../src/policy/document.ts'
 import { ruleSchema } from '../../src/policy/rule-spec.ts'
 
 const rule = (n) => ({ id: `r${n}`, mask: { constant: '],[{"é' }, columns: 'a', table: `lake.a.t${n}` })
 const rules = (count) => Array.from({ length: count }, (_, n) => rule(n))
+const half = () => Array(LIMITS.policyAttributes / 2).fill(1)
 const read = (text) => POLICY_BODY.read(Buffer.from(text))
 
 test.each([0, 1, 3000])('a document of %i rules reads as it would whole', async (count) => {
@@ -19,6 +21,23 @@ test.each([0, 1, 3000])('a document of %i rules reads as it would whole', async 
 test('a mistake far into a document is given with its place', async () => {
   const text = JSON.stringify({ rules: rules(3000).with(2500, { ...rule(2500), columns: [] }) })
   await expect(read(text)).rejects.toThrow('rules[2500].columns')
+})
+
+test.each([
+  ['tests', () => ({ tests: Array(LIMITS.policyTests + 1).fill({}) })],
+  [
+    'groups and columns in its tests',
+    () => ({ tests: [{ groups: Array(LIMITS.policyTestNames + 1).fill('g') }] }),
+  ],
+  ['subjects, names and values', () => ({ rules: [], attributes: { 'user:a': { a: half(), b: half() } } })],
+  [
+    'levels, columns, tags and wildcards',
+    () => ({
+      rules: [{ id: 'a', namespace: 'lake', tag: Array(LIMITS.policyNameParts / 250).fill('.'.repeat(250)) }],
+    }),
+  ],
+])('a document with too many %s is refused', async (what, document) => {
+  await expect(read(JSON.stringify(document()))).rejects.toThrow(new RegExp(`limit of [\\d,]+ ${what}`))
 })
 
 test('the compiled schema takes and refuses the same rules as the plain one', async () => {

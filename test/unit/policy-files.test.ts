@@ -48,6 +48,19 @@ describe('a policy file is read', () => {
     expect(readPolicyFiles(folder)).toEqual({ version: 1, roles: {}, rules: [RULE] })
   })
 
+  test('with the numbers in attributes as they are written', () => {
+    const folder = folderWith({
+      'a.yaml': 'attributes: {user:a: {n: [12, 01234, 1.10, 1e3, 9007199254740993]}}',
+    })
+    expect(readPolicyFiles(folder).attributes['user:a'].n).toEqual([
+      '12',
+      '01234',
+      '1.10',
+      '1e3',
+      '9007199254740993',
+    ])
+  })
+
   test('with a list that hundreds of rules share through an alias', () => {
     const rules = Array.from({ length: 300 }, (_, n) => `- {id: r${n}, allow: all, namespace: lake, to: *us}`)
     const folder = folderWith({ 'a.yaml': `roles:\n  us: &us [user:a]\nrules:\n${rules.join('\n')}` })
@@ -209,6 +222,22 @@ describe('editing a file', () => {
     const [a, b] = policy.rules
     expect(a.except).toEqual(['user:x'])
     expect(b).toEqual(ruleSchema.parse({ id: 'b', deny: 'all', namespace: 'lake' }))
+  })
+
+  test("changes one subject's attributes, and not those that share them", () => {
+    const content =
+      'attributes:\n  user:a: &a {id: [1], Tier: x}\n  user:b: *a\n  user:c: {<<: *a, more: y}\n  user:d:\n'
+    const { policy } = edited(content, (editor) => {
+      editor.setAttributes('user:a', { id: ['1', '2'], tier: ['x'] })
+      editor.setAttributes('user:c', { id: ['1'] })
+      editor.setAttributes('user:d', { id: ['007', 'true', 'a, b'] })
+    })
+    expect(policy.attributes).toEqual({
+      'user:a': { id: ['1', '2'], tier: ['x'] },
+      'user:b': { id: ['1'], Tier: ['x'] },
+      'user:c': { id: ['1'] },
+      'user:d': { id: ['007', 'true', 'a, b'] },
+    })
   })
 
   test.each(['', '# Ours\n', '---\n', 'rules:\n', 'rules: []\nroles:\n'])('adds to %j', (content) => {
