@@ -68,9 +68,9 @@ export const LIMITS = {
   /** Different namespaces above its scopes, at any depth. Each is a branch of an index. */
   policyNamespaces: 100_000,
   /** Subjects, names and values in all its attributes. */
-  policyAttributes: 250_000,
+  policyAttributes: 150_000,
   /** They run while apply has the store's lock. */
-  policyTests: 5000,
+  policyTests: 2000,
   /** Groups and columns in all its tests. */
   policyTestNames: 50_000,
 } as const

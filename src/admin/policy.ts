@@ -90,10 +90,9 @@ export const policyRoutes = resource()
         ...req.valid('query'),
         document: req.valid('json'),
       })
-      const warnings = await warningsAbout(context, plan.entries, {
-        mayReadCatalog: mayUse(context, caller, 'catalogRead'),
-      })
-      const impact = await impactOf(context, plan.entries)
+      const viewer = { mayReadCatalog: mayUse(context, caller, 'catalogRead') }
+      const warnings = await warningsAbout(context, plan.entries, viewer)
+      const impact = await impactOf(context, plan.entries, viewer)
       const failed = tests.failures.map(({ index, message }) => ({
         kind: 'test' as const,
         id: String(index),

@@ -1,4 +1,4 @@
-import { and, gt, inArray } from 'drizzle-orm'
+import { and, gt, inArray, sql } from 'drizzle-orm'
 import type { Context } from '../cluster/context.ts'
 import { conflict, HoldfastError, type Reason } from '../errors.ts'
 import type { Change } from '../policy/change.ts'
@@ -18,6 +18,8 @@ import { changeAttributes } from './attributes.ts'
 import { bindNamed } from './bind-named.ts'
 import { changeRole, changeRule, editPolicy } from './edit.ts'
 import { planEntries } from './plan-entries.ts'
+
+const KEEP_ALIVE_MS = 2000
 
 export interface Application {
   readonly document: PolicyDocument
@@ -84,10 +86,20 @@ export async function applyPolicy(
       }
     }
     await writeChanges(tx, changes(), draft.revision, { ...cause, at: new Date(draft.now) })
-    await checks.onResult?.({ policy: draft.policy, tables: draft.snapshot.tables, time: draft.now })
+    if (checks.onResult) {
+      const known = { policy: draft.policy, tables: draft.snapshot.tables, time: draft.now }
+      await keepingAlive(tx, checks.onResult(known))
+    }
     await rememberApplied(tx, source, entries)
     return { version: writes.length > 0 ? draft.revision : version, entries }
   })
+}
+
+/** Postgres is told to end a transaction that goes ten seconds without a statement. */
+async function keepingAlive(tx: Database, work: Promise<void>): Promise<void> {
+  // If one fails, so does the transaction's next statement.
+  const timer = setInterval(() => tx.execute(sql`select 1`).catch(() => {}), KEEP_ALIVE_MS)
+  await work.finally(() => clearInterval(timer))
 }
 
 async function prepare(context: Context, application: Application, checks: Checks): Promise<void> {
