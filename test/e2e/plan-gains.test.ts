@@ -1,8 +1,5 @@
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { policyDocumentSchema } from '../../src/policy/rule-spec.ts'
-import { impactOf } from '../../src/reports/impact.ts'
-import { planPolicy } from '../../src/rules/apply.ts'
 import { COLUMNS, ok } from '../support/client.ts'
 import { unique, useLab } from '../support/lab.ts'
 import { column } from '../support/schema.ts'
@@ -149,16 +146,20 @@ describe('plan says who gains when', () => {
       {
         roles: { ROLE: [] },
         attributes: { 'role:ROLE': { desks: 'us' } },
-        rules: [{ ...read, to: 'group:staff' }, { ...own, filter: 'region = user.desks' }],
+        rules: [
+          { ...read, to: 'group:staff' },
+          { ...own, filter: 'region = user.desks' },
+        ],
       },
       {
         roles: { ROLE: 'user:max' },
         attributes: { 'role:ROLE': { desks: 'us' } },
-        rules: [{ ...read, to: 'group:staff' }, { ...own, filter: 'region = user.desks' }],
+        rules: [
+          { ...read, to: 'group:staff' },
+          { ...own, filter: 'region = user.desks' },
+        ],
       },
-      [
-        'user:max, if also in group:staff and group:sales, gains the rows for desks = us on orders (rule 1)',
-      ],
+      ['user:max, if also in group:staff and group:sales, gains the rows for desks = us on orders (rule 1)'],
     ],
   ])('%s', async (_, before, after, gains) => {
     expect((await change(before, after)).gains).toEqual(gains)
@@ -219,19 +220,17 @@ test('a plan whose gains are too many to list says so', async () => {
   const ns = await lab.namespace('orders')
   const to = Array.from({ length: 10_500 }, (_, n) => `user:u${n}`)
   const rules = [{ id: ns, allow: 'select', table: `lake.${ns}.orders`, to: `role:${ns}` }]
-  const { body } = await ok(lab.auditor.api('POST', `/policy/plan?source=${ns}`, { roles: { [ns]: to }, rules }))
+  const { body } = await ok(
+    lab.auditor.api('POST', `/policy/plan?source=${ns}`, { roles: { [ns]: to }, rules }),
+  )
   expect([body.gains.length, body.moreMayGain, body.moreMayLose]).toEqual([10_000, true, undefined])
 })
 
 test('a plan checks a table that was never loaded as apply would, for a caller who may read the catalog', async () => {
   const ns = await lab.namespace('orders')
   const rules = [{ id: ns, mask: 'year', table: `lake.${ns}.orders`, columns: 'email' }]
-  const { entries } = await planPolicy(lab.context, {
-    source: ns,
-    document: policyDocumentSchema.parse({ rules }),
-  })
-  const problems = async (mayReadCatalog) =>
-    (await impactOf(lab.context, entries, { mayReadCatalog })).problems
-  expect(await problems(true)).toMatchObject([{ message: expect.stringContaining('the year mask') }])
-  expect(await problems(false)).toEqual([])
+  const problems = async (caller) =>
+    (await ok(caller.api('POST', `/policy/plan?source=${ns}`, { rules }))).body.problems
+  expect(await problems(lab.admin)).toMatchObject([{ message: expect.stringContaining('the year mask') }])
+  expect(await problems(lab.auditor)).toEqual([])
 })

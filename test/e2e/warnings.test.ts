@@ -1,6 +1,8 @@
 import { describe, expect, test } from 'vitest'
-import { ok } from '../support/client.ts'
-import { unique, useLab } from '../support/lab.ts'
+import { schemaOf } from '../../src/policy/table/schema-history.ts'
+import { newTable } from '../../src/policy/table/tables.ts'
+import { COLUMNS, ok } from '../support/client.ts'
+import { startLab, unique, useLab } from '../support/lab.ts'
 import { failure } from '../support/relay.ts'
 import { column, renamed, toSchema } from '../support/schema.ts'
 
@@ -284,7 +286,7 @@ describe('a document', () => {
 describe('a rule is refused, in a plan too, for', () => {
   test.each([
     ['an empty step', { deny: 'select', columns: 'customer..address' }, 'Write customer.address'],
-    ['a last step that is empty', { tag: 'pii', columns: 'customer.' }, 'Write customer'],
+    ['an empty step in quotes', { tag: 'pii', columns: '"customer."' }, 'Write customer'],
     ['a step beneath a value', { mask: 'hash', columns: 'email.domain' }, 'Name email itself'],
     [
       'a pattern beneath a value',
@@ -334,4 +336,29 @@ test('a column with dots in its name is not refused, nor is a rule that is uncha
   const rules = [{ ...rule, description: 'Still applies' }]
   expect((await send('plan', ns, { rules })).body.problems).toEqual([])
   await send('apply', ns, { rules })
+})
+
+test('one write finds its tables among more records than it may read', async () => {
+  const own = await startLab()
+  const ns = await own.namespace()
+  const record = (n) =>
+    newTable({
+      kind: 'table',
+      name: ['lake', 'many', `t${n}`],
+      uuid: `u${n}`,
+      location: `s3://many/t${n}`,
+      ...schemaOf(COLUMNS),
+    })
+  const { tables } = own.context.replica.current()
+  for (let n = 0; n < 6000; n++) tables.put({ ...record(n), revision: 0 })
+  await ok(own.etl.create(`${ns}.people`, { columns: PEOPLE }))
+  const write = async (rule) => (await ok(own.admin.api('POST', '/rules', rule))).body.warnings
+
+  expect(await write({ mask: 'hash', namespace: `lake.${ns}`, columns: 'phone' })).toEqual([])
+  expect(await write({ mask: 'hash', namespace: `lake.${ns}`, columns: 'born' })).toEqual(
+    one('NULL for born'),
+  )
+  expect(await write({ mask: 'hash', namespace: 'lake.many', columns: 'email' })).toEqual(
+    one('not checked on every table'),
+  )
 })

@@ -90,7 +90,8 @@ export class CatalogReader {
         namespace.length > 1 ? this.tablesIn(namespace, pages) : new Map<string, NamedTable>(),
         leaf ? [] : this.namespacesIn(namespace),
       ])
-      found.isWhole &&= tables !== undefined && tables.size < (pages ?? Infinity) * FULL_PAGE && children !== undefined
+      found.isWhole &&=
+        tables !== undefined && tables.size < (pages ?? Infinity) * FULL_PAGE && children !== undefined
       for (const table of tables?.values() ?? [])
         if (!leaf || matchesGlob(leaf, leafOf(table.name))) found.tables.push(table)
       await Promise.all(children?.map(visit) ?? [])

@@ -37,7 +37,7 @@ export const ONE_WRITE: Effort = {
   steps: 30_000,
   records: 5000,
   requests: 40,
-  pages: 2,
+  pages: 3,
   stallMs: 2000,
   totalMs: 3000,
   advice: '`holdfast policy plan` checks more, and the findings cover every table.',
