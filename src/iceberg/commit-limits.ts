@@ -65,13 +65,18 @@ function checkSize(fields: readonly unknown[], pathText: number): void {
   )
 }
 
-/** Every two columns that share a name are compared. */
+/** Every two columns that share a name are compared, and so are two fields that share a path. */
 function checkSharedNames(fields: readonly unknown[]): void {
+  checkOwners(fields.filter(isNamed), 'columns whose names differ only by case')
+  checkOwners(fieldsOf(fields.filter(isNested)), 'nested fields whose paths differ only by case')
+}
+
+function checkOwners(fields: readonly { id: unknown; name: string }[], what: string): void {
   const owners = new Map<string, Set<unknown>>()
-  for (const { id, name } of fields.filter(isNamed)) {
+  for (const { id, name } of fields) {
     const key = fold(name)
     const ids = (owners.get(key) ?? new Set()).add(id)
-    requireAtMost(LIMITS.columnsWithOneName, 'columns whose names differ only by case', ids.size)
+    requireAtMost(LIMITS.columnsWithOneName, what, ids.size)
     owners.set(key, ids)
   }
 }

@@ -3,7 +3,7 @@ import { fold } from './names.ts'
 import { matchesAny, pathsOf, type Rule, selectsByTag } from './rule.ts'
 import { type Glob, globOf } from './scope/glob.ts'
 import { type ColumnHistory, everyName } from './table/column-history.ts'
-import { fieldHistory } from './table/schema-history.ts'
+import { fieldHistory, fieldIdOf } from './table/schema-history.ts'
 import type { TableTags } from './tags.ts'
 
 /** Tag rules are left out, and so is a restriction by tag that selects nothing here. */
@@ -45,8 +45,10 @@ export function* prefixesOf(path: string): Generator<string> {
 function knownParents(history: ColumnHistory): (paths: readonly Glob[]) => Glob[] {
   const [columns, fields] = [everyName(history), everyName(fieldHistory(history))]
   return (paths) => {
+    // By id, since a field may have been inside another column before its table was first seen.
+    const named = new Set(fields.filter(({ name }) => matchesAny(paths, name)).map(({ id }) => fieldIdOf(id)))
     const starts = new Set(
-      fields.filter(({ name }) => matchesAny(paths, name)).flatMap(({ name }) => [...prefixesOf(fold(name))]),
+      fields.filter(({ id }) => named.has(id)).flatMap(({ name }) => [...prefixesOf(fold(name))]),
     )
     const ids = new Set(columns.filter(({ name }) => starts.has(fold(name))).map(({ id }) => id))
     return columns.filter(({ id }) => ids.has(id)).map(({ name }) => globOf([name]))

@@ -29,6 +29,16 @@ export function joinColumnTags(from: Labelled, onto: Labelled, by: 'id' | 'name'
   return joined
 }
 
+/** A tag on a name that a column has given up guards time travel, but the column does not have it. */
+function namesIn(history: ColumnHistory): { id: number; name: string; isRuled: boolean }[] {
+  const ruled = ruledNames(history)
+  return everyName(history).map(({ id, name }) => ({
+    id,
+    name,
+    isRuled: ruled.get(id)?.includes(name) ?? false,
+  }))
+}
+
 export class TableTags {
   /** The table's own. */
   readonly tags: readonly string[]
@@ -64,15 +74,15 @@ export class TableTags {
 
   private addKnown(rules: readonly Tag[], history: ColumnHistory): void {
     if (rules.length === 0) return
-    const columns = everyName(history)
-    const fields = rules.some((rule) => pathsOf(rule).length > 0) ? everyName(fieldHistory(history)) : []
+    const columns = namesIn(history)
+    const fields = rules.some((rule) => pathsOf(rule).length > 0) ? namesIn(fieldHistory(history)) : []
     const hasType = rules.some(({ types }) => types) ? typeTest(history) : undefined
     for (const rule of rules) {
       const { tags, types } = rule
       const addAll = (names: typeof columns, patterns: readonly Glob[] = []) => {
-        for (const { id, name } of patterns.length > 0 ? names : [])
+        for (const { id, name, isRuled } of patterns.length > 0 ? names : [])
           if (matchesAny(patterns, name) && (!types || hasType?.(id, types)))
-            this.add(tags, globOf([name]), fieldIdOf(id))
+            this.add(tags, globOf([name]), isRuled ? fieldIdOf(id) : undefined)
       }
       addAll(columns, rule.columns)
       addAll(fields, pathsOf(rule))

@@ -19,7 +19,14 @@ import { hasLeftItsName, observeTable, requireUntouched } from '../tables/bind.t
 import { carryRules, entomb, quarantine } from '../tables/carry.ts'
 import { adoptColumns } from '../tables/follow-columns.ts'
 import { keepTags } from '../tables/keep-tags.ts'
-import { joinLabels, recallRecord, requireAt, retryWhileHeld, revived } from '../tables/records.ts'
+import {
+  hasSameFields,
+  joinLabels,
+  recallRecord,
+  requireAt,
+  retryWhileHeld,
+  revived,
+} from '../tables/records.ts'
 import { recordLeftPolicies } from '../tables/rule-changes.ts'
 import { requireCooledDown } from '../tables/vacancy.ts'
 
@@ -95,13 +102,16 @@ function carryOver(
 ): void {
   const { snapshot } = draft
   const to = found.name
-  const plan = planCarry(snapshot, rulesToCarry(resolve(snapshot, source), to), to)
+  const plan = planCarry(snapshot, rulesToCarry(resolve(snapshot, source), to), to, source)
   const refusal = plan.refusal ?? checkMove(context.config, snapshot, source.name, to, false).refusal
   if (refusal) throw cannotAdopt(source, to, refusal.explanation, refusal)
   requireCooledDown(context, draft, (name) => opensDestination(plan) && sameName(name, to))
 
-  // A rebuilt table may lack a tagged column for now, so only the same table can take all the tags in its record.
-  const standIns = source.uuid === found.uuid ? standInsAmong(snapshot.policy, plan.copies, source) : []
+  // A rebuilt table or a view may lack a tagged column for now. That tag stays a rule, since no record can have it.
+  const labelled = hasSameFields(source, found)
+    ? source
+    : { ...found, ...joinLabels(source, found), id: source.id }
+  const standIns = standInsAmong(snapshot.policy, plan.copies, labelled)
   const copies = plan.copies.filter((copy) => !standIns.includes(copy))
   for (const copy of copies) draft.putRule(copy)
   if (!source.tombstone) keepTags(draft, source)
@@ -130,7 +140,7 @@ function merge(draft: Draft, source: Table, found: Table, id: string): Table {
 
   const earlier = predecessorsOf(draft.snapshot, found).filter((other) => other.id !== source.id)
   // The carried rules speak of the columns as they were, so the record must too until they have followed.
-  const history = historyOf(isSame ? (source.ruledColumns ?? source) : found)
+  const history = historyOf(hasSameFields(source, found) ? (source.ruledColumns ?? source) : found)
   const ruledColumns = isSame ? null : found.ruledColumns
   const table = {
     ...found,

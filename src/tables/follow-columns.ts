@@ -12,7 +12,7 @@ import { type ColumnHistory, everyName } from '../policy/table/column-history.ts
 import type { Column } from '../policy/table/columns.ts'
 import { predecessorsOf, reasonToQuarantine } from '../policy/table/lineage.ts'
 import { describeReason } from '../policy/table/quarantine.ts'
-import { fieldHistory, historyOf } from '../policy/table/schema-history.ts'
+import { fieldHistory, historyOf, withUnrecordedPast } from '../policy/table/schema-history.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { joinColumnTags } from '../policy/tags.ts'
 import { quarantine } from './carry.ts'
@@ -21,7 +21,7 @@ import { keepTags } from './keep-tags.ts'
 
 /** False if columns were only added under fresh names, retyped or reordered, which no rule needs to follow. */
 export const hasColumnMoved = (before: ColumnHistory, after: ColumnHistory): boolean =>
-  hasMoved(before, after) || hasMoved(fieldHistory(before), fieldHistory(after))
+  hasMoved(before, after) || hasMoved(fieldHistory(withUnrecordedPast(before, after)), fieldHistory(after))
 
 function hasMoved(before: ColumnHistory, after: ColumnHistory): boolean {
   const notIn = (columns: ColumnHistory['formerColumns']) => {
@@ -59,14 +59,14 @@ function carryOrQuarantine(draft: Draft, before: Table, after: Table): Table {
   // Whatever the admin decides, what can be made stricter is.
   for (const copy of plan.copies) draft.putRule(copy)
   recordColumnCopies(draft, after.name, plan.copies)
-  const rules = plan.refusal.rows.map(({ id }) => id)
+  const rules = [...new Set(plan.refusal.rows.map(({ id }) => id))]
   return quarantine(draft, held, { code: 'changed_columns', rules })
 }
 
 /** The record's tags may refuse the change too. They need no copies, since they have followed by id. */
 function planFor(policy: Policy, before: Table, after: Table): ColumnMovePlan {
   const labels = labelRules(before, resolve({ policy }, after.name).written)
-  const plan = planColumnMove(policy, after.name, before, after, labels)
+  const plan = planColumnMove(policy, after.name, withUnrecordedPast(before, after), after, labels)
   const standIns = standInsAmong(policy, plan.copies, after)
   return { ...plan, copies: plan.copies.filter((copy) => !standIns.includes(copy)) }
 }

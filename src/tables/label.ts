@@ -4,8 +4,10 @@ import { badRequest, conflict } from '../errors.ts'
 import { requireFree } from '../holds/busy.ts'
 import type { LabelPatch } from '../policy/change.ts'
 import { formatName, sameName, tableTarget } from '../policy/names.ts'
-import { findAllCalled } from '../policy/table/fields.ts'
+import { sameColumn } from '../policy/table/column-history.ts'
+import { fieldsOf, findAllCalled } from '../policy/table/fields.ts'
 import type { Labels, Table } from '../policy/table/tables.ts'
+import { labelledNames } from '../policy/tags.ts'
 import { observeTable } from './bind.ts'
 import { requireRecord, retryWhileHeld, tableById } from './records.ts'
 import { requireCooledDown } from './vacancy.ts'
@@ -40,10 +42,17 @@ export function labelTable(context: Context, actor: string, id: string, patch: L
 
 function patched(table: Table, { owner = table.owner, tags = table.tags, ...patch }: LabelPatch): Labels {
   const columnTags = { ...table.columnTags }
+  const present = new Set([...table.columns, ...fieldsOf(table.columns)].map(({ id }) => id))
   for (const [name, given] of Object.entries(patch.columnTags ?? {})) {
     const columns = findAllCalled(table.columns, name)
-    if (columns.length === 0) throw badRequest(`${formatName(table.name)} has no column ${name}.`)
-    for (const { id } of columns) {
+    // The tags of a dropped column guard its old snapshots, until they are removed under a name that it had.
+    const dropped =
+      given.length > 0
+        ? []
+        : labelledNames(table).filter((each) => sameColumn(each.name, name) && !present.has(each.id))
+    if (columns.length + dropped.length === 0)
+      throw badRequest(`${formatName(table.name)} has no column ${name}.`)
+    for (const { id } of [...columns, ...dropped]) {
       if (given.length > 0) columnTags[id] = [...new Set(given)]
       else delete columnTags[id]
     }

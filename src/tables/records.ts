@@ -86,13 +86,12 @@ export async function requireAt(context: Context, name: Name, cause: Cause): Pro
   return table
 }
 
+/** Whether field ids mean the same in both records. A view's are only positions. */
+export const hasSameFields = (a: Table, b: Table): boolean => a.uuid === b.uuid && b.kind === 'table'
+
 /** The labels of both. */
 export function joinLabels(from: Table, onto: Table): Labels {
-  const columnTags = joinColumnTags(
-    from,
-    onto,
-    from.uuid === onto.uuid && onto.kind === 'table' ? 'id' : 'name',
-  )
+  const columnTags = joinColumnTags(from, onto, hasSameFields(from, onto) ? 'id' : 'name')
   return { owner: onto.owner ?? from.owner, tags: [...new Set([...onto.tags, ...from.tags])], columnTags }
 }
 

@@ -8,6 +8,8 @@ import { planMove } from '../../src/policy/plan/move.ts'
 import { enginePrincipal, userPrincipal } from '../../src/policy/policy.ts'
 import { resolve } from '../../src/policy/resolve.ts'
 import { policyOf } from '../support/policy.ts'
+import { coversColumn } from '../../src/policy/rule.ts'
+import { propertyRuns } from '../support/random.ts'
 import { READERS, stateOf } from '../support/random-feeds.ts'
 import {
   COLUMN_NAMES,
@@ -20,7 +22,8 @@ import {
   schemaHistory,
 } from '../support/schema-histories.ts'
 
-const RUNS = { seed: 20_261_225, numRuns: 2000 }
+const RUNS = propertyRuns(2000)
+const [PAST, FUTURE] = ['2001-01-01T00:00:00Z', '2999-01-01T00:00:00Z']
 const ROLES = { staff: ['group:g1', 'role:bots'], bots: ['user:u2'] }
 const PRINCIPALS = [
   [userPrincipal('u1', ['g1'], 'catalog'), ['user:u1', 'group:g1', 'role:staff', 'everyone']],
@@ -42,9 +45,16 @@ const scope = fc.oneof(
 )
 const actions = some(['describe', 'select', 'write', 'register', 'all'], 1)
 const columns = some(['x', 'xy', 'x*', '*'], 1)
+const selected = some(['p', 'q', '*'], 1)
 const effect = fc.oneof(
   fc.record({ allow: actions, via: fc.constantFrom('any', 'catalog', 'engine') }),
+  fc.record({ allow: actions, expires: fc.constantFrom(PAST, FUTURE) }),
   fc.record({ deny: actions }),
+  fc.record({ deny: actions, tableTags: selected }),
+  fc.record({ deny: fc.constant(['select']), columnTags: selected }),
+  fc.record({ mask: fc.constant('hash'), columnTags: selected, tableTags: selected }, { requiredKeys: ['mask', 'columnTags'] }),
+  fc.record({ tag: some(['p', 'Q'], 1) }),
+  fc.record({ tag: some(['p', 'Q'], 1), columns }),
   fc.record({ allow: fc.constant(['select']), columns }),
   fc.record({ deny: fc.constant(['select']), columns }),
   fc.record({ mask: fc.constantFrom('hash', 'redact'), columns }),
@@ -53,8 +63,8 @@ const effect = fc.oneof(
 const rules = fc.array(
   fc
     .tuple(scope, effect, fc.record({ to: subjects(1), except: subjects(0) }))
-    .map((parts) => Object.assign({}, ...parts)),
-  { maxLength: 12, size: 'max' },
+    .map(([where, what, whom]) => ({ ...where, ...what, ...(!what.tag && whom) })),
+  { maxLength: 16, size: 'max' },
 )
 const tableName = (most) => levels(['a', 'AB', 'b'], 2, most).map((each) => ['lake', ...each])
 
@@ -71,6 +81,16 @@ const isFor = (rule, [principal, own]) =>
   rule.to.some((subject) => own.includes(subject)) &&
   !rule.except.some((subject) => own.includes(subject)) &&
   [undefined, 'any', principal.via].includes(rule.via)
+
+/** What the rules that cover one name come to there, without tags or expiry. */
+function inForce(covering) {
+  const tagging = (wanted) => covering.filter((rule) => rule.tag?.some((tag) => wanted.some((glob) => matches(glob, tag))))
+  return covering
+    .filter((rule) => !rule.tag && rule.expires !== PAST)
+    .filter(({ tableTags }) => !tableTags || tagging(tableTags).some((rule) => !rule.columns))
+    .map((rule) => rule.columnTags ? { ...rule, columns: tagging(rule.columnTags).flatMap((each) => each.columns ?? []) } : rule)
+    .filter((rule) => rule.columns?.length !== 0)
+}
 
 function naive(applying, action, column) {
   const onColumn = (rule) => rule.columns.some((glob) => matches(glob, column))
@@ -91,7 +111,7 @@ test('decisions on tables agree with the naive model, also after rules are delet
     const policy = policyOf(written, ROLES)
     for (let index = 0; index < deleted; index++) policy.deleteRule(`r${index}`)
     for (const asker of PRINCIPALS) {
-      const applying = written.slice(deleted).filter((rule) => coversTable(rule, name) && isFor(rule, asker))
+      const applying = inForce(written.slice(deleted).filter((rule) => coversTable(rule, name))).filter((rule) => isFor(rule, asker))
       const ask = (action) => decide(resolve({ policy }, { type: 'table', name }), asker[0], action)
       for (const action of ['describe', 'select', 'write', 'register'])
         expect(ask(action).allowed).toBe(naive(applying, action))
@@ -122,7 +142,7 @@ test('a column name shows no more than each field that it can read, under any hi
       }
     }
   })
-  fc.assert(property, { ...RUNS, numRuns: 500 })
+  fc.assert(property, propertyRuns(500))
   expect([...seen]).toEqual(expect.arrayContaining(['hidden', 'raw', 'hash', 'redact', 'nullify']))
 })
 
@@ -131,7 +151,8 @@ test('a namespace is visible exactly when an allow reaches it or something in it
     const name = ['lake', ...below]
     const policy = policyOf(written, ROLES)
     for (const asker of PRINCIPALS) {
-      const near = written.filter((rule) => isFor(rule, asker) && agrees(rule, name))
+      // A namespace has no tags.
+      const near = inForce(written.filter((rule) => !rule.tag)).filter((rule) => isFor(rule, asker) && agrees(rule, name))
       const isAbove = (rule) => rule.namespace && globsOf(rule).length <= name.length
       const applying = near.filter(
         (rule) => isAbove(rule) || (rule.allow && globsOf(rule).length > name.length),
@@ -172,7 +193,7 @@ test('after any move that is not refused, everyone is at least as restricted as 
       )
       const perColumn = (rule, verb) =>
         ['x', 'xy', 'z']
-          .filter((column) => rule.stored.columns?.some((glob) => matches(glob, column)) ?? true)
+          .filter((column) => coversColumn(rule, column))
           .map((column) => `${verb} ${column}`)
       return [
         ...denies.flatMap((rule) => [...perColumn(rule, action), ...(rule.columns ? [] : [action])]),

@@ -5,38 +5,24 @@ import {
   type Allow,
   coversColumn,
   dependsOnColumns,
-  effectKey,
   hasExpired,
   isAllow,
   isCarried,
   isLastingCover,
   isMirrored,
-  isRestriction,
-  lineageOf,
+  isTag,
   pathsOf,
   type Restriction,
   type Rule,
-  verbOf,
 } from '../rule.ts'
-import {
-  type ColumnHistory,
-  type ColumnRename,
-  everyName,
-  NO_COLUMNS,
-  renamesBetween,
-  sameColumn,
-} from '../table/column-history.ts'
+import { type ColumnHistory, type ColumnRename, NO_COLUMNS, renamesBetween } from '../table/column-history.ts'
 import { fieldHistory, typeTest } from '../table/schema-history.ts'
+import { TableTags } from '../tags.ts'
+import { isLeaving, planRestrictions } from './column-copies.ts'
 import { uncoveredPart } from './cover.ts'
 import { guardMove, standingOf } from './guard-move.ts'
-import {
-  copyOf,
-  isSameCopy,
-  type Refusal,
-  refuseEscapes,
-  refuseMaskConflicts,
-  refuseMirrored,
-} from './move.ts'
+import { copyOf, isSameCopy } from './move.ts'
+import { type Refusal, refuseEscapes, refuseMaskConflicts, refuseMirrored } from './refusal.ts'
 import { refuseBrokenFilters, refuseRegrouping, refuseSharedNames } from './refuse-column-change.ts'
 import { refuseMovedFields, refuseSharedPaths } from './refuse-field-change.ts'
 import {
@@ -47,6 +33,7 @@ import {
   withColumnsRenamed,
   withInputsRenamed,
 } from './rename-in-rule.ts'
+import { refuseTaggedConflicts } from './tagged-conflicts.ts'
 
 /** What a change of schema would carry. Like a `MovePlan`, it is filled in even beside a refusal. */
 export interface ColumnMovePlan {
@@ -80,7 +67,12 @@ export function planColumnMove(
   labels: readonly Rule[] = [],
 ): ColumnMovePlan {
   const covering = [...resolve({ policy }, table).written, ...labels]
-  const rules = covering.filter((rule) => rule.follow === 'table' && dependsOnColumns(rule))
+  const tags = new TableTags(covering.filter(isTag), undefined)
+  // A restriction on tables with a tag that this one lacks has nothing to lose here.
+  const selects = ({ tableTags }: Rule) => !tableTags || tags.hasAny(tableTags)
+  const rules = covering.filter(
+    (rule) => rule.follow === 'table' && dependsOnColumns(rule) && (selects(rule) || isCarried(rule)),
+  )
   const { renames, current, rename } = namesBetween(before, after)
   const onFields = rules.filter(hasPaths).map(withPathsOnly)
   const fieldsOf = (history: ColumnHistory) => (onFields.length > 0 ? fieldHistory(history) : NO_COLUMNS)
@@ -101,7 +93,7 @@ export function planColumnMove(
     .filter((copy, index, all) => !all.slice(0, index).some((other) => isSameCopy(copy, other)))
     .map((copy) => copyOf(policy, copy, table))
   const cover = [...covering, ...copies].filter(isLastingCover).filter((rule) => !outdated.includes(rule))
-  const shed = steps.flatMap((step) => step.shed)
+  const shed = steps.flatMap((step) => step.shed).filter(selects)
 
   const allows = covering.filter(isAllow).filter(dependsOnColumns)
   const isMoved = (rule: Allow, { from }: ColumnRename) => isCarried(rule) && listsColumn(rule, from)
@@ -125,6 +117,7 @@ export function planColumnMove(
       refuseEscapes(policy, shed, cover) ??
       refuseBrokenFilters(rules, change) ??
       steps.map((step) => refuseMaskConflicts(step.copies, step.strangers)).find(Boolean) ??
+      steps.map((step) => refuseTaggedConflicts(covering, step, after, step.to)).find(Boolean) ??
       refuseSharedNames(rules, change) ??
       refuseSharedPaths(onFields, inside) ??
       refuseRegrouping(rules, change) ??
@@ -163,45 +156,3 @@ const hasPaths = (rule: Rule): boolean =>
 /** A pattern without a dot would match the text of a path, but does not reach the field. */
 const withPathsOnly = (rule: Rule): Rule =>
   !rule.columns || pathsOf(rule).length === rule.columns.length ? rule : { ...rule, columns: pathsOf(rule) }
-
-const isLeaving = (rule: Rule, { from, to }: ColumnRename): boolean =>
-  coversColumn(rule, from) && !coversColumn(rule, to)
-
-/** One rename's masks, denies and tags. `copies` and `shed` are given as they would read on the new name. */
-function planRestrictions(rules: readonly Rule[], step: ColumnRename, rename: Rename, before: ColumnHistory) {
-  const { id, from, to } = step
-  const restrictions = rules.filter(isRestriction).filter((rule) => rule.columns)
-  const leaving = restrictions.filter((rule) => isLeaving(rule, step))
-  const isLiteral = (rule: Rule) => isCarried(rule) && listsColumn(rule, from)
-  const carried = leaving.filter(isLiteral).map((rule) => onColumn(withInputsRenamed(rule, rename), to))
-  const resident = restrictions.filter((rule) => isCarried(rule) && coversColumn(rule, to))
-  const isThere = (copy: Rule, rule: Rule) => isSameCopy(copy, onColumn(rule, to))
-
-  // A copy on a name that another column once had still guards that column's past.
-  const wasAnothers = () =>
-    everyName(before).some((column) => column.id !== id && sameColumn(column.name, to))
-  const outdated = resident.filter(
-    (rule) =>
-      rule.stored.origin === 'copy' &&
-      rule.columns?.length === 1 &&
-      listsColumn(rule, to) &&
-      carried.some((copy) => lineageOf(copy) === lineageOf(rule)) &&
-      !carried.some((copy) => isThere(copy, rule)) &&
-      !wasAnothers(),
-  )
-  const isFamiliar = (rule: Rule) =>
-    coversColumn(rule, from) || carried.some((copy) => verbOf(copy) === verbOf(rule))
-  const isSameEffect = (a: Rule, b: Rule) => effectKey(onColumn(a, to)) === effectKey(onColumn(b, to))
-  // A Ranger policy that lists both names may be mirrored as one rule for each.
-  const isMirroredThere = (rule: Rule) =>
-    isMirrored(rule) &&
-    restrictions.some((other) => coversColumn(other, to) && isMirrored(other) && isSameEffect(rule, other))
-  return {
-    copies: carried.filter((copy) => !resident.some((rule) => isThere(copy, rule))),
-    outdated,
-    strangers: resident.filter((rule) => !outdated.includes(rule) && !isFamiliar(rule)),
-    shed: leaving
-      .filter((rule) => !isLiteral(rule) && !isMirroredThere(rule))
-      .map((rule) => ({ ...onColumn(rule, to), stored: rule.stored })),
-  }
-}

@@ -82,9 +82,11 @@ function hasColumn(rule: Rule, column: Glob | undefined): boolean {
   if (!rule.columns) return true
   // A deny of every column still lets rows be counted, so it does not stand in for a deny of the table.
   if (!column && rule.kind === 'deny') return false
-  // A pattern without a dot matches no field, though `*` takes in the column around it.
+  // A pattern without a dot matches no field. `start*` takes in the column around it, unless types leave that out.
+  const hasParent = ({ folded }: Glob) =>
+    folded.length > 1 && folded.slice(1).join('') === '' && !rule.stored.types
   const reaches = (glob: Glob) =>
-    rule.kind === 'allow' || !column || !isPath(column) || isPath(glob) || includesGlob(glob, EVERY_COLUMN)
+    rule.kind === 'allow' || !column || !isPath(column) || isPath(glob) || hasParent(glob)
   return includesAny(rule.columns.filter(reaches), column ?? EVERY_COLUMN)
 }
 

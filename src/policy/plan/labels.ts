@@ -1,6 +1,6 @@
 // The tags that were set on a record go where the record goes. Names need them as rules: the new one until the
 // record is there, and the old one for good.
-import { formatName } from '../names.ts'
+import { fold, formatName } from '../names.ts'
 import type { Policy } from '../policy.ts'
 import { lineageOf, matchesAny, parseRule, type Rule, type Tag } from '../rule.ts'
 import type { Table } from '../table/tables.ts'
@@ -17,9 +17,13 @@ export function labelRules(table: LabelledTable | undefined, rules?: readonly Ru
   if (!table) return []
   const isSelected = (by: 'tableTags' | 'columnTags', tag: string) =>
     rules?.some((rule) => matchesAny(rule[by] ?? [], tag)) ?? true
+  // Two spellings of one tag would give copies with the same id.
+  const spellings = new Map<string, string>()
+  const spell = (tag: string) => spellings.get(fold(tag)) ?? (spellings.set(fold(tag), tag) && tag)
   const columnsByTag = new Map<string, Set<string>>()
   for (const { name, tags } of labelledNames(table))
-    for (const tag of tags) columnsByTag.set(tag, (columnsByTag.get(tag) ?? new Set()).add(quoteColumn(name)))
+    for (const tag of tags.map(spell))
+      columnsByTag.set(tag, (columnsByTag.get(tag) ?? new Set()).add(quoteColumn(name)))
   const common = {
     id: lineageOfLabels(table),
     table: formatName(table.name),
@@ -27,7 +31,9 @@ export function labelRules(table: LabelledTable | undefined, rules?: readonly Ru
     origin: 'api',
   } as const
   return [
-    ...table.tags.filter((tag) => isSelected('tableTags', tag)).map((tag) => ({ tag: [tag] })),
+    ...[...new Set(table.tags.map(spell))]
+      .filter((tag) => isSelected('tableTags', tag))
+      .map((tag) => ({ tag: [tag] })),
     ...[...columnsByTag]
       .filter(([tag]) => isSelected('columnTags', tag))
       .map(([tag, columns]) => ({ tag: [tag], columns: [...columns] })),

@@ -1,12 +1,9 @@
 import { createHash } from 'node:crypto'
-import type { OffendingRow, Reason } from '../../errors.ts'
 import { formatName, keyOf, type Name, sameName, tableTarget } from '../names.ts'
 import type { Policy } from '../policy.ts'
 import { type Known, resolve, type TableRules } from '../resolve.ts'
 import {
   type Allow,
-  describeRule,
-  describeRules,
   effectKey,
   hasExpired,
   isAllow,
@@ -15,33 +12,21 @@ import {
   isMirrored,
   isRestriction,
   lineageOf,
-  maskKey,
   parseRule,
   type Restriction,
   type Rule,
   rescoped,
-  rowOf,
   selectsByTag,
   specOf,
 } from '../rule.ts'
-import { mayMatchAlike } from '../scope/glob.ts'
 import { covers } from '../scope/scope.ts'
+import { type ColumnHistory, NO_COLUMNS } from '../table/column-history.ts'
 import { uncoveredPart } from './cover.ts'
 import { labelRules } from './labels.ts'
+import { type Refusal, refusalBy, refuseEscapes, refuseMaskConflicts, refuseMirrored } from './refusal.ts'
+import { refuseTaggedConflicts } from './tagged-conflicts.ts'
 
-export interface Refusal {
-  readonly reason: Reason
-  readonly rows: readonly OffendingRow[]
-  /** Completes "Cannot rename A to B: …", naming the rows and the way out. */
-  readonly explanation: string
-}
-
-/** A refusal because of these rules, if there are any. */
-export const refusalBy = (
-  rules: readonly Rule[],
-  reason: Reason,
-  explanation: string,
-): Refusal | undefined => (rules.length > 0 ? { reason, rows: rules.map(rowOf), explanation } : undefined)
+export { type Refusal, refusalBy, refuseMirrored }
 
 /** What a move would carry. It is filled in even beside a refusal, since `observe` mode goes ahead anyway. */
 export interface MovePlan {
@@ -67,7 +52,8 @@ export interface MovePlan {
  * those of a table that has left it, and go with that table.
  */
 export function planMove(known: Known, from: Name, to: Name, isReplacing = false): MovePlan {
-  const plan = planCarry(known, rulesToCarry(resolve(known, from), to), to)
+  const rules = resolve(known, from)
+  const plan = planCarry(known, rulesToCarry(rules, to), to, rules.table)
   return isReplacing ? { ...plan, merged: [], gained: plan.gained.filter((rule) => !isCarried(rule)) } : plan
 }
 
@@ -85,7 +71,12 @@ export function rulesToCarry(rules: TableRules, to: Name): Rule[] {
 }
 
 /** The same as `planMove` for a table whose rules are given: a tombstone's are no longer all in the policy. */
-export function planCarry({ policy, time = Date.now() }: Known, source: readonly Rule[], to: Name): MovePlan {
+export function planCarry(
+  { policy, time = Date.now() }: Known,
+  source: readonly Rule[],
+  to: Name,
+  columns: ColumnHistory = NO_COLUMNS,
+): MovePlan {
   const destination = resolve({ policy }, to).written
   const stays = new Set(destination)
   const leaving = source.filter((rule) => rule.follow === 'table' && !stays.has(rule))
@@ -122,7 +113,12 @@ export function planCarry({ policy, time = Date.now() }: Known, source: readonly
     refusal:
       refuseMirrored(shed.filter(isMirrored)) ??
       refuseEscapes(policy, shed, cover) ??
-      refuseMaskConflicts(copies, strangers.filter(isCarried)),
+      refuseMaskConflicts(copies, strangers.filter(isCarried)) ??
+      refuseTaggedConflicts(
+        destination,
+        { copies, outdated, strangers: strangers.filter(isCarried) },
+        columns,
+      ),
     copies,
     outdated,
     moves,
@@ -162,48 +158,6 @@ function idOfCopy(rule: Rule, to: Name, attempt: number): string {
 /** Whether the rule is a copy on this name, still as a rename made it. Its id was derived from what it said then. */
 export const isUneditedCopy = (rule: Rule, name: Name): boolean =>
   rule.stored.origin === 'copy' && [0, 1, 2].some((attempt) => idOfCopy(rule, name, attempt) === rule.id)
-
-export function refuseMirrored(rules: readonly Restriction[]): Refusal | undefined {
-  const named = rules.map((rule) => `${describeRule(rule)} of mirror ${rule.stored.source}`).join(' and ')
-  const explanation = `Ranger policy ${named} would stop covering it. Add the new name to that policy in Ranger first.`
-  return refusalBy(rules, 'external_policy', explanation)
-}
-
-export function refuseEscapes(
-  policy: Policy,
-  shed: readonly Restriction[],
-  cover: readonly Rule[],
-): Refusal | undefined {
-  const escapes = shed
-    .map((rule) => ({ rule, missing: uncoveredPart(policy, rule, cover) }))
-    .filter(({ missing }) => missing)
-  if (escapes.length === 0) return undefined
-  const named = describeRules(escapes.map(({ rule }) => rule))
-  const needed = escapes.map(({ missing }) => missing).join('; ')
-  return {
-    reason: 'restriction_would_escape',
-    rows: escapes.map(({ rule, missing }) => ({ ...rowOf(rule), missing })),
-    explanation: `${named} would stop covering it. Add an equal rule on the new name first (missing: ${needed}).`,
-  }
-}
-
-export function refuseMaskConflicts(copies: readonly Rule[], resident: readonly Rule[]): Refusal | undefined {
-  const pairs = copies.flatMap((copy) =>
-    resident.filter((rule) => conflicts(copy, rule)).map((rule) => ({ copy, rule })),
-  )
-  const [first] = pairs
-  if (!first) return undefined
-  const named = pairs.map(({ copy, rule }) => `mask ${lineageOf(copy)} would meet ${describeRule(rule)}`)
-  const explanation = `${named.join(' and ')}, and two different masks give NULL. Make them equal, or delete the one on ${first.rule.scope.text}.`
-  return refusalBy([...new Set(pairs.map(({ rule }) => rule))], 'mask_conflict', explanation)
-}
-
-function conflicts(a: Rule, b: Rule): boolean {
-  if (a.kind !== 'mask' || b.kind !== 'mask' || maskKey(a.mask) === maskKey(b.mask)) return false
-  return (['columns', 'columnTags'] as const).some((by) =>
-    a[by]?.some((one) => b[by]?.some((other) => mayMatchAlike(one, other))),
-  )
-}
 
 export function refusalMessage(from: Name, to: Name, refusal: Refusal): string {
   return `Cannot rename ${formatName(from)} to ${formatName(to)}: ${refusal.explanation}`

@@ -10,6 +10,7 @@ import { type Known, type KnownTables, resolve } from '../resolve.ts'
 import { isCarried, isLastingCover, isRestriction, lineageOf, type Rule } from '../rule.ts'
 import { normalize } from './locations.ts'
 import type { QuarantineReason } from './quarantine.ts'
+import { withUnrecordedPast } from './schema-history.ts'
 import type { Table } from './tables.ts'
 
 type Newcomer = Omit<Table, 'revision'>
@@ -83,8 +84,11 @@ function restrictionsShed(known: KnownTables, earlier: Table, table: Newcomer): 
     guardMove(known.policy, { table: earlier.name }, { table: table.name }),
   ]
   // A pattern may cover both names, and still lose a column that was renamed on the way.
-  if (table.kind === 'table')
-    plans.push(planColumnMove(known.policy, table.name, earlier.ruledColumns ?? earlier, table))
+  if (table.kind === 'table') {
+    const before = withUnrecordedPast(earlier.ruledColumns ?? earlier, table)
+    const ownTags = labelRules(table).filter(({ columns }) => !columns)
+    plans.push(planColumnMove(known.policy, table.name, before, table, ownTags))
+  }
   const cover = [...resolve(known, table.name).written, ...labelRules(table)].filter(isLastingCover)
   return plans.flatMap(({ copies = [], refusal }) => [
     ...copies.filter((copy) => uncoveredPart(known.policy, copy, cover)).map(lineageOf),
