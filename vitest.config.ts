@@ -42,6 +42,7 @@ const SAME_ON_EVERY_STORE = [
   'provider-outage',
   'proxy',
   'query-auth',
+  'query-auth-fields',
   'tokens',
   'upstream-sign-in',
 ].map((name) => `test/e2e/${name}.test.ts`)

@@ -34,15 +34,11 @@ public class PaimonRead {
   public static void main(String[] args) throws Exception {
     ObjectMapper json = new ObjectMapper();
     JsonNode job = json.readTree(new File(args[0]));
-    List<DataField> fields = new ArrayList<>();
-    for (JsonNode column : job.get("columns")) {
-      DataType type = typeOf(column.get("type").asText()).copy(!column.get("required").asBoolean());
-      fields.add(new DataField(column.get("id").asInt(), column.get("name").asText(), type));
-    }
+    RowType rowType = rowTypeOf(job.get("columns"));
     List<Object> results = new ArrayList<>();
     for (JsonNode token : job.get("tokens")) {
       try {
-        results.add(read(job, token.asText(), new RowType(fields)));
+        results.add(read(job, token.asText(), rowType));
       } catch (RESTException error) {
         results.add(error.getClass().getSimpleName() + ": " + error.getMessage());
       }
@@ -50,7 +46,7 @@ public class PaimonRead {
     json.writeValue(new File(args[1]), results);
   }
 
-  private static List<Map<String, String>> read(JsonNode job, String token, RowType rowType) throws Exception {
+  private static List<Object> read(JsonNode job, String token, RowType rowType) throws Exception {
     var options = Map.of("uri", job.get("url").asText(), "token.provider", "bear", "token", token);
     var table = Identifier.create(job.get("namespace").asText(), job.get("table").asText());
     var answer = new RESTApi(Options.fromMap(options)).authTableQuery(table, null);
@@ -58,19 +54,20 @@ public class PaimonRead {
     rules.validateAgainstSchema(rowType, null);
 
     List<InternalRow> rows = new ArrayList<>();
-    for (JsonNode row : job.get("rows")) {
-      rows.add(GenericRow.of(rowType.getFields().stream().map(f -> parse(f.type(), row.get(f.name()))).toArray()));
-    }
-    List<Map<String, String>> shown = new ArrayList<>();
-    rules.doAuth(new IteratorRecordReader<>(rows.iterator()), rowType).forEachRemaining(row -> {
-      Map<String, String> texts = new LinkedHashMap<>();
-      for (DataField field : rowType.getFields()) {
-        var getter = InternalRow.createFieldGetter(field.type().nullable(), texts.size());
-        texts.put(field.name(), spell(field.type(), getter.getFieldOrNull(row)));
-      }
-      shown.add(texts);
-    });
+    for (JsonNode row : job.get("rows")) rows.add((InternalRow) parse(rowType, row));
+    List<Object> shown = new ArrayList<>();
+    rules.doAuth(new IteratorRecordReader<>(rows.iterator()), rowType).forEachRemaining(row -> shown.add(spell(rowType, row)));
     return shown;
+  }
+
+  private static RowType rowTypeOf(JsonNode columns) {
+    List<DataField> fields = new ArrayList<>();
+    for (JsonNode column : columns) {
+      JsonNode iceberg = column.get("type");
+      DataType type = iceberg.isTextual() ? typeOf(iceberg.asText()) : rowTypeOf(iceberg.get("fields"));
+      fields.add(new DataField(column.get("id").asInt(), column.get("name").asText(), type.copy(!column.get("required").asBoolean())));
+    }
+    return new RowType(fields);
   }
 
   private static DataType typeOf(String iceberg) {
@@ -93,6 +90,7 @@ public class PaimonRead {
     if (value.isNull()) return null;
     String text = value.asText();
     return switch (type.getTypeRoot()) {
+      case ROW -> GenericRow.of(((RowType) type).getFields().stream().map(f -> parse(f.type(), value.get(f.name()))).toArray());
       case VARCHAR -> BinaryString.fromString(text);
       case INTEGER -> Integer.valueOf(text);
       case BIGINT -> Long.valueOf(text);
@@ -105,8 +103,16 @@ public class PaimonRead {
     };
   }
 
-  private static String spell(DataType type, Object value) {
+  private static Object spell(DataType type, Object value) {
     if (value == null) return null;
+    if (type instanceof RowType rowType) {
+      Map<String, Object> texts = new LinkedHashMap<>();
+      for (DataField field : rowType.getFields()) {
+        var getter = InternalRow.createFieldGetter(field.type().nullable(), texts.size());
+        texts.put(field.name(), spell(field.type(), getter.getFieldOrNull((InternalRow) value)));
+      }
+      return texts;
+    }
     if (type.is(DataTypeRoot.DATE)) return LocalDate.ofEpochDay((Integer) value).toString();
     if (!(value instanceof Timestamp time)) return value.toString();
     return MICROS.format(time.toLocalDateTime()) + (type.is(DataTypeRoot.TIMESTAMP_WITH_LOCAL_TIME_ZONE) ? "Z" : "");

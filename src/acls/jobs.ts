@@ -1,6 +1,8 @@
 import type { Context, Job } from '../cluster/context.ts'
 import type { AclTarget } from '../config/acls.ts'
+import { readHead } from '../store/read.ts'
 import { auditIfDue } from './audit.ts'
+import { expiriesAround } from './expiry.ts'
 import { enqueue } from './queue.ts'
 import { drain } from './work.ts'
 
@@ -27,14 +29,18 @@ const worker = (target: AclTarget): Job => ({
 /** Separate from the worker, so that a change can replace the job that the worker is on. */
 function follower(target: AclTarget): Job {
   let followed: number | undefined
+  let nextExpiry = 0
   return {
     name: `acl queue ${target.name}`,
     everyMs: POLL_MS,
     async run(context) {
-      const { revision } = context.ledger.snapshot
-      if (revision === followed) return
+      const { revision, policy } = context.ledger.snapshot
+      if (revision === followed && performance.now() < nextExpiry) return
+      const [started, { now }] = [performance.now(), await readHead(context.db)]
+      const { next } = expiriesAround(policy, now)
       await enqueue(context, target, 'changes')
       followed = revision
+      nextExpiry = started + (next - now)
     },
   }
 }

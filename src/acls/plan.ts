@@ -18,6 +18,8 @@ export type Folder = Pick<AclJob, 'path' | 'kind' | 'tables' | 'wanted' | 'withh
 
 interface PlanInput {
   readonly snapshot: Pick<Snapshot, 'policy' | 'tables'>
+  /** On the store's clock, so that replicas agree on which allows have expired. */
+  readonly time: number
   readonly target: AclTarget
   /** The catalogs whose rules are enforced. */
   readonly catalogs: readonly string[]
@@ -31,7 +33,8 @@ const MOST_WITHHELD = 5
 
 /** Every folder to keep, by path. No table's or retired folder in it lies inside another. */
 export function planFolders(input: PlanInput): Map<string, Folder> {
-  const { known } = input
+  const { known, snapshot, time } = input
+  const rules = { policy: snapshot.policy, tables: snapshot.tables, time }
   const isManaged = ({ name }: Table) =>
     input.catalogs.includes(catalogOf(name)) &&
     !input.target.exclude.tables.some((scope) => covers(scope, tableTarget(name)))
@@ -55,7 +58,7 @@ export function planFolders(input: PlanInput): Map<string, Folder> {
     } else {
       const { entries, withheld } = commonTo(
         tables.map((table) =>
-          isManaged(table) ? entitle(input.snapshot, table, input.target) : { entries: {}, withheld: [] },
+          isManaged(table) ? entitle(rules, table, input.target) : { entries: {}, withheld: [] },
         ),
       )
       const reasons = withheld.slice(0, MOST_WITHHELD).join(' ') || null

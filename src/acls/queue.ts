@@ -21,6 +21,7 @@ import { aclJobs, aclTargets } from '../store/schema/acls.ts'
 import { policyEdits } from '../store/schema/policy.ts'
 import { type Database, storeClock } from '../store/store.ts'
 import { isPruned } from '../store/watermark.ts'
+import { expiriesAround } from './expiry.ts'
 import { addUntracked, type Cursor } from './hand-made-store.ts'
 import { type AclJob, enclosing, type Folder, isPlanAffected, planFolders, takesAway } from './plan.ts'
 
@@ -70,14 +71,17 @@ export function enqueue(
   isDryRun = false,
 ): Promise<AclJob[]> {
   const catalogs = context.config.catalogs.filter(isEnforced).map(({ name }) => name)
-  const digest = createHash('sha256')
-    .update(JSON.stringify([target.root, target.principals, target.exclude, catalogs]))
-    .digest('hex')
+  const settings = [target.root, target.principals, target.exclude, catalogs]
 
   return withQueue(context, target, async (tx, now, cursor) => {
     // A replica that is behind the cursor would undo newer work.
     if (context.replica.current().revision < cursor.revision) return []
-    const readTo = context.replica.current().version
+    const { version: readTo, policy } = context.replica.current()
+    // With the latest expiry in it, the stored digest shows one that has passed since, whoever was running then.
+    const { last } = expiriesAround(policy, now)
+    const digest = createHash('sha256')
+      .update(JSON.stringify(last === undefined ? settings : [...settings, last]))
+      .digest('hex')
     const changed = mode === 'changes' && cursor.digest === digest && (await changedScopes(tx, cursor))
     const isAffectedIn = (snapshot: Snapshot) => {
       const scopes = snapshot.version === readTo && changed
@@ -115,7 +119,14 @@ export function enqueue(
 
     const snapshot = context.replica.current()
     const { revision, version } = snapshot
-    const plan = planFolders({ snapshot, target, catalogs, known, isAffected: isAffectedIn(snapshot) })
+    const plan = planFolders({
+      snapshot,
+      time: now,
+      target,
+      catalogs,
+      known,
+      isAffected: isAffectedIn(snapshot),
+    })
     const { queued, relabelled } = jobsFor(target, plan, known, now, mode === 'force')
     if (isDryRun) return queued
 

@@ -3,7 +3,6 @@ import { queryRules } from '../engines/plan/query-rules.ts'
 import { type Answer, jsonAnswer } from '../iceberg/answer.ts'
 import { parseBody } from '../iceberg/request-body.ts'
 import { LIMITS } from '../limits.ts'
-import { bindDecision, type ReadRestrictions } from '../policy/bind.ts'
 import { mayReadColumn } from '../policy/decide.ts'
 import { formatName, tableTarget } from '../policy/names.ts'
 import { freshTable, requireUnmoved, whenNotMoving } from '../tables/current.ts'
@@ -11,8 +10,11 @@ import { listOf } from '../validation.ts'
 import { type Call, tableOf } from './call.ts'
 import { admitEngine } from './read.ts'
 
-const requestSchema = z.object({ select: listOf(z.string(), { most: LIMITS.columns }).nullish() })
-const NONE: ReadRestrictions = { filters: [], masks: new Map(), hidden: [] }
+const requestSchema = z.object({
+  select: listOf(z.string(), { most: LIMITS.columns }).nullish(),
+  /** The newest form of the answer's `holdfast` member that the reader knows. */
+  holdfast: z.object({ version: z.int().min(1) }).nullish(),
+})
 
 /** The caller's row filters and masks on a table, for an engine that is planning a query. */
 export function authorizeQuery(call: Call): Promise<Answer> {
@@ -20,7 +22,7 @@ export function authorizeQuery(call: Call): Promise<Answer> {
   const named = tableOf(call)
   return whenNotMoving(call, named, async () => {
     requester.require('select', named)
-    const { select } = call.body.length > 0 ? parseBody(requestSchema, call.body) : { select: null }
+    const { select, holdfast } = call.body.length > 0 ? parseBody(requestSchema, call.body) : {}
     const seen = await freshTable(call, named)
     await admitEngine(call, named)
     const table = requireUnmoved(call, named, seen)
@@ -36,7 +38,8 @@ export function authorizeQuery(call: Call): Promise<Answer> {
       requester.refuse('forbidden', message)
     }
     const isRestricted = !requester.hasRawAccess(table.name, table)
-    const restrictions = isRestricted ? bindDecision(decision) : NONE
-    return jsonAnswer(queryRules({ table, restrictions, isRestricted, user: requester.caller.user }))
+    const version = (holdfast?.version ?? 1) > 1 ? 2 : 1
+    const { user } = requester.caller
+    return jsonAnswer(queryRules({ table, select: isRestricted ? decision : undefined, user, version }))
   })
 }

@@ -3,6 +3,12 @@ import { paimonJava, paimonPython } from '../../peers/paimon.ts'
 import { ok } from '../support/client.ts'
 import { useLab } from '../support/lab.ts'
 import {
+  applyNestedRules,
+  NESTED_COLUMNS,
+  randomNestedReaders,
+  randomNestedRows,
+} from '../support/random-fields.ts'
+import {
   ALL_COLUMNS,
   applyRules,
   planEngines,
@@ -15,7 +21,11 @@ import { pythonScript, runJob } from '../support/run-job.ts'
 const columns = ALL_COLUMNS.filter(({ type }) => !['time', 'uuid', 'binary'].includes(type))
 const rows = randomRows('paimon rows', 60, columns)
 const readers = randomReaders('paimon', 200, { columns, prefixesOnly: (isNegated) => isNegated })
-const lab = useLab(planEngines([...readers, { user: 'denied' }, { user: 'stranger' }]))
+const nestedReaders = randomNestedReaders('paimon nested', 60)
+const lab = useLab(planEngines([...readers, ...nestedReaders, { user: 'denied' }, { user: 'stranger' }]))
+
+// Paimon is told nothing about a field, so a struct stands for lists and maps too.
+const structColumns = NESTED_COLUMNS.filter(({ type }) => typeof type === 'string' || type.type === 'struct')
 
 /** Paimon has no named masks, and constants only of text. */
 function inPaimon(mask) {
@@ -30,6 +40,8 @@ beforeAll(async () => {
   await ok(lab.direct.create(`${namespace}.t`, { columns }))
   await applyRules(lab, `${namespace}.t`, readers)
   await lab.rule({ allow: 'select', table: `lake.${namespace}.t`, columns: 'id', to: 'user:denied' })
+  await ok(lab.direct.create(`${namespace}.nested`, { columns: structColumns }))
+  await applyNestedRules(lab, `${namespace}.nested`, nestedReaders)
 })
 
 describe.each([
@@ -50,6 +62,23 @@ describe.each([
     }
     const partial = results.slice(2).filter((shown) => shown.length > 0 && shown.length < rows.length)
     expect(partial.length).toBeGreaterThan(readers.length / 2)
+  })
+
+  test('gives NULL for a column with a masked field, and no row by a condition on a field', async () => {
+    const rows = randomNestedRows('paimon nested rows', 30)
+    const tokens = nestedReaders.map(({ user }) => lab[user].token)
+    const job = { url: lab.url, namespace, table: 'nested', columns: structColumns, rows, tokens }
+    const shown = await runJob(await command(), job)
+    for (const [index, { masks, filter, shows, about }] of nestedReaders.entries()) {
+      const isMasked = masks.some(({ field }) => field.path[0] === 'customer')
+      const allowed = rows
+        .filter(shows)
+        .map(({ id, region, customer }) => ({ id, region, customer: isMasked ? null : customer }))
+      if (!filter.text.includes('customer.')) expect(shown[index], about).toEqual(allowed)
+      else if (!filter.text.includes('region')) expect(shown[index], about).toEqual([])
+      else expect(allowed, about).toEqual(expect.arrayContaining(shown[index]))
+    }
+    expect(shown.filter((each) => each.length > 0).length).toBeGreaterThan(3)
   })
 
   test('understands a denied column and a hidden table', () => {

@@ -5,6 +5,12 @@ import { READER_PACKAGE, readerTools, WITH_READER } from '../../peers/pyiceberg-
 import { ok } from '../support/client.ts'
 import { useLab } from '../support/lab.ts'
 import {
+  applyNestedRules,
+  NESTED_COLUMNS,
+  randomNestedReaders,
+  randomNestedRows,
+} from '../support/random-fields.ts'
+import {
   ALL_COLUMNS,
   applyRules,
   planEngines,
@@ -17,7 +23,8 @@ import { pythonScript, runJob } from '../support/run-job.ts'
 const ROOT = join(import.meta.dirname, '../..')
 const PATIENCE = 600_000
 const readers = randomReaders('pyiceberg', 150, { columns: ALL_COLUMNS })
-const lab = useLab(planEngines([...readers, { user: 'reports' }]))
+const nestedReaders = randomNestedReaders('pyiceberg nested', 60)
+const lab = useLab(planEngines([...readers, ...nestedReaders, { user: 'reports' }]))
 
 let bin = ''
 beforeAll(async () => {
@@ -65,4 +72,23 @@ test('the reader shows what a naive model shows, on random rules and rows', {
   for (const [index, reader] of readers.entries()) {
     expect(tidy(results[index], columns), reader.about).toEqual(tidy(reader.sees(rows), columns))
   }
+})
+
+test('the reader shows what a naive model shows, on random rules by path, tag and attribute', {
+  timeout: PATIENCE,
+}, async () => {
+  const rows = randomNestedRows('pyiceberg nested rows', 30)
+  const table = `${await lab.namespace()}.t`
+  await ok(lab.direct.create(table, { columns: NESTED_COLUMNS }))
+  await applyNestedRules(lab, table, nestedReaders)
+
+  const appends = [rows.slice(0, 1), rows.slice(1, 3), rows.slice(3)]
+  const tokens = nestedReaders.map(({ user }) => lab[user].token)
+  const job = { url: lab.url, table, columns: NESTED_COLUMNS, appends, writer: lab.etl.token, tokens }
+  const results = await runJob([join(bin, 'python'), pythonScript('holdfast_read.py')], job, {
+    env: WITH_READER,
+  })
+  for (const [index, reader] of nestedReaders.entries())
+    expect(tidy(results[index], NESTED_COLUMNS), reader.about).toEqual(reader.sees(rows))
+  expect(results.filter((shown) => shown.length > 0).length).toBeGreaterThan(nestedReaders.length / 2)
 })

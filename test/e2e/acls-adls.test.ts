@@ -1,9 +1,11 @@
 import { randomUUID } from 'node:crypto'
+import { eq, sql } from 'drizzle-orm'
 import { afterAll, beforeEach, expect, onTestFinished, test } from 'vitest'
 import { enqueue } from '../../src/acls/queue.ts'
 import { noticed } from '../../src/policy/change.ts'
 import { newTable } from '../../src/policy/table/tables.ts'
 import { aclJobs, aclTargets } from '../../src/store/schema/acls.ts'
+import { rules } from '../../src/store/schema/policy.ts'
 import { retire } from '../../src/tables/carry.ts'
 import { Adls } from '../support/adls.ts'
 import { ok } from '../support/client.ts'
@@ -122,6 +124,76 @@ test('a rule on no table under the root reads no job, and the next one that is s
   expect([read.includes(aclTargets), read.includes(aclJobs)]).toEqual([true, false])
   await allow('group:g0')
   await expect.poll(() => holders(G0)).toBe(10)
+})
+
+test('entries follow tag rules, labels, and columns that come under a rule', async () => {
+  const home = (...fields) => [{ id: 1, name: 'home', required: false, type: { type: 'struct', fields } }]
+  const [city, zip] = [
+    { id: 2, name: 'city', type: 'string' },
+    { id: 3, name: 'zip', type: 'int' },
+  ]
+  const { ns, table, allow, holders } = await makeTable({ columns: home(city) })
+  const rule = (spec) => lab.rule({ namespace: `lake.${ns}`, ...spec })
+  const remove = ({ id }) => ok(lab.admin.api('DELETE', `/rules/${id}`))
+  const label = (tags) => ok(lab.admin.api('PATCH', `/tables/${table.id}`, { tags }))
+  const setColumns = (columns) =>
+    lab.context.ledger.write(noticed('load'), (draft) => draft.putTable({ ...table, columns }))
+  const holdersBecome = (count) => expect.poll(() => holders(G0)).toBe(count)
+  await rule({ mask: 'hash', columnTags: 'pii' })
+  await rule({ deny: 'select', tableTags: 'secret' })
+  await rule({ tag: 'pii', columns: 'home.*', types: 'int' })
+  await rule({ mask: 'hash', columns: 'home.street' })
+  await allow('group:g0')
+  await holdersBecome(10)
+
+  const tagCity = { id: unique('tag'), tag: 'pii', columns: 'home.city' }
+  for (const [restrict, lift] of [
+    [() => rule(tagCity), () => remove(tagCity)],
+    [() => label(['secret']), () => label([])],
+    [() => setColumns(home(city, zip)), () => setColumns(home(city))],
+    [() => setColumns(home({ ...city, name: 'street' })), () => setColumns(home(city))],
+  ]) {
+    await restrict()
+    await holdersBecome(0)
+    await lift()
+    await holdersBecome(10)
+  }
+})
+
+test("an allow's entries go when it expires, and come back if it is extended", async () => {
+  const { ns, allow, holders } = await makeTable()
+  await allow('group:g0')
+  await expect.poll(() => holders(G0)).toBe(10)
+  const until = (time) => {
+    const rule = {
+      allow: 'select',
+      namespace: `lake.${ns}`,
+      to: 'group:g0',
+      expires: new Date(time).toISOString(),
+    }
+    return ok(lab.admin.api('PUT', `/rules/${ns}-readers`, rule))
+  }
+  await until(Date.now() + 1500)
+  await expect.poll(() => holders(G0)).toBe(0)
+  await until(Date.now() + 3_600_000)
+  await expect.poll(() => holders(G0)).toBe(10)
+})
+
+test('an allow that expired while Holdfast was stopped loses its entries, though the log has no edit', async () => {
+  const { ns, holders } = await makeTable()
+  const { id } = await lab.rule({
+    allow: 'select',
+    namespace: `lake.${ns}`,
+    to: 'group:g0',
+    expires: '2999-01-01T00:00:00Z',
+  })
+  await acls.post('sync')
+  expect(holders(G0)).toBe(10)
+  // In place of waiting. The running replica does not read the row again.
+  const expired = sql`jsonb_set(${rules.rule}, '{expires}', to_jsonb(${new Date().toISOString()}::text))`
+  await lab.context.db.update(rules).set({ rule: expired }).where(eq(rules.id, id))
+  await lab.restart()
+  await expect.poll(() => holders(G0)).toBe(0)
 })
 
 test('throttling is waited out, and a failed call resumes from its token', async () => {

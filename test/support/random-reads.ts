@@ -32,7 +32,7 @@ export const ALL_COLUMNS = Object.entries({
   ...{ seen: 'timestamptz', clock: 'time', uid: 'uuid', bytes: 'binary' },
 }).map(([name, type], index) => ({ id: index + 1, name, type, required: name === 'id' || name === 'code' }))
 
-function dice(seed) {
+export function dice(seed) {
   let count = 0
   const below = (limit) => createHash('md5').update(`${seed}:${count++}`).digest().readUInt32BE() % limit
   const pick = (items) => items[below(items.length)]
@@ -76,7 +76,7 @@ function isLike(text, pattern) {
 }
 
 /** SQL text, and its three-valued truth for a row. */
-function randomFilter(random, options, depth = 2, isNegated = false) {
+export function randomFilter(random, options, depth = 2, isNegated = false) {
   const { below, pick, some } = random
   const shape = depth === 0 ? 'condition' : pick(['condition', 'condition', 'NOT', 'AND', 'OR', 'OR'])
   if (shape === 'NOT') {
@@ -146,7 +146,7 @@ function hash(type, value) {
 }
 
 /** The masks that suit a column: each one's spec, and its value for a row. Inputs come only from `note`. */
-function masksFor({ name, type }, { pick }) {
+export function masksFor({ name, type }, { pick }) {
   const of = (spec, apply) => ({ spec, apply: (row) => (row[name] === null ? null : apply(row[name])) })
   const cut = (kept) => (value) =>
     value.slice(0, kept) + '0000-01-01T00:00:00.000000Z'.slice(kept, value.length)

@@ -16,7 +16,12 @@ const targetWith = (extra = {}) =>
   aclsSchema.parse([{ name: 'wh', type: 'posix', root: 'file:///wh', principals, ...extra }])[0]
 const table = (name, location = `/wh/s/${name}`, state = 'active') => ({
   ...{ id: name, uuid: name, kind: 'table', name: ['lake', 's', name], location, state },
-  columns: [{ id: 1, name: 'email' }],
+  columns: [
+    { id: 1, name: 'email', type: 'string' },
+    { id: 2, name: 'home', type: { type: 'struct', fields: [{ id: 3, name: 'zip', type: 'int' }] } },
+  ],
+  tags: [],
+  columnTags: {},
   formerColumns: [],
   predecessors: [],
 })
@@ -32,6 +37,7 @@ function policyOf(rules) {
 describe('who gets an entry', () => {
   const ALL = { allow: 'select', to: ['everyone', 'engine:trino'] }
   const mask = { mask: 'hash', columns: 'email' }
+  const byTag = { mask: 'hash', columnTags: 'pii' }
 
   test.each([
     ['a role reaches its members', [{ allow: 'select', to: 'role:r' }], [1, 4]],
@@ -46,6 +52,19 @@ describe('who gets an entry', () => {
       [ALL, { ...mask, table: 'lake.*.*', columns: 'ssn' }],
       [1, 2, 3, 4, 5],
     ],
+    ['a mask on a field counts', [ALL, { ...mask, table: 'lake.*.*', columns: 'home.zip' }], [5]],
+    [
+      'so does a mask by a tag that a field has',
+      [ALL, byTag, { tag: 'pii', columns: '*.zip', types: 'int' }],
+      [5],
+    ],
+    [
+      'but not if nothing has the tag',
+      [ALL, byTag, { tag: 'pii', columns: '*.zip', types: 'string' }],
+      [1, 2, 3, 4, 5],
+    ],
+    ['a filter on an attribute counts', [ALL, { filter: 'email IN user.emails' }], [5]],
+    ['an expired allow gives nothing', [{ ...ALL, expires: '2020-01-01T00:00:00Z' }], []],
     ['an exception on an allow keeps out groups', [{ ...ALL, except: 'user:bob' }], [1, 5]],
     ['an allow for engines gives no files', [{ ...ALL, via: 'engine' }], []],
     ['nor does one of other columns', [{ ...ALL, columns: 'id' }], []],
@@ -74,30 +93,59 @@ describe('who gets an entry', () => {
       { deny: 'select' },
       { deny: 'write' },
       mask,
+      byTag,
+      { allow: 'all', expires: '2030-01-01T00:00:00Z' },
+      { allow: 'select', expires: '2030-01-01T00:00:00Z' },
+      { deny: 'select', columnTags: 'p*' },
+      { deny: 'select', tableTags: 'secret' },
+      { deny: 'write', tableTags: 'secret' },
+      { ...mask, table: 'lake.*.*', columns: 'home.zip' },
+      { ...mask, table: 'lake.*.*', columns: 'home.city' },
+      { filter: 'home.zip IN user.zips' },
     )
+    const tagRules = fc.subarray(
+      [
+        { tag: 'pii', columns: 'email' },
+        { tag: 'pii', columns: 'home.*', types: 'int' },
+        { tag: 'pii', columns: 'home.*', types: 'date' },
+        { tag: 'secret' },
+      ],
+      { maxLength: 2 },
+    )
+    const labels = fc.constantFrom({}, {}, { tags: ['secret'] }, { columnTags: { 3: ['pii'] } })
+    const times = fc.constantFrom(Date.UTC(2030, 0) - 1, Date.UTC(2030, 0))
     const rule = fc
       .tuple(effect, subjects(1), subjects(0))
       .map(([verb, to, except]) => ({ ...verb, to, except }))
-    const property = fc.property(fc.array(rule, { maxLength: 4 }), (rules) => {
-      const policy = policyOf(rules)
-      const { entries } = entitle({ policy }, table('t'), targetWith())
-      for (const user of ['ada', 'bob', 'cy']) {
-        for (const groups of [[], ['g'], ['h'], ['g', 'h']]) {
-          const held = [
-            entries[`user:${principals[`user:${user}`]}`],
-            ...groups.map((name) => entries[`group:${principals[`group:${name}`]}`]),
-          ].join()
-          const ask = (action) =>
-            decide(
-              resolve({ policy }, tableTarget(table('t').name)),
-              userPrincipal(user, groups, 'catalog'),
-              action,
-            )
-          if (held.includes('r')) expect(decideRawAccess(ask('select'), ['email']).allowed).toBe(true)
-          if (held.includes('w')) expect(ask('write').allowed).toBe(true)
+    const property = fc.property(
+      fc.array(rule, { maxLength: 4 }),
+      tagRules,
+      labels,
+      times,
+      (rules, tags, labelled, time) => {
+        const [record, tables] = [{ ...table('t'), ...labelled }, new Tables()]
+        tables.put(record)
+        const known = { policy: policyOf([...rules, ...tags]), tables, time }
+        const { entries } = entitle(known, record, targetWith())
+        for (const user of ['ada', 'bob', 'cy']) {
+          for (const groups of [[], ['g'], ['h'], ['g', 'h']]) {
+            const held = [
+              entries[`user:${principals[`user:${user}`]}`],
+              ...groups.map((name) => entries[`group:${principals[`group:${name}`]}`]),
+            ].join()
+            const ask = (action) =>
+              decide(
+                resolve(known, tableTarget(table('t').name)),
+                userPrincipal(user, groups, 'catalog'),
+                action,
+              )
+            if (held.includes('r'))
+              expect(decideRawAccess(ask('select'), ['email', 'home']).allowed).toBe(true)
+            if (held.includes('w')) expect(ask('write').allowed).toBe(true)
+          }
         }
-      }
-    })
+      },
+    )
     fc.assert(property, { numRuns: 2000 })
   })
 })
@@ -112,6 +160,7 @@ describe('which folders', () => {
     for (const each of list) tables.put(each)
     const folders = planFolders({
       snapshot: { policy: policyOf(RULES), tables },
+      time: 0,
       target: targetWith(extra),
       catalogs,
       known: new Map(known.map((job) => [job.path, job])),

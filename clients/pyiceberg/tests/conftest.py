@@ -57,7 +57,9 @@ class Orders:
 
     def rule(self, **rule):
         rule = {"id": uuid.uuid4().hex, "table": f"lake.{self.name}", "to": "user:reports", **rule}
-        response = self.admin.post(f"{URL}/api/v1/rules", json=rule)
+        response = self.admin.post(
+            f"{URL}/api/v1/rules", json={key: value for key, value in rule.items() if value}
+        )
         assert response.ok, response.text
         return rule["id"]
 

@@ -106,7 +106,7 @@ def test_a_malformed_or_unknown_mask_is_refused(read_with, part, column, rule):
     [
         lambda _: "{}",
         lambda _: "<html>",
-        lambda answer: answer["holdfast"].update(version=2),
+        lambda answer: answer["holdfast"].update(version=3),
         lambda answer: answer["holdfast"].update(cellMasks={}),
         lambda answer: answer["holdfast"].update(filter=[]),
         lambda answer: answer["holdfast"]["fields"].append(answer["holdfast"]["fields"][0]),

@@ -4,6 +4,7 @@ import { stringify } from 'lossless-json'
 import { type BoundFilter, CURRENT_USER, valuesOf } from '../../policy/bind-filter.ts'
 import type { BoundMask } from '../../policy/bind-mask.ts'
 import { baseType, type Column } from '../../policy/table/columns.ts'
+import { maskedValues } from './field-masks.ts'
 import { jsonValue } from './json-value.ts'
 
 const TYPES: Record<string, string> = {
@@ -90,6 +91,13 @@ function transform(mask: BoundMask, column: Column): object {
       return mask.separator === undefined
         ? { name: 'CONCAT', inputs }
         : { name: 'CONCAT_WS', inputs: [mask.separator, ...inputs] }
+    }
+    case 'fields': {
+      const fields = maskedValues(column, mask).map(([field, inner]) => ({
+        index: field.id,
+        transform: transform(inner, field),
+      }))
+      return { name: 'FIELDS', fields }
     }
     default:
       return { name: mask.type.toUpperCase() }

@@ -3,16 +3,29 @@
 import { type BoundCondition, type BoundFilter, type BoundValue, valuesOf } from '../../policy/bind-filter.ts'
 import type { BoundMask } from '../../policy/bind-mask.ts'
 import { baseType, type Column } from '../../policy/table/columns.ts'
+import { isField } from '../../policy/table/fields.ts'
 import { readLike } from './like.ts'
 import { paimonType } from './paimon-json.ts'
 
 const LARGEST: Record<string, string> = { float: '3.4028234663852886e+38', double: String(Number.MAX_VALUE) }
 const LAST_CODE_POINT = 0x10ffff
 
+export const portableFilter = (filter: BoundFilter): BoundFilter | false =>
+  narrowed(filter, portableCondition)
+
+/** For a reader that knows every condition, but only on top-level columns. */
+export const withoutFields = (filter: BoundFilter): BoundFilter | false =>
+  narrowed(filter, (condition) => !isField(condition.column) && condition)
+
 /** `false` shows no rows. A tree has no NOT, so that in place of one condition can only hide more. */
-export function portableFilter(filter: BoundFilter): BoundFilter | false {
-  if (!('operands' in filter)) return portableCondition(filter)
-  const operands = filter.operands.map(portableFilter).filter((operand) => operand !== false)
+function narrowed(
+  filter: BoundFilter,
+  narrow: (condition: BoundCondition) => BoundFilter | false,
+): BoundFilter | false {
+  if (!('operands' in filter)) return narrow(filter)
+  const operands = filter.operands
+    .map((operand) => narrowed(operand, narrow))
+    .filter((operand) => operand !== false)
   // Some readers drop a compound that has no children, and show every row.
   const hasRows = filter.op === 'or' ? operands.length > 0 : operands.length === filter.operands.length
   return hasRows && { op: filter.op, operands }
@@ -33,7 +46,7 @@ function portableCondition(condition: BoundCondition): BoundFilter | false {
   // Paimon has no uuid literal and keeps times in milliseconds; pypaimon cuts literals to microseconds.
   const isInexact = (value: BoundValue) =>
     type === 'uuid' || type === 'time' || (type.endsWith('_ns') && /\.\d{7}/.test(String(value)))
-  if (!paimonType(column) || valuesOf(condition).some(isInexact)) return false
+  if (isField(column) || !paimonType(column) || valuesOf(condition).some(isInexact)) return false
   if (condition.op === 'not like') return withoutNotLike(column, condition.pattern)
   const largest = LARGEST[type]
   return largest ? inTotalOrder(condition, largest) : condition

@@ -1,14 +1,14 @@
 // Filters and masks as the `read-restrictions` of an Iceberg load. What that cannot say becomes stricter.
 
-import { bindDecision, masksOn } from '../../policy/bind.ts'
+import { bindDecision } from '../../policy/bind.ts'
 import { type BoundCondition, type BoundFilter, CURRENT_USER, valuesOf } from '../../policy/bind-filter.ts'
-import type { BoundMask } from '../../policy/bind-mask.ts'
-import { type Decision, mayReadColumn } from '../../policy/decide.ts'
+import type { Decision } from '../../policy/decide.ts'
 import type { Comparator } from '../../policy/filter/tree.ts'
-import { NO_COLUMNS } from '../../policy/table/column-history.ts'
 import { baseType, type Column } from '../../policy/table/columns.ts'
+import { isField } from '../../policy/table/fields.ts'
 import { jsonValue } from './json-value.ts'
 import { readLike } from './like.ts'
+import { projectionsOf } from './projections.ts'
 
 type Predicate = boolean | object
 
@@ -19,17 +19,6 @@ export interface IcebergRestrictions {
 }
 
 const COMPARISONS = { '=': 'eq', '<>': 'not-eq', '<': 'lt', '<=': 'lt-eq', '>': 'gt', '>=': 'gt-eq' }
-const ACTIONS: Partial<Record<BoundMask['type'], string>> = {
-  hash: 'sha-256-global',
-  redact: 'mask-alphanum',
-  first4: 'show-first-4',
-  last4: 'show-last-4',
-  year: 'truncate-to-year',
-  month: 'truncate-to-month',
-}
-const NULL = 'replace-with-null'
-const FIXED = 'mask-to-fixed-value'
-const LACKS_FIXED_VALUE = /"(type|element|key|value)":"(unknown|geometry|geography)\b/
 
 /** Adds one reader's restrictions to those that the upstream itself sent. */
 export function toReadRestrictions(
@@ -37,23 +26,16 @@ export function toReadRestrictions(
   user: string | undefined,
   upstream: IcebergRestrictions = {},
 ): IcebergRestrictions {
-  const { filters, masks, hidden } = bindDecision(select)
+  const restrictions = bindDecision(select)
+  const { filters } = restrictions
   const theirs = upstream['required-column-projections'] ?? []
-  const actions = new Map(theirs.map(({ 'field-id': id, action }) => [Number(id), action]))
+  const theirActions = new Map(theirs.map(({ 'field-id': id, action }) => [Number(id), action]))
+  const { actions, isComplete } = projectionsOf(select, restrictions, theirActions)
   const predicates = [
     upstream['required-row-filter'] ?? true,
     ...(filters ? filters.map((filter) => predicate(filter, user)) : [false]),
+    isComplete,
   ]
-
-  for (const column of new Set([...masks.keys(), ...hidden])) {
-    const own = hidden.includes(column) ? undefined : ACTIONS[masks.get(column)?.type ?? 'nullify']
-    const agreed = (actions.get(column.id) ?? own) === own ? own : undefined
-    // The spec forbids NULL in a required column, and some types have no fixed value either.
-    const action = agreed ?? (column.required ? FIXED : NULL)
-    if (action === FIXED && LACKS_FIXED_VALUE.test(JSON.stringify(column))) predicates.push(false)
-    else actions.set(column.id, action)
-  }
-  for (const id of guardedDroppedFields(select)) actions.set(id, NULL)
 
   const filter = join('and', predicates)
   const projections = [...actions].map(([id, action]) => ({ 'field-id': id, action }))
@@ -62,14 +44,6 @@ export function toReadRestrictions(
     ...(filter !== true && { 'required-row-filter': filter }),
     ...(projections.length > 0 && { 'required-column-projections': projections }),
   }
-}
-
-/** Time travel still reads a column that was dropped. */
-function guardedDroppedFields(select: Decision): number[] {
-  const { columns, formerColumns } = select.rules.table ?? NO_COLUMNS
-  const current = new Set(columns.map(({ id }) => id))
-  const isGuarded = (name: string) => !mayReadColumn(select, name) || masksOn(select, name).length > 0
-  return formerColumns.filter(({ id, name }) => !current.has(id) && isGuarded(name)).map(({ id }) => id)
 }
 
 function predicate(filter: BoundFilter, user: string | undefined): Predicate {
@@ -90,15 +64,16 @@ function condition({ op, column }: BoundCondition, values: readonly string[]): P
     right: { type: 'literal', value: value(text, column) },
   })
   const compare = (comparator: Comparator, text: string) => test(COMPARISONS[comparator], text)
+  const nullTests = (type: string) => nullWith(column).map(({ id }) => ({ type, child: { ...child, id } }))
   // Iceberg's predicates have two values: NULL is "not equal" to anything, and Java's evaluator sorts it first.
-  const unlessNull = (tested: Predicate) => join('and', [{ type: 'not-null', child }, tested])
+  const unlessNull = (tested: Predicate) => join('and', [...nullTests('not-null'), tested])
   const among = (type: string) => ({ type, child, values: values.map((text) => value(text, column)) })
 
   switch (op) {
     case 'is null':
-      return { type: 'is-null', child }
+      return join('or', nullTests('is-null'))
     case 'is not null':
-      return { type: 'not-null', child }
+      return join('and', nullTests('not-null'))
     case 'in':
       return among('in')
     case 'not in':
@@ -117,6 +92,13 @@ function condition({ op, column }: BoundCondition, values: readonly string[]): P
     default:
       return op.startsWith('<') ? unlessNull(compare(op, first)) : compare(op, first)
   }
+}
+
+/** PyIceberg's binder takes a required field never to be NULL, though it is when a parent is. So that is tested too. */
+function nullWith(column: Column): Column[] {
+  let nullable = column
+  while (nullable.required && isField(nullable)) nullable = nullable.parent
+  return nullable === column || nullable.required ? [column] : [column, nullable]
 }
 
 /** Iceberg's `and` and `or` take two operands. A balanced tree keeps long lists within parsers' depth limits. */

@@ -5,11 +5,12 @@ import { isRangerEngine } from '../../config/engines.ts'
 import { rulesMadeStricter } from '../../engines/ranger/compile/stricter.ts'
 import type { FindingDetail } from '../../policy/finding.ts'
 import { ruleText } from '../rule-text.ts'
+import { stricterInPlanEngines } from './plan-engines.ts'
 
 // This check compiles each feed, so its result is kept until the feeds change, which takes a version.
 const remembered = new WeakMap<Snapshot, { version: number; found: Promise<FindingDetail[]> }>()
 
-/** The rules and tables that a Ranger plugin cannot be given exactly. */
+/** The rules and tables that a Ranger plugin or a `plan` engine cannot be given exactly. */
 export function stricterInFeeds({ config, replica }: Context): Promise<FindingDetail[]> {
   const snapshot = replica.current()
   const known = remembered.get(snapshot)
@@ -19,7 +20,8 @@ export function stricterInFeeds({ config, replica }: Context): Promise<FindingDe
   return found
 }
 
-async function check({ engines, catalogs }: Config, snapshot: Snapshot): Promise<FindingDetail[]> {
+async function check(config: Config, snapshot: Snapshot): Promise<FindingDetail[]> {
+  const { engines, catalogs } = config
   const found: FindingDetail[] = []
   for (const engine of engines.filter(isRangerEngine)) {
     for (const { ruleId, sentence, table } of await rulesMadeStricter(engine, snapshot, catalogs)) {
@@ -32,5 +34,5 @@ async function check({ engines, catalogs }: Config, snapshot: Snapshot): Promise
       })
     }
   }
-  return found
+  return found.concat(await stricterInPlanEngines(config, snapshot))
 }

@@ -1,4 +1,4 @@
-"""Arrow tables from and to the rows of random-reads.ts, in which every value is text or None."""
+"""Arrow tables from and to the rows of random-reads.ts, in which every primitive is text or None."""
 
 import uuid
 from datetime import date, datetime, time
@@ -35,21 +35,46 @@ TYPES = {
     "uuid": (pa.uuid(), lambda text: uuid.UUID(text).bytes, str),
     "binary": (pa.binary(), bytes.fromhex, bytes.hex),
 }
+PARSE, SPELL = 1, 2
+
+
+def arrow_type(kind):
+    if isinstance(kind, str):
+        return TYPES[kind][0]
+    if kind["type"] == "list":
+        return pa.list_(arrow_type(kind["element"]))
+    if kind["type"] == "map":
+        return pa.map_(arrow_type(kind["key"]), arrow_type(kind["value"]))
+    return pa.struct(
+        pa.field(field["name"], arrow_type(field["type"]), nullable=not field["required"])
+        for field in kind["fields"]
+    )
+
+
+def convert(value, kind, step):
+    """Applies one of the functions in TYPES to every primitive in the value."""
+    if value is None:
+        return None
+    if isinstance(kind, str):
+        return TYPES[kind][step](value)
+    if kind["type"] == "list":
+        return [convert(item, kind["element"], step) for item in value]
+    if kind["type"] == "map":
+        return [(convert(key, kind["key"], step), convert(item, kind["value"], step)) for key, item in value]
+    return {field["name"]: convert(value[field["name"]], field["type"], step) for field in kind["fields"]}
 
 
 def to_arrow(rows, columns):
-    fields, arrays = [], []
-    for column in columns:
-        arrow_type, parse, _ = TYPES[column["type"]]
-        texts = [row[column["name"]] for row in rows]
-        fields.append(pa.field(column["name"], arrow_type, nullable=not column["required"]))
-        arrays.append(pa.array([None if text is None else parse(text) for text in texts], arrow_type))
-    return pa.table(arrays, schema=pa.schema(fields))
+    kind = {"type": "struct", "fields": columns}
+    schema = pa.schema(arrow_type(kind))
+    parsed = [convert(row, kind, PARSE) for row in rows]
+    return pa.table(
+        [pa.array([row[field.name] for row in parsed], field.type) for field in schema], schema=schema
+    )
 
 
 def to_rows(table, columns):
-    spellers = {column["name"]: TYPES[column["type"]][2] for column in columns}
+    types = {column["name"]: column["type"] for column in columns}
     return [
-        {name: None if value is None else spellers[name](value) for name, value in row.items()}
-        for row in table.to_pylist()
+        {name: convert(value, types[name], SPELL) for name, value in row.items()} for row in table.to_pylist()
     ]

@@ -13,6 +13,7 @@ from pyiceberg.utils.config import Config, merge_config
 from requests import HTTPError, Session
 from tenacity import retry
 
+from holdfast_pyiceberg import wire
 from holdfast_pyiceberg.errors import RestrictedError
 from holdfast_pyiceberg.rules import Rules, parse_rules
 from holdfast_pyiceberg.sealed import NO_METADATA_FILE, SealedIO, without_statistics
@@ -53,7 +54,9 @@ class HoldfastCatalog(RestCatalog):
     @retry(**_RETRY_ARGS)  # type: ignore[call-overload, untyped-decorator]
     def _fetch_rules(self, identifier: Identifier, columns: Sequence[str]) -> Rules:
         url = self.url(f"{Endpoints.load_table}/auth", **self._split_identifier_for_path(identifier))
-        response = self._session.post(url, json={"select": list(columns)})
+        response = self._session.post(
+            url, json={"select": list(columns), "holdfast": {"version": wire.VERSION}}
+        )
         try:
             response.raise_for_status()
         except HTTPError as error:

@@ -12,6 +12,7 @@ from pyiceberg import expressions as ex
 from pyiceberg.schema import Schema
 
 from holdfast_pyiceberg import wire
+from holdfast_pyiceberg.rules import parents_of
 from holdfast_pyiceberg.values import scalar
 
 # PyIceberg rounds a double to an old file's float, and has no working literals of the other types.
@@ -56,7 +57,12 @@ def pruning(rule: wire.Filter, columns: Mapping[int, wire.Column], schema: Schem
         join = ex.And if rule.function == "AND" else ex.Or
         return join(*children) if len(children) > 1 else children[0]
     column = columns[rule.transform.field_ref.field_id]
-    name = schema.find_field(column.id).name
-    if not (PRUNABLE_TYPES.fullmatch(column.type) and is_plain_name(name)):
+    parents = parents_of(column.id, columns)
+    steps = [schema.find_field(each.id).name for each in (*parents, column)]
+    name = ".".join(steps)
+    if not (PRUNABLE_TYPES.fullmatch(column.type) and all(map(is_plain_name, steps))):
+        return ex.AlwaysTrue()
+    # PyIceberg takes a required field never to be NULL, though it is when a parent is.
+    if parents and (rule.function == "IS_NULL" or schema.find_field(name).field_id != column.id):
         return ex.AlwaysTrue()
     return EXPRESSIONS[rule.function](name, *(scalar(each, column).as_py() for each in rule.literals))

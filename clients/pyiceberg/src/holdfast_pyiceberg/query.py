@@ -9,7 +9,8 @@ from pyiceberg.expressions import And, BooleanExpression
 from pyiceberg.expressions.visitors import bind, extract_field_ids
 from pyiceberg.schema import Schema, index_by_id
 from pyiceberg.table import BaseScan
-from pyiceberg.types import NestedField, StructType
+
+from holdfast_pyiceberg.shapes import optional
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,6 @@ def query_of(scan: BaseScan, scanned: Schema, projection: Schema) -> Query:
         for part in _split(bound)
     ]
     return Query(current, scanned, projection, conjuncts)
-
-
-def optional(field: NestedField) -> NestedField:
-    kind = field.field_type
-    inner = StructType(*map(optional, kind.fields)) if isinstance(kind, StructType) else kind
-    return field.model_copy(update={"required": False, "field_type": inner})
 
 
 def _split(expression: BooleanExpression) -> Iterator[BooleanExpression]:

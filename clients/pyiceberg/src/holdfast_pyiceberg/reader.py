@@ -13,11 +13,14 @@ from pyiceberg.io import FileIO
 from pyiceberg.io.pyarrow import ArrowScan, _read_all_delete_files, schema_to_pyarrow
 from pyiceberg.table import FileScanTask
 from pyiceberg.table.metadata import TableMetadata
+from pyiceberg.types import NestedField
 from pyiceberg.utils.concurrent import ExecutorFactory
 
+from holdfast_pyiceberg import wire
 from holdfast_pyiceberg.filters import compile_filter
-from holdfast_pyiceberg.masks import compile_mask
+from holdfast_pyiceberg.masks import Apply, compile_mask
 from holdfast_pyiceberg.plan import ReadPlan, working_name
+from holdfast_pyiceberg.rebuild import Rebuild, as_type, compile_rebuild
 from holdfast_pyiceberg.sealed import unsealed
 
 Result = TypeVar("Result")
@@ -34,17 +37,15 @@ class Reader:
         self._io = unsealed(io)
         self._scan = ArrowScan(metadata, self._io, plan.read, plan.pushdown)
         self._filters = [compile_filter(each, rules.columns) for each in rules.filters]
-        self._masks = {
-            field.field_id: (
-                compile_mask(rules.masks[field.field_id], rules.columns[field.field_id], rules.columns),
-                schema_to_pyarrow(field.field_type, include_field_ids=False),
-            )
-            for field in plan.masked.fields
-        }
+        self._masks = {field.field_id: _compile_column(plan, field) for field in plan.masked.fields}
         self._schema = schema_to_pyarrow(plan.output, include_field_ids=False)
         self._dictionary_columns = dictionary_columns
-        types = {field.field_id: field.field_type for field in (*plan.read.fields, *plan.masked.fields)}
-        self._reshaped = {f.field_id for f in plan.output.fields if f.field_type != types[f.field_id]}
+        held = {field.field_id: field for field in (*plan.read.fields, *plan.masked.fields)}
+        self._reshapes = {
+            field.field_id: compile_rebuild(held[field.field_id], field, {})
+            for field in plan.output.fields
+            if field.field_type != held[field.field_id].field_type
+        }
 
     def to_table(self, files: Sequence[FileScanTask], limit: int | None = None) -> pa.Table:
         if limit is None:
@@ -90,16 +91,18 @@ class Reader:
         for batch in self._scan._record_batches_from_scan_tasks_and_deletes([file], deletes):
             raw = dict(zip(ids, batch.columns, strict=True))
             if self._filters:
-                shown = reduce(pc.and_kleene, (test(raw) for test in self._filters))
+                # Unlike a child array, this is NULL where a parent is.
+                tested = raw | {
+                    field_id: pc.struct_field(raw[column], path)
+                    for field_id, (column, path) in self._plan.tested_fields.items()
+                }
+                shown = reduce(pc.and_kleene, (test(tested) for test in self._filters))
                 if shown.true_count < len(batch):
                     batch = batch.filter(shown)
                     raw = dict(zip(ids, batch.columns, strict=True))
             if len(batch) == 0:
                 continue
-            masked = {
-                field_id: _as_type(mask(raw, len(batch)), arrow_type)
-                for field_id, (mask, arrow_type) in self._masks.items()
-            }
+            masked = {field_id: mask(raw, len(batch)) for field_id, mask in self._masks.items()}
             rows = pa.table({working_name(field_id): array for field_id, array in (raw | masked).items()})
             yield rows if self._plan.residual is None else rows.filter(self._plan.residual)
 
@@ -107,7 +110,8 @@ class Reader:
         fields, columns = [], []
         for wanted, field in zip(self._plan.output.fields, self._schema, strict=True):
             column = rows[working_name(wanted.field_id)]
-            columns.append(_as_type(column, field.type) if wanted.field_id in self._reshaped else column)
+            reshape = self._reshapes.get(wanted.field_id)
+            columns.append(reshape(column.combine_chunks()) if reshape else column)
             fields.append(field.with_type(columns[-1].type))
         return pa.table(columns, schema=pa.schema(fields))
 
@@ -120,6 +124,20 @@ class Reader:
         return table
 
 
-def _as_type(array: pa.Array | pa.ChunkedArray, arrow_type: pa.DataType) -> pa.Array | pa.ChunkedArray:
-    # Arrow cannot cast NULL to every nested type.
-    return pa.nulls(len(array), arrow_type) if array.null_count == len(array) else array.cast(arrow_type)
+def _compile_column(plan: ReadPlan, field: NestedField) -> Apply:
+    columns, mask = plan.rules.columns, plan.rules.masks[field.field_id]
+    if not isinstance(mask, wire.Fields):
+        apply = compile_mask(mask, columns[field.field_id], columns)
+        arrow_type = schema_to_pyarrow(field.field_type, include_field_ids=False)
+        return lambda arrays, rows: as_type(apply(arrays, rows), arrow_type)
+
+    def on_field(field_id: int, inner: wire.Mask) -> Rebuild:
+        # A dropped field is not among the columns.
+        if isinstance(inner, wire.Null):
+            return lambda array: pa.nulls(len(array))
+        apply = compile_mask(inner, columns[field_id], columns)
+        return lambda array: apply({field_id: array}, len(array))
+
+    masks = {each: on_field(each, inner) for each, inner in plan.field_masks[field.field_id].items()}
+    rebuild = compile_rebuild(plan.read.find_field(field.field_id), field, masks)
+    return lambda arrays, _: rebuild(arrays[field.field_id])

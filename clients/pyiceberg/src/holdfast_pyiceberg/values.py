@@ -13,7 +13,7 @@ from pyiceberg.types import NestedField
 from holdfast_pyiceberg import wire
 
 Arrays = Mapping[int, pa.Array]
-"""The top-level columns of one batch, by field id."""
+"""The columns of one batch, and the fields that filters test, by field id."""
 
 JSON_TYPES = {
     "boolean": (bool,),

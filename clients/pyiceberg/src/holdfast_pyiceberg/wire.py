@@ -9,6 +9,9 @@ from uuid import UUID
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, TypeAdapter, model_validator
 from pydantic.alias_generators import to_camel
 
+VERSION = 2
+"""The newest form of the additions that this package knows. An older server answers with the first."""
+
 Value = bool | int | float | str
 
 # How many literals each function takes. None is one or more.
@@ -65,6 +68,18 @@ class Concat(Wire):
         return self
 
 
+class FieldMask(Wire):
+    field_id: int = Field(alias="index")
+    transform: Annotated[Null | Named | Constant | Substring, Field(discriminator="name")]
+
+
+class Fields(Wire):
+    """A nested column that is shown, but for these fields at any depth in it."""
+
+    name: Literal["FIELDS"]
+    fields: tuple[FieldMask, ...]
+
+
 class Condition(Wire):
     kind: Literal["LEAF"]
     transform: Copy
@@ -96,6 +111,7 @@ class Compound(Wire):
 
 Filter = Condition | NoRows | Compound
 Mask = Null | Named | Constant | Copy | Substring | Concat
+ColumnMask = Mask | Fields
 
 
 class Column(Wire):
@@ -105,11 +121,19 @@ class Column(Wire):
     denied: bool = False
 
 
+class Nested(Column):
+    """A field inside a column. Its name is its path."""
+
+    parent: int
+    denied: Literal[False] = False
+
+
 class Additions(Wire):
-    version: Literal[1]
+    version: Literal[1, 2]
     table_uuid: UUID
     restricted: bool
     fields: tuple[Column, ...]
+    nested_fields: tuple[Nested, ...] = ()
     filter: tuple[str, ...] | None = None
     column_masking: dict[str, str]
 
@@ -122,7 +146,7 @@ class Answer(Wire):
 
 ANSWER = TypeAdapter(Answer)
 FILTER: TypeAdapter[Filter] = TypeAdapter(Filter)
-MASK: TypeAdapter[Mask] = TypeAdapter(Annotated[Mask, Field(discriminator="name")])
+MASK: TypeAdapter[ColumnMask] = TypeAdapter(Annotated[ColumnMask, Field(discriminator="name")])
 
 Parsed = TypeVar("Parsed")
 
@@ -133,7 +157,7 @@ def parse(shape: TypeAdapter[Parsed], text: str | bytes) -> Parsed:
     return shape.validate_json(text)
 
 
-def references(rule: Filter | Mask) -> list[Reference]:
+def references(rule: Filter | ColumnMask) -> list[Reference]:
     match rule:
         case Compound():
             return [reference for child in rule.children for reference in references(child)]
