@@ -7,6 +7,7 @@ import { SteppedEngine, TRINO } from '../support/engine.ts'
 import { recordAt, useOwnCatalog } from '../support/identity.ts'
 import { startIdentityProvider } from '../support/identity-provider.ts'
 import { failure } from '../support/relay.ts'
+import { CUSTOMERS } from '../support/tagged-tables.ts'
 
 const CLIENT = { clientId: 'console', clientSecret: 'console-secret' }
 const MARKUP = `<img src=x onerror="alert(1)"></textarea><script>alert('2')</script>`
@@ -309,4 +310,67 @@ test('markup in names and descriptions stays text', async () => {
   await inspect('markup')
   await press('Save rule')
   expect(await ruleNamed('markup')).toEqual(stored)
+})
+
+test('a field is tagged and untagged, and its table is found by the tag', async () => {
+  await ok(lab.direct.createNamespace('crm'))
+  await ok(lab.etl.create('crm.people', { columns: CUSTOMERS }))
+  await lab.rule({ id: 'emails', tag: 'pii.email', namespace: 'lake.crm', columns: '*email' })
+  const add = async (tag, column) => {
+    await fill('tag', tag)
+    await page.locator('select[name=column]').selectOption(column)
+    await press('Add tag')
+  }
+  await open(await tablePage('crm.people'))
+  await add('pii.address', 'customer.address.street')
+  await add('pii.email', 'email')
+  await add(MARKUP, '')
+  expect(await recordAt(lab, 'crm.people')).toMatchObject({
+    tags: [MARKUP],
+    columnTags: { email: ['pii.email'], 'customer.address.street': ['pii.address'] },
+  })
+  await press(`Remove ${MARKUP} from the table`)
+  expect(await main()).toContain('The tag is removed.')
+  await press('Remove pii.email from email')
+  expect(await main()).toMatch(/a rule still gives that tag[\s\S]*pii\.email\s+email\s+Rule emails/)
+  await inspect('table-tags')
+
+  await press('pii.address', 'link')
+  expect(await page.locator('tbody tr').allInnerTexts()).toEqual([expect.stringContaining('lake.crm.people')])
+})
+
+test('a rule by tag is saved with its warnings shown, corrected and explained', async () => {
+  await open('/rules/-/new?table=lake.crm.people')
+  await fill('id', 'mask-pii')
+  await page.getByRole('radio', { name: 'mask' }).check()
+  await fill('mask', 'hash')
+  await fill('columnTags', 'pii.adress')
+  await press('Create rule')
+  expect(await main()).toMatch(/saved, but[\s\S]*pii\.address/)
+  await inspect('rule-warnings')
+  await fill('columnTags', 'pii.*')
+  await press('Save rule')
+  expect(await main()).toContain('The rule is saved, and in force')
+
+  await open('/explain?user=etl&table=lake.crm.people')
+  expect(await main()).toMatch(/pii\.address on customer\.address\.street, from a label/)
+  await inspect('explain-tags')
+})
+
+test('saving a form keeps every field of each kind of rule', async () => {
+  const namespace = 'lake.crm'
+  for (const rule of [
+    { allow: 'select', to: 'user:kim', via: 'engine', expires: '2020-01-15T18:00:00+01:00' },
+    { deny: 'select', columnTags: ['pii.*', 'a, b'], tableTags: 'secret', except: 'group:hr' },
+    { filter: 'region IN user.regions', tableTags: ['eu', 'uk'], to: 'group:sales' },
+    { tag: ['pii', 'x,y'], columns: ['*', 'customer.*'], types: ['string', 'int'], follow: 'name' },
+  ]) {
+    const { id } = await lab.rule({ ...rule, namespace })
+    const before = await ruleNamed(id)
+    await open(`/rules/${id}`)
+    await fill('description', 'Edited')
+    await press('Save rule')
+    expect(await ruleNamed(id)).toEqual({ ...before, description: 'Edited' })
+  }
+  await inspect('rule-tag')
 })

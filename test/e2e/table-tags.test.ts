@@ -20,7 +20,7 @@ test('tables are listed by the tags of rules and labels, on them or in them', as
   const { ns, namespace, label } = await customersIn(lab)
   for (const name of ['plain', 'payroll']) await ok(lab.etl.create(`${ns}.${name}`))
   await lab.rule({ tag: 'Secret', table: `${namespace}.pay*` })
-  await lab.rule({ tag: 'pii.money', namespace, columns: '*', types: 'int' })
+  await lab.rule({ tag: 'pii.money', namespace, columns: '*m*', types: 'int' })
   await label({ columnTags: { 'items.sku': ['pii.sku'] } })
   expect(await tagged(ns, 'SECRET')).toEqual(['payroll'])
   expect(await tagged(ns, 'pii.money')).toEqual(['payroll', 'plain'])

@@ -1,5 +1,5 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
-import { conflict, type HoldfastError } from '../../errors.ts'
+import { conflict, HoldfastError } from '../../errors.ts'
 import type { StoredRule } from '../../policy/rule.ts'
 import { audienceText, ruleText } from '../../reports/rule-text.ts'
 import { tagOf } from '../../rules/edit.ts'
@@ -30,14 +30,19 @@ export async function saveRule(request: ConsoleRequest) {
   }
   const save = async () => {
     const json = ruleIn(form, before)
-    if (!before) return (await api.rules.$post({ json: unchecked(json) })).id
+    if (!before) return api.rules.$post({ json: unchecked(json) })
     const headers = { 'if-match': tagOf(before) }
-    await api.rules[':id'].$put({ param: { id }, json: unchecked(json) }, { headers })
-    return before.id
+    return api.rules[':id'].$put({ param: { id }, json: unchecked(json) }, { headers })
   }
   const saved = await orMistake(save())
-  if (typeof saved === 'string') return request.link(rulePath(saved), { done: 'saved' })
-  return before ? ruleView(request, before, form, saved) : newRuleView(request, form, saved)
+  if (saved instanceof HoldfastError)
+    return before ? ruleView(request, before, form, saved) : newRuleView(request, form, saved)
+  if (saved.warnings.length === 0) return request.link(rulePath(saved.id), { done: 'saved' })
+  // Shown in this answer, since a redirect cannot carry words.
+  const rule = await api.rules[':id'].$get({ param: { id: saved.id } })
+  const view = await ruleView(request, rule, formOf(rule))
+  const notices = ['The rule is saved, but it may not do what you mean.', ...saved.warnings]
+  return { ...view, body: [notices.map((text) => <Notice tone="warning" text={text} />), view.body] }
 }
 
 export async function deleteRule(request: ConsoleRequest) {
