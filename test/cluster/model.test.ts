@@ -18,7 +18,7 @@ beforeAll(async () => {
   rig = await new Rig(lab).start()
 })
 
-/** A table or view at the first name, with an allow and one restriction of each kind. */
+/** A table or view at the first name, with an allow and one restriction of each kind, and with a tag that a PATCH has set. */
 async function guardedWorld(kind, random = undefined) {
   const world = await new World(rig, random).start()
   await world.arrange(ACTIONS.create(world.names[0], kind))
@@ -26,6 +26,9 @@ async function guardedWorld(kind, random = undefined) {
   await world.arrange(ACTIONS.grant(table))
   for (const [restriction, column] of [['deny'], ['mask', table.fields[1]], ['filter', table.fields[2]]])
     await world.arrange(ACTIONS.restrict(table, restriction, column))
+  await world.arrange(
+    ACTIONS.restrict(table, 'mask', kind === 'table' ? { name: 'home.street' } : table.fields[2], 'patch'),
+  )
   return { world, table }
 }
 
@@ -35,6 +38,7 @@ describe.each(FAULTS)('the promises hold through a %s before each step of', (fau
     ['a rename of a view', 'view', (world, view) => ACTIONS.rename(view, world.names[1])],
     ['a rename that changes only the case', 'table', (world, table) => ACTIONS.rename(table, world.names[4])],
     ['a column rename', 'table', (_, table) => ACTIONS.renameColumn(table, 'email', 'contact')],
+    ['a rename of a tagged field', 'table', (_, table) => ACTIONS.renameNested(table, 6, 'road')],
     ['a drop', 'table', (_, table) => ACTIONS.drop(table)],
     ['a create', 'table', (world) => ACTIONS.create(world.names[1])],
   ])('%s', PATIENCE, async (_, kind, choose) => {

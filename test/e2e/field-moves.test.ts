@@ -21,7 +21,11 @@ const rename = (name, names) => lab.etl.commit(name, toSchema(renamedById(names)
 describe.each([
   ['a mask', (name, columns) => restrict(name, { mask: 'hash', columns }), 'field'],
   ['a deny', (name, columns) => restrict(name, { deny: 'select', columns }), 'column'],
-  ...WAYS_TO_TAG.map(([way, tag]) => [`a tag from ${way}`, (name, path) => tag(lab, name, 'pii', path), 'field']),
+  ...WAYS_TO_TAG.map(([way, tag]) => [
+    `a tag from ${way}`,
+    (name, path) => tag(lab, name, 'pii', path),
+    'field',
+  ]),
 ])('%s', (_, guard, hides) => {
   test.each([
     ['customer.address.street', [7, 6, 2], [5, 7, 8]],
@@ -46,10 +50,15 @@ describe.each([
     const name = await nestedOrders()
     await guard(name, 'items.sku')
     const { rules } = await lab.policy()
-    expect((await rename(name, { 10: 'note', 11: 'sku' })).error).toMatchObject({ code: 409, reason: 'mask_conflict' })
+    expect((await rename(name, { 10: 'note', 11: 'sku' })).error).toMatchObject({
+      code: 409,
+      reason: 'mask_conflict',
+    })
     expect([(await lab.policy()).rules, lab.relay.seen(COMMIT)]).toEqual([rules, []])
     await ok(rename(name, { 10: 'code' }))
-    expect((await rename(name, { 10: 'code', 11: 'sku' })).error.message).toContain('two fields would have had')
+    expect((await rename(name, { 10: 'code', 11: 'sku' })).error.message).toContain(
+      'two fields would have had',
+    )
   })
 
   test('is on the new path before the catalog hears of a rename, and gone if it refuses', async () => {
@@ -73,26 +82,39 @@ test('a filter on a field is rewritten with the field and its parents, and keeps
   await ok(rename(name, { 8: 'land', 6: 'in', 2: 'client' }))
   expect(await lab.rulesOn(name)).toMatchObject([{ id, filter: 'client."in".land IN user.countries' }])
   for (const names of [{ 8: null, 6: 'in', 2: 'client' }, { 6: null, 2: 'client' }, { 2: null }])
-    expect((await rename(name, names)).error).toMatchObject({ code: 409, reason: 'filter_column', rows: [{ id }] })
+    expect((await rename(name, names)).error).toMatchObject({
+      code: 409,
+      reason: 'filter_column',
+      rows: [{ id }],
+    })
   const renames = (await lab.changesIn(name.split('.')[0])).filter(({ kind }) => kind === 'column:rename')
   expect(renames[0].sentence).toContain('customer.address.country to customer.address.land')
 })
 
 test('a filter cannot test a field in a list', async () => {
   const rule = { filter: "items.sku = 'x'", table: `lake.${await nestedOrders()}` }
-  expect((await lab.admin.api('POST', '/rules', rule)).error).toMatchObject({ code: 400, message: expect.stringContaining('inside a list or a map') })
+  expect((await lab.admin.api('POST', '/rules', rule)).error).toMatchObject({
+    code: 400,
+    message: expect.stringContaining('inside a list or a map'),
+  })
 })
 
 test.each([
   ['nested fields', LIMITS.nestedFields + 1, 'a', (index) => `f${index}`],
   ['characters in the paths of nested fields', 5000, 'a'.repeat(4000), (index) => `f${index}`],
   ['nested fields whose paths differ only by case', LIMITS.columnsWithOneName + 1, 'a', () => 'same'],
-])('a create or commit with too many %s is refused before the catalog sees it', async (what, count, parent, nameOf) => {
-  const name = await nestedOrders()
-  const fields = Array.from({ length: count }, (_, index) => column(index + 2, nameOf(index)))
-  const columns = [column(1, parent, struct(...fields))]
-  lab.relay.reset()
-  for (const { error } of [await lab.etl.create(`${name}2`, { columns }), await lab.etl.commit(name, toSchema(columns))])
-    expect(error).toMatchObject({ code: 400, message: expect.stringContaining(what) })
-  expect(lab.relay.seen(/^POST/)).toEqual([])
-})
+])(
+  'a create or commit with too many %s is refused before the catalog sees it',
+  async (what, count, parent, nameOf) => {
+    const name = await nestedOrders()
+    const fields = Array.from({ length: count }, (_, index) => column(index + 2, nameOf(index)))
+    const columns = [column(1, parent, struct(...fields))]
+    lab.relay.reset()
+    for (const { error } of [
+      await lab.etl.create(`${name}2`, { columns }),
+      await lab.etl.commit(name, toSchema(columns)),
+    ])
+      expect(error).toMatchObject({ code: 400, message: expect.stringContaining(what) })
+    expect(lab.relay.seen(/^POST/)).toEqual([])
+  },
+)

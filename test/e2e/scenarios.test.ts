@@ -8,7 +8,8 @@ import { COLUMNS, namespacePath, ok, tablePath } from '../support/client.ts'
 import { SteppedEngine, TRINO } from '../support/engine.ts'
 import { PEOPLE, useLab } from '../support/lab.ts'
 import { opaClient, tableAt } from '../support/opa.ts'
-import { column, renamed, toSchema } from '../support/schema.ts'
+import { column, NESTED, renamed, renamedById, toSchema } from '../support/schema.ts'
+import { patch } from '../support/tagged.ts'
 
 const FOLDER = join(import.meta.dirname, '../scenarios')
 
@@ -102,9 +103,12 @@ async function throughAccess(query, name) {
 }
 
 test.each(scenarios)('$about', async (written) => {
-  const ns = await lab.namespace(...written.tables)
+  const ns = await lab.namespace()
+  const firstSchema = written.nested ? NESTED : COLUMNS
+  for (const table of written.tables) await ok(lab.direct.create(`${ns}.${table}`, { columns: firstSchema }))
   const {
     roles = {},
+    attributes = {},
     rules,
     before = [],
     steps = [],
@@ -112,18 +116,21 @@ test.each(scenarios)('$about', async (written) => {
   for (const table of written.tables) await ok(lab.etl.load(`${ns}.${table}`))
   const schemas = {}
   const alter = (table, edit) => {
-    schemas[table] = edit(schemas[table] ?? COLUMNS)
+    schemas[table] = edit(schemas[table] ?? firstSchema)
     return lab.etl.commit(`${ns}.${table}`, toSchema(schemas[table]))
   }
-  const take = ({ rename, create, table, renameColumns, addColumn }, index) => {
+  const take = ({ rename, create, table, renameColumns, renameFields, addColumn, labels }, index) => {
+    if (labels) return patch(lab, `${ns}.${table}`, labels)
+    if (renameFields) return alter(table, (fields) => renamedById(renameFields, fields))
     if (rename) return lab.etl.rename(...rename.map((each) => `${ns}.${each}`))
     if (renameColumns) return alter(table, (fields) => renamed(renameColumns, fields))
     if (addColumn) return alter(table, (fields) => [...fields, column(COLUMNS.length + 1 + index, addColumn)])
-    return lab.etl.create(`${ns}.${create}`)
+    return lab.etl.create(`${ns}.${create}`, { columns: firstSchema })
   }
   for (const [index, step] of before.entries()) await ok(take(step, index))
   await admin('POST', `/policy/apply?source=${ns}`, {
     roles,
+    attributes,
     rules: rules.map((rule, n) => ({ id: `${ns}-${n}`, ...rule })),
   })
   for (const [index, step] of steps.entries()) await ok(take(step, before.length + index))
@@ -139,7 +146,7 @@ test.each(scenarios)('$about', async (written) => {
   for (const [table, people] of Object.entries(written.expect)) {
     for (const [user, wanted] of Object.entries(people)) {
       const name = `${ns}.${table}`
-      const columns = (schemas[table] ?? COLUMNS).map((each) => each.name)
+      const columns = (schemas[table] ?? firstSchema).map((each) => each.name)
       const { catalog = wanted, engine = wanted } = wanted
       const best = [catalog, engine].find((each) => each !== 'hidden' && each !== 'listed')
       const access = best && { reads: best, rawAccess: catalog === 'raw' }

@@ -12,9 +12,19 @@ describe('a direct client', () => {
 
   describe.each([
     ['a tag', { tag: 'pii', columns: '*mail' }, renamed({}), renamed({ email: 'note' })],
-    ['a tag by type', { tag: 'pii', columns: '*', types: 'binary' }, [column(1, 'a', 'binary')], [column(1, 'a')]],
+    [
+      'a tag by type',
+      { tag: 'pii', columns: '*', types: 'binary' },
+      [column(1, 'a', 'binary')],
+      [column(1, 'a')],
+    ],
     ['a tag on a path', { tag: 'pii', columns: '*.street' }, NESTED, renamedById({ 7: 'road' })],
-    ['a mask on a path', { mask: 'hash', columns: 'items.sku', to: 'user:eve' }, NESTED, renamedById({ 10: 'code' })],
+    [
+      'a mask on a path',
+      { mask: 'hash', columns: 'items.sku', to: 'user:eve' },
+      NESTED,
+      renamedById({ 10: 'code' }),
+    ],
   ])('under %s', (_, rule, matching, other) => {
     async function namespace() {
       const ns = await guardedNamespace(lab)
@@ -28,7 +38,9 @@ describe('a direct client', () => {
       await ok(lab.direct.create(`${ns}.without`, { columns: other }))
       await ok(lab.direct.create(`${ns}.dropped`, { columns: matching }))
       await ok(lab.direct.commit(`${ns}.dropped`, toSchema([column(20, 'z')])))
-      const outcomes = await Promise.all(['with', 'without', 'dropped'].map((table) => loads(`${ns}.${table}`, lab.eve)))
+      const outcomes = await Promise.all(
+        ['with', 'without', 'dropped'].map((table) => loads(`${ns}.${table}`, lab.eve)),
+      )
       expect(outcomes.flat()).toEqual(['restricted_table', 200, 'restricted_table'])
     })
 
@@ -42,7 +54,10 @@ describe('a direct client', () => {
         })
         return (await ok(lab.eve[verb](`${ns}.${table}`, { columns }))).text.includes('vended')
       }
-      expect([await getsCredentials('with', matching), await getsCredentials('without', other)]).toEqual([false, true])
+      expect([await getsCredentials('with', matching), await getsCredentials('without', other)]).toEqual([
+        false,
+        true,
+      ])
     })
   })
 
@@ -51,7 +66,10 @@ describe('a direct client', () => {
       const ns = await guardedNamespace(lab, 'a', 'b', 'c')
       await lab.rule({ ...scope(ns), deny: 'describe', tableTags: 'hid*', to: 'user:eve' })
       await tag(lab, `${ns}.b`, 'hidden')
-      expect([await lab.eve.namesIn(ns), await lab.etl.namesIn(ns)]).toEqual([['a', 'c'], ['a', 'b', 'c']])
+      expect([await lab.eve.namesIn(ns), await lab.etl.namesIn(ns)]).toEqual([
+        ['a', 'c'],
+        ['a', 'b', 'c'],
+      ])
       expect(await loads(`${ns}.b`, lab.eve)).toEqual(['no_such_table'])
       await ok(lab.eve.get(namespacePath(ns)))
     }
@@ -105,8 +123,15 @@ describe('a change of tags', () => {
     const write = vi.spyOn(lab.context.ledger, 'write')
     onTestFinished(() => write.mockRestore())
     const client = new AbortController()
-    const removal = lab.admin.request('PATCH', `/api/v1/tables/${id}`, { tags: [] }, { signal: client.signal })
-    await expect.poll(() => write.mock.settledResults.some(({ value }) => /only just left/.test(value?.message))).toBe(true)
+    const removal = lab.admin.request(
+      'PATCH',
+      `/api/v1/tables/${id}`,
+      { tags: [] },
+      { signal: client.signal },
+    )
+    await expect
+      .poll(() => write.mock.settledResults.some(({ value }) => /only just left/.test(value?.message)))
+      .toBe(true)
     client.abort()
     await expect(removal).rejects.toThrow()
     expect(await recordAt(lab, name)).toMatchObject({ tags: ['secret'] })

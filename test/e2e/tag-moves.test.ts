@@ -36,14 +36,22 @@ describe.each(WAYS_TO_TAG)('a tag from %s', (way, tag) => {
       await ok(lab.etl.rename(next, name))
       expect([await maskedIn(lab, name), await maskedIn(lab, backup)]).toEqual([['email'], ['email']])
       await ok(lab.etl.drop(backup))
-      expect([await tagRulesOn(lab, name), await tagRulesOn(lab, backup)]).toEqual([['pii on email'], ['pii on email']])
+      expect([await tagRulesOn(lab, name), await tagRulesOn(lab, backup)]).toEqual([
+        ['pii on email'],
+        ['pii on email'],
+      ])
     }
   })
 
   test('on a table ends up on both sides of a swap', async () => {
     const ns = await guardedNamespace(lab, 'a', 'b', 'other')
     await tag(lab, `${ns}.a`, 'secret')
-    for (const [from, to] of [['a', 'tmp'], ['b', 'a'], ['tmp', 'b']]) await ok(lab.etl.rename(`${ns}.${from}`, `${ns}.${to}`))
+    for (const [from, to] of [
+      ['a', 'tmp'],
+      ['b', 'a'],
+      ['tmp', 'b'],
+    ])
+      await ok(lab.etl.rename(`${ns}.${from}`, `${ns}.${to}`))
     const outcomes = await Promise.all(['a', 'b', 'other'].map((table) => loads(`${ns}.${table}`, lab.eve)))
     expect(outcomes.flat()).toEqual(['forbidden', 'forbidden', 200])
   })
@@ -69,7 +77,10 @@ describe.each(WAYS_TO_TAG)('a tag from %s', (way, tag) => {
   test('is on both sides of a swap of columns', async () => {
     const { name } = await taggedOrders()
     await ok(lab.etl.commit(name, toSchema(renamed({ email: 'region', region: 'email' }))))
-    expect([await maskedIn(lab, name), await hiddenIn(lab, name)]).toEqual([['email', 'region'], [2, 3]])
+    expect([await maskedIn(lab, name), await hiddenIn(lab, name)]).toEqual([
+      ['email', 'region'],
+      [2, 3],
+    ])
   })
 
   test('guards a dropped column, and one that takes its name, wherever that goes', async () => {
@@ -96,26 +107,33 @@ describe.each(WAYS_TO_TAG)('a tag from %s', (way, tag) => {
   test.each([
     ['table', RENAME, (name) => lab.etl.rename(name, `${name}2`), '2', ['pii on email']],
     ['column', COMMIT, (name) => lab.etl.commit(name, toSchema(renamed({ email: 'to' }))), '', ['pii on to']],
-  ])('is on the new name before the catalog hears of a %s rename, and gone if it refuses', async (_, route, rename, suffix, copies) => {
-    const { name } = await taggedOrders()
-    const before = await lab.policy()
-    let during = []
-    lab.relay.once(route, async () => {
-      during = await tagRulesOn(lab, name + suffix)
-      return failure(409)
-    })
-    expect((await rename(name)).status).toBe(409)
-    expect(during).toEqual(expect.arrayContaining(copies))
-    expect([(await lab.policy()).rules, await lab.holds()]).toEqual([before.rules, []])
-    expect(await maskedIn(lab, name)).toEqual(['email'])
-  })
+  ])(
+    'is on the new name before the catalog hears of a %s rename, and gone if it refuses',
+    async (_, route, rename, suffix, copies) => {
+      const { name } = await taggedOrders()
+      const before = await lab.policy()
+      let during = []
+      lab.relay.once(route, async () => {
+        during = await tagRulesOn(lab, name + suffix)
+        return failure(409)
+      })
+      expect((await rename(name)).status).toBe(409)
+      expect(during).toEqual(expect.arrayContaining(copies))
+      expect([(await lab.policy()).rules, await lab.holds()]).toEqual([before.rules, []])
+      expect(await maskedIn(lab, name)).toEqual(['email'])
+    },
+  )
 
   test('keeps its table under the restriction that selects it, while an untagged one may leave', async () => {
     const { ns, name } = await taggedOrders()
     const open = await lab.namespace()
     const before = await lab.policy()
     const { error } = await lab.etl.rename(name, `${open}.orders`)
-    expect(error).toMatchObject({ code: 409, reason: 'restriction_would_escape', rows: [{ kind: 'mask', missing: 'mask hash of columns tagged pii to user:eve' }] })
+    expect(error).toMatchObject({
+      code: 409,
+      reason: 'restriction_would_escape',
+      rows: [{ kind: 'mask', missing: 'mask hash of columns tagged pii to user:eve' }],
+    })
     expect([(await lab.policy()).rules, lab.relay.seen(RENAME)]).toEqual([before.rules, []])
 
     await ok(lab.etl.create(`${ns}.plain`))
@@ -129,7 +147,11 @@ describe.each(WAYS_TO_TAG)('a tag from %s', (way, tag) => {
     await lab.rule({ mask: 'redact', namespace: `lake.${ns}`, columnTags: 'contact', to: 'user:eve' })
     const rival = await lab.rule({ tag: 'contact', table: `lake.${ns}.sales`, columns: 'email' })
     await lab.rule({ tag: 'contact', table: `lake.${ns}.other`, columns: 'region' })
-    expect((await lab.etl.rename(name, `${ns}.sales`)).error).toMatchObject({ code: 409, reason: 'mask_conflict', rows: [{ id: rival.id }] })
+    expect((await lab.etl.rename(name, `${ns}.sales`)).error).toMatchObject({
+      code: 409,
+      reason: 'mask_conflict',
+      rows: [{ id: rival.id }],
+    })
     await ok(lab.etl.rename(name, `${ns}.other`))
   })
 })
@@ -169,9 +191,23 @@ describe('a tag from a PATCH', () => {
     expect(await maskedIn(lab, name)).toEqual([])
   })
 
+  test('that stays on a name is not taken away by an earlier one of the same table', async () => {
+    const ns = await guardedNamespace(lab, 'a')
+    const [a, b] = [`${ns}.a`, `${ns}.b`]
+    await ok(patch(lab, a, { columnTags: { email: ['pii'] } }))
+    await ok(lab.etl.rename(a, b))
+    await ok(patch(lab, b, { columnTags: { region: ['pii'] } }))
+    await ok(lab.etl.drop(b))
+    await ok(lab.etl.create(a))
+    await ok(lab.etl.rename(a, b))
+    expect(await maskedIn(lab, b)).toEqual(['email', 'region'])
+  })
+
   test('in two spellings leaves one rule', async () => {
     const ns = await guardedNamespace(lab, 'orders')
-    await ok(patch(lab, `${ns}.orders`, { tags: ['secret', 'SECRET'], columnTags: { email: ['pii', 'PII'] } }))
+    await ok(
+      patch(lab, `${ns}.orders`, { tags: ['secret', 'SECRET'], columnTags: { email: ['pii', 'PII'] } }),
+    )
     await ok(lab.etl.rename(`${ns}.orders`, `${ns}.sales`))
     const kept = (await lab.changesIn(ns)).filter(({ sentence }) => sentence.startsWith('Kept'))
     expect([kept.length, await tagRulesOn(lab, `${ns}.orders`)]).toEqual([2, ['pii on email', 'secret']])

@@ -66,7 +66,10 @@ describe.each(WAYS_TO_TAG)('a tag from %s', (way, tag) => {
 
     await ok(lab.etl.drop(name))
     await lab.rule({ allow: 'register', namespace: `lake.${ns}`, to: 'user:etl' })
-    await lab.etl.post(`${namespacePath(ns)}/register`, { name: identifier(to).name, 'metadata-location': location })
+    await lab.etl.post(`${namespacePath(ns)}/register`, {
+      name: identifier(to).name,
+      'metadata-location': location,
+    })
     expect(await loads(to, lab.eve)).toEqual(['quarantined'])
   })
 
@@ -79,10 +82,16 @@ describe.each(WAYS_TO_TAG)('a tag from %s', (way, tag) => {
   })
 
   test("keeps a dropped table's folder from a table that would be read raw", async () => {
-    const { name, to, record: { location } } = await taggedOrders()
+    const {
+      name,
+      to,
+      record: { location },
+    } = await taggedOrders()
     await ok(lab.etl.drop(name))
     expect((await lab.etl.create(to, { location })).error.reason).toBe('location_taken')
-    expect((await lab.etl.create(name, { location, columns: renamed({ email: 'note' }) })).error.reason).toBe('location_taken')
+    expect((await lab.etl.create(name, { location, columns: renamed({ email: 'note' }) })).error.reason).toBe(
+      'location_taken',
+    )
     await ok(lab.etl.create(name, { location }))
   })
 
@@ -146,9 +155,14 @@ describe('a path in a pattern', () => {
   })
 
   test("keeps a dropped table's folder from a table whose column lacks the field", async () => {
-    const { name, record: { location } } = await nestedOrders()
+    const {
+      name,
+      record: { location },
+    } = await nestedOrders()
     await ok(lab.etl.drop(name))
-    expect((await lab.etl.create(name, { location, columns: renamedById({ 7: 'road' }) })).error.reason).toBe('location_taken')
+    expect((await lab.etl.create(name, { location, columns: renamedById({ 7: 'road' }) })).error.reason).toBe(
+      'location_taken',
+    )
     await ok(lab.etl.create(name, { location, columns: NESTED }))
   })
 })
@@ -158,11 +172,17 @@ describe('a record from before former fields and types were kept', () => {
   async function oldRecord(...rules) {
     const ns = await guardedNamespace(lab)
     const name = `${ns}.orders`
-    await ok(lab.direct.create(name, { columns: renamedById({ 7: 'road' }).with(0, { ...NESTED[0], type: 'int' }) }))
+    await ok(
+      lab.direct.create(name, { columns: renamedById({ 7: 'road' }).with(0, { ...NESTED[0], type: 'int' }) }),
+    )
     await ok(lab.direct.commit(name, toSchema(NESTED)))
     await ok(lab.etl.load(name))
     for (const rule of rules)
-      await lab.rule({ ...rule, ...(rule.table ? { table: `lake.${name}` } : { namespace: `lake.${ns}` }), to: 'user:eve' })
+      await lab.rule({
+        ...rule,
+        ...(rule.table ? { table: `lake.${name}` } : { namespace: `lake.${ns}` }),
+        to: 'user:eve',
+      })
     const { id } = await recordAt(lab, name)
     await lab.context.ledger.write({ actor: 'test', trigger: 'api' }, (draft) =>
       draft.putTable({ ...draft.table(id), formerFields: [], formerTypes: [] }),
@@ -174,16 +194,23 @@ describe('a record from before former fields and types were kept', () => {
     ['a column', { mask: 'hash', columns: 'id' }, [1]],
     ['a path in a pattern', { mask: 'hash', columns: '*.street' }, [7]],
     ['a path on its name', { mask: 'hash', table: true, columns: 'customer.address.street' }, [7]],
-  ])('learns them at its first load, with no quarantine or new rule, under a mask of %s', async (_, mask, hidden) => {
-    const { ns, name, id } = await oldRecord(mask)
-    const { rules } = await lab.policy()
-    expect(await loads(name, lab.etl, lab.eve)).toEqual([200, 'restricted_table'])
-    expect([await hiddenIn(lab, name), (await lab.policy()).rules, await lab.changesIn(ns)]).toEqual([hidden, rules, []])
-    expect(lab.context.ledger.snapshot.tables.get(id)).toMatchObject({
-      formerFields: [{ id: 7, name: 'customer.address.road' }],
-      formerTypes: [{ id: 1, type: 'int' }],
-    })
-  })
+  ])(
+    'learns them at its first load, with no quarantine or new rule, under a mask of %s',
+    async (_, mask, hidden) => {
+      const { ns, name, id } = await oldRecord(mask)
+      const { rules } = await lab.policy()
+      expect(await loads(name, lab.etl, lab.eve)).toEqual([200, 'restricted_table'])
+      expect([await hiddenIn(lab, name), (await lab.policy()).rules, await lab.changesIn(ns)]).toEqual([
+        hidden,
+        rules,
+        [],
+      ])
+      expect(lab.context.ledger.snapshot.tables.get(id)).toMatchObject({
+        formerFields: [{ id: 7, name: 'customer.address.road' }],
+        formerTypes: [{ id: 1, type: 'int' }],
+      })
+    },
+  )
 
   test('is not quarantined under a new name that the same pattern covers', async () => {
     const { name } = await oldRecord({ mask: 'hash', columns: '*.street' })

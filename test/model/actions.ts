@@ -1,11 +1,14 @@
 // What can happen to the tables and views. Each action chooses its arguments from the model, and gives undefined if it
 // cannot apply. `run` takes the replica to go through.
-import { COLUMNS, ok, tablePath } from '../support/client.ts'
+import { COLUMNS, tablePath } from '../support/client.ts'
 import { adopt, recordAt } from '../support/identity.ts'
-import { unique } from '../support/lab.ts'
-import { currentFields, look } from './catalog.ts'
+import { column, renamedById, struct } from '../support/schema.ts'
+import { currentFields, withNested } from './catalog.ts'
+import { grant, lift, restrict } from './rule-actions.ts'
 
 const TEXT_COLUMNS = ['email', 'region', 'contact', 'area']
+const FIELDS = ['street', 'city', 'road']
+const TABLE_COLUMNS = [...COLUMNS, column(5, 'home', struct(column(6, 'street'), column(7, 'city')))]
 const isText = ({ type }) => type === 'string'
 
 const withTable = (choose) => (world) => {
@@ -24,7 +27,7 @@ const rename = ({ kind, name: from }, to) => ({
 })
 const create = (name, kind = 'table') => ({
   label: `create ${kind} ${name}`,
-  run: ({ etl }) => (kind === 'view' ? etl.createView(name) : etl.create(name, { columns: COLUMNS })),
+  run: ({ etl }) => (kind === 'view' ? etl.createView(name) : etl.create(name, { columns: TABLE_COLUMNS })),
   arrivesAt: name,
 })
 const drop = ({ kind, name }) => ({ label: `drop ${kind} ${name}`, run: ({ etl }) => etl.drop(name, kind) })
@@ -73,54 +76,17 @@ function renameColumn(table, from, to) {
   return { ...alter(table, `rename column ${from} to ${to}`, edit), isRename: true }
 }
 
-function restrict(table, kind, column, mask = 'hash') {
-  const spec = {
-    deny: { deny: 'select', to: 'user:carl' },
-    mask: { mask, columns: column?.name, to: 'user:eve' },
-    filter: { filter: `${column?.name} = 'eu'`, to: 'user:eve' },
-  }[kind]
-  return {
-    label: `${kind} on ${table.name}${kind === 'deny' ? '' : ` column ${column.name}`}`,
-    async run({ admin }, { direct }) {
-      const [id, { name, uuid }] = [unique(kind), table]
-      const response = await admin.api('POST', '/rules', { id, table: `lake.${name}`, ...spec })
-      if (response.status !== 201) return response
-      // During another change, the table or its column may have left the name already.
-      const found = await look(direct, name, table.kind)
-      const field = kind === 'deny' ? undefined : found?.fields.find((each) => each.name === column.name)?.id
-      if (found?.uuid === uuid && (kind === 'deny' || field)) table.restrictions.push({ id, kind, field })
-      return response
-    },
+/** Gives the struct, or a field in it, a new name. If `to` is in use, the two fields change names. */
+function renameNested(table, id, to) {
+  const edit = (fields) => {
+    const inside = fields.flatMap(({ type }) => type.fields ?? [])
+    const other = inside.find(({ name }) => name === to)
+    return renamedById(
+      { ...(other && { [other.id]: inside.find((each) => each.id === id).name }), [id]: to },
+      fields,
+    )
   }
-}
-
-function grant(table) {
-  return {
-    label: `allow on ${table.name}`,
-    async run({ admin, ada }, { model }) {
-      for (const covered of model.inAnyCaseAt(table.name)) covered.wasGranted = true
-      const response = await admin.api('POST', '/rules', {
-        allow: 'select',
-        table: `lake.${table.name}`,
-        to: 'user:ada',
-      })
-      table.mustRead ||= (await look(ada, table.name, table.kind))?.uuid === table.uuid
-      return response
-    },
-  }
-}
-
-function lift(restriction) {
-  return {
-    label: `lift ${restriction.id}`,
-    async run({ admin }, { model }) {
-      model.lift(restriction)
-      const { rules } = (await ok(admin.api('GET', '/policy'))).body
-      const lineage = rules.filter((rule) => (rule.copiedFrom ?? rule.id) === restriction.id)
-      for (const { id } of lineage) await admin.api('DELETE', `/rules/${encodeURIComponent(id)}`)
-      return { status: 204 }
-    },
-  }
+  return { ...alter(table, `rename field ${id} to ${to}`, edit), isRename: true }
 }
 
 /** The same change, by someone with their own route to the catalog. */
@@ -159,6 +125,10 @@ const anyColumnChange = withTable(({ random }, table) => {
     { id, name: to, type: 'string', required: false },
   ])
 })
+const anyFieldChange = withTable(({ random }, table) => {
+  const field = random.pick(withNested(table.fields).filter(({ root, type }) => root || type.fields))
+  return field && renameNested(table, field.id, random.pick(field.root ? FIELDS : ['home', 'house', 'flat']))
+})
 const anySwap = withTable((world, table) => {
   const [other, spare] = [world.random.pick(world.model.present), freeName(world)]
   return spare && other !== table
@@ -166,20 +136,21 @@ const anySwap = withTable((world, table) => {
     : undefined
 })
 export const anyRestriction = withTable(({ random }, table) => {
-  const column = random.pick(table.fields.filter(isText))
-  return restrict(
-    table,
-    column ? random.pick(['deny', 'mask', 'filter']) : 'deny',
-    column,
-    random.pick(['hash', 'hash', 'nullify']),
-  )
+  const field = random.pick(withNested(table.fields).filter(isText))
+  const kind = field ? random.pick(['deny', 'mask', 'mask', 'filter']) : 'deny'
+  const ways = {
+    deny: ['rule', 'tag', 'patch'],
+    mask: ['rule', 'nullify', 'tag', 'tag by type', 'patch', 'patch'],
+    filter: ['rule', 'attribute'],
+  }
+  return restrict(table, kind, field, random.pick(ways[kind]))
 })
 const anyLift = withTable(({ random }, { restrictions }) => {
   const restriction = random.pick(restrictions.filter(({ id }) => id !== 'vault'))
   return restriction && lift(restriction)
 })
 
-export const ACTIONS = { rename, create, drop, renameColumn, restrict, grant }
+export const ACTIONS = { rename, create, drop, renameColumn, renameNested, restrict, grant }
 
 /** Repeats make an action likelier. Most of these take a hold, and so can be interrupted. */
 export const HELD = [
@@ -189,6 +160,8 @@ export const HELD = [
   anySwap,
   anyColumnChange,
   anyColumnChange,
+  anyFieldChange,
+  anyFieldChange,
   anyCreate,
   anyCreate,
   anyDrop,
@@ -198,9 +171,11 @@ export const OTHERS = [
   anyRestriction,
   anyRestriction,
   anyLift,
-  withTable((_, table) => grant(table)),
+  withTable(({ random }, table) => grant(table, random.pick([undefined, 'future', 'past']))),
   (world) =>
-    behindProxy(world.random.pick([anyRename, anyRename, anyColumnChange, anyCreate, anyDrop])(world)),
+    behindProxy(
+      world.random.pick([anyRename, anyRename, anyColumnChange, anyFieldChange, anyCreate, anyDrop])(world),
+    ),
   withTable((_, table) => table.formerRecord && adoption(table)),
 ]
 

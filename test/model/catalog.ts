@@ -1,4 +1,5 @@
 // What a client is shown at a name, in the same shape for tables and views.
+import { nodesOf } from '../support/nested-schemas.ts'
 
 export const KINDS = ['table', 'view']
 
@@ -15,5 +16,15 @@ export async function look(client, name, kind) {
   const fields = currentFields(metadata).map((field) =>
     kind === 'view' ? { ...field, id: field.name } : field,
   )
-  return { uuid: metadata[`${kind}-uuid`], kind, name, fields }
+  return {
+    uuid: metadata[`${kind}-uuid`],
+    kind,
+    name,
+    fields,
+    schemas: metadata.schemas.map((each) => each.fields),
+  }
 }
+
+/** The columns, and the fields inside them under their paths. `root` is the id of a field's column. */
+export const withNested = (fields) =>
+  nodesOf(fields).map(({ id, paths: [name], type, parents: [root] }) => ({ id, name, type, root }))

@@ -1,17 +1,35 @@
 // P1 for a table that an engine has been given: what the engine is told must have each of its restrictions.
 import { expect } from 'vitest'
+import { bindDecision } from '../../src/policy/bind.ts'
 import { tableAt } from '../support/opa.ts'
+import { selectOf, shownOf } from '../support/time-travel.ts'
 
 /** `masked` has the names of the columns that `eve` gets masks for, and `filters` the SQL of her filters. */
 export function checkRewrites({ restrictions, fields }, name, masked, filters) {
-  for (const { id, kind, field } of restrictions) {
-    const column = fields.find((each) => each.id === field)?.name
+  for (const { id, kind, field, root } of restrictions) {
+    const column = fields.find((each) => each.id === (root ?? field))?.name
     const about = `P1: ${kind} ${id} is not on column ${column} of ${name}`
     if (kind === 'mask' && column) expect(masked, about).toContain(column)
     // A filter that names no column lets no row through.
     const applies = (text) =>
       text.includes(`"${column}"`) || !fields.some((each) => text.includes(`"${each.name}"`))
     if (kind === 'filter') expect(filters.some(applies), `${about}: ${filters}`).toBe(true)
+  }
+}
+
+/** By field id, at any depth: no snapshot shows `eve` a masked value, and each filter still tests its own field. */
+export function checkSnapshots(known, { restrictions, schemas }, name) {
+  const select = selectOf(known, ['lake', ...name.split('.')])
+  const shown = schemas.flatMap((schema) => shownOf(select, schema))
+  const { filters } = bindDecision(select)
+  for (const { id, kind, field } of restrictions) {
+    const about = `P1: ${kind} ${id} is not on field ${field} of ${name}`
+    if (kind === 'mask') expect(shown, about).not.toContain(field)
+    if (kind === 'filter' && filters)
+      expect(
+        filters.map(({ column }) => column.id),
+        about,
+      ).toContain(field)
   }
 }
 
@@ -25,8 +43,8 @@ export function checkRangerFeed({ policies }, table, name) {
   )
   const has = (items, user) =>
     covering.some((policy) => policy[items]?.some(({ users }) => users?.includes(user)))
-  for (const { id, kind, field } of table.restrictions) {
-    if (kind === 'mask' && !table.fields.some((each) => each.id === field)) continue
+  for (const { id, kind, field, root } of table.restrictions) {
+    if (kind === 'mask' && !table.fields.some((each) => each.id === (root ?? field))) continue
     const isKnown =
       kind === 'deny'
         ? has('denyPolicyItems', 'carl')

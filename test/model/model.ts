@@ -1,5 +1,6 @@
 // What the promises require, stated about tables and knowing nothing of how rules are carried. The catalog
 // says where each table is; the model says who must not, and who must, be able to read it. A view counts as a table.
+import { withNested } from './catalog.ts'
 
 /** `carl` is denied everything in the vault by a pattern, which no rename can copy. */
 const VAULT = { id: 'vault', kind: 'deny' }
@@ -50,36 +51,32 @@ export class Model {
     }
   }
 
-  /** An admin deletes a restriction with all its copies. */
-  lift({ id, kind }) {
+  /** An admin deletes a restriction with all its copies, or takes its `tag` off everything. */
+  lift({ id, kind, tag }) {
+    const stays = (each) => each.id !== id && !(tag && each.tag === tag)
     for (const table of this.tables.values()) {
       // Outside the vault, that deny may be what let the table leave.
       const losesCover = kind === 'deny' && !table.name?.startsWith(this.vault)
-      table.restrictions = table.restrictions.filter(
-        (each) => each.id !== id && !(losesCover && each === VAULT),
-      )
+      table.restrictions = table.restrictions.filter((each) => stays(each) && !(losesCover && each === VAULT))
     }
-    for (const [name, left] of this.dormant)
-      this.dormant.set(
-        name,
-        left.filter((each) => each.id !== id),
-      )
+    for (const [name, left] of this.dormant) this.dormant.set(name, left.filter(stays))
   }
 
   leave({ name, fields, restrictions, hasStrayed }) {
+    const nameOf = (field) => withNested(fields).find((each) => each.id === field)?.name
     const left = restrictions
       .filter((each) => each !== VAULT && !hasStrayed)
-      .map(({ id, kind, field }) => ({ id, kind, column: fields.find((each) => each.id === field)?.name }))
+      .map(({ id, kind, tag, field }) => ({ id, kind, tag, column: nameOf(field) }))
     this.dormant.set(fold(name), left)
   }
 
   arrive(table) {
     if (table.name.startsWith(this.vault) && !table.restrictions.includes(VAULT))
       table.restrictions.push(VAULT)
-    for (const { id, kind, column } of this.dormant.get(fold(table.name)) ?? []) {
-      const field = table.fields.find(({ name }) => name === column)?.id
+    for (const { id, kind, tag, column } of this.dormant.get(fold(table.name)) ?? []) {
+      const { id: field, root } = withNested(table.fields).find(({ name }) => name === column) ?? {}
       const isNew = !table.restrictions.some((each) => each.id === id)
-      if (isNew && (kind === 'deny' || field)) table.restrictions.push({ id, kind, field })
+      if (isNew && (kind === 'deny' || field)) table.restrictions.push({ id, kind, tag, field, root })
     }
   }
 }

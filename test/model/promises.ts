@@ -1,13 +1,16 @@
 // P1 to P3, asked of a running replica. Denies are written for `carl`, masks and filters for `eve`, and both may
 // read everything else, so a restriction that fails to follow shows. `ada` has only allows on single tables.
 import { expect } from 'vitest'
-import { tablePath } from '../support/client.ts'
+import { ok, tablePath } from '../support/client.ts'
 import { KINDS, look } from './catalog.ts'
-import { checkRewrites } from './engines.ts'
+import { checkRewrites, checkSnapshots } from './engines.ts'
 
 export async function allowEveryone(lab) {
   await lab.rule({ allow: 'all', namespace: 'lake', to: ['user:etl', 'engine:trino'] })
   await lab.rule({ allow: 'select', namespace: 'lake', to: ['user:carl', 'user:eve'] })
+  await lab.rule({ deny: 'select', namespace: 'lake', tableTags: 'secret', to: 'user:carl' })
+  await lab.rule({ mask: 'hash', namespace: 'lake', columnTags: 'pii', to: 'user:eve' })
+  await ok(lab.admin.api('PUT', '/attributes/user:eve', { regions: ['eu'] }))
 }
 
 /** P1 and P3, which hold at every moment. */
@@ -29,11 +32,18 @@ export async function checkAllows({ model }, { ada }) {
 
 const ofKind = (table, ...kinds) => table?.restrictions.filter(({ kind }) => kinds.includes(kind)) ?? []
 
-function checkLoads(model, rig, { carl, eve, ada, trino }, name, kind) {
+/** A view keeps no data of a column that it has lost, so a tag on that hides nothing. */
+const hiding = (table, { fields }) =>
+  table.restrictions.filter(
+    ({ tag, field }) => !(tag && table.kind === 'view' && field && !fields.some(({ id }) => id === field)),
+  )
+
+function checkLoads(model, rig, { carl, eve, ada, trino, context }, name, kind) {
   const served = async (client) => {
     const found = await look(client, name, kind)
     // A table that the model has yet to see is one that is being created.
-    return found && (model.tables.get(found.uuid) ?? { ...found, restrictions: [], wasGranted: false })
+    const table = found && (model.tables.get(found.uuid) ?? { ...found, restrictions: [], wasGranted: false })
+    return table && { ...table, schemas: found.schemas, restrictions: hiding(table, found) }
   }
   return [
     served(carl).then((table) => expect(ofKind(table, 'deny'), `P1: carl loaded ${name}`).toEqual([])),
@@ -41,7 +51,10 @@ function checkLoads(model, rig, { carl, eve, ada, trino }, name, kind) {
       expect(ofKind(table, 'mask', 'filter'), `P1: eve loaded ${name}`).toEqual([]),
     ),
     served(ada).then((table) => expect(table?.wasGranted, `P3: ada loaded ${name}`).not.toBe(false)),
-    served(trino).then((table) => table && rig.checkEngine(table, name)),
+    served(trino).then((table) => {
+      if (table?.kind === 'table') checkSnapshots(context.ledger.snapshot, table, name)
+      return table && rig.checkEngine(table, name)
+    }),
   ]
 }
 

@@ -1,4 +1,6 @@
-// Each guard closes a race. `edit` takes it out of `file`, and `test` must then fail.
+// Each guard closes a race or a way round a rule. `edit` takes it out of `file`, and `test` must then fail.
+import { TAG_GUARDS } from './tag-guards.ts'
+
 const HOLD = 'e2e/hold'
 const RENAME = 'e2e/rename'
 const CONFIRMATION = 'e2e/confirmation'
@@ -7,6 +9,7 @@ const TICKETS = 'cluster/tickets'
 const LAGGING = 'cluster/lagging-replica'
 
 export const GUARDS = {
+  ...TAG_GUARDS,
   'decide-again': {
     file: 'proxy/read.ts',
     edit: ['call.requester.requireRead(named, table)', ''],

@@ -28,7 +28,8 @@ async function runTests(tests) {
   const report = join(copy, 'report.json')
   rmSync(report, { force: true })
   const args = [
-    ...[join(ROOT, 'node_modules/vitest/vitest.mjs'), 'run', '--project', 'postgres', '--bail', '1'],
+    ...[join(ROOT, 'node_modules/vitest/vitest.mjs'), 'run', '--project', 'postgres', '--project', 'unit'],
+    ...['--bail', '1'],
     ...['--reporter', 'json', '--outputFile', report, '-t', tests.map(([, title]) => title).join('|')],
     ...new Set(tests.map(([file]) => `test/${file}.test.ts`)),
   ]

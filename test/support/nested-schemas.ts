@@ -16,7 +16,9 @@ export const FIRST_SCHEMA = [
 export function childrenIn({ type }) {
   if (typeof type === 'string') return []
   const steps = type.type === 'list' ? ['element'] : ['key', 'value']
-  return type.fields ?? steps.map((name) => ({ id: type[`${name}-id`], name, type: type[name], isStep: true }))
+  return (
+    type.fields ?? steps.map((name) => ({ id: type[`${name}-id`], name, type: type[name], isStep: true }))
+  )
 }
 
 /** Every column and field, with the `paths` that name it and the ids of its `parents`, outermost first. */
@@ -25,7 +27,10 @@ export function nodesOf(fields, prefixes = { long: '', short: '' }, parents = []
     const [long, short] = [prefixes.long + each.name, prefixes.short + each.name]
     const isLeftOut = each.isStep && each.type.fields
     const inner = { long: `${long}.`, short: isLeftOut ? prefixes.short : `${short}.` }
-    return [{ ...each, paths: [long, short], parents }, ...nodesOf(childrenIn(each), inner, [...parents, each.id])]
+    return [
+      { ...each, paths: [long, short], parents },
+      ...nodesOf(childrenIn(each), inner, [...parents, each.id]),
+    ]
   })
 }
 
@@ -71,18 +76,43 @@ export const schemasAfter = (changes) =>
   changes.reduce((schemas, each) => [...schemas, edited(schemas.at(-1), schemas, each)], [FIRST_SCHEMA])
 
 const some = (...values) => fc.uniqueArray(fc.constantFrom(...values), { minLength: 1, maxLength: 2 })
-const often = (value, chance) => fc.noBias(fc.nat(chance - 1)).chain((draw) => (draw ? fc.constant(undefined) : value))
+const often = (value, chance) =>
+  fc.noBias(fc.nat(chance - 1)).chain((draw) => (draw ? fc.constant(undefined) : value))
 const columns = some(
-  ...['a', 'b', 'e', 'b.a', 'B.c', 'b.c.a', 'b.c.b', 'c.a', 'c.element.b', 'c.element', 'd.key', 'd.value.a', 'd.a'],
+  ...[
+    'a',
+    'b',
+    'e',
+    'b.a',
+    'B.c',
+    'b.c.a',
+    'b.c.b',
+    'c.a',
+    'c.element.b',
+    'c.element',
+    'd.key',
+    'd.value.a',
+    'd.a',
+  ],
   ...['f.a', 'b.f', '*', 'a*', 'b*', '*.a', 'b.*'],
 )
 const effect = fc.constantFrom({ mask: 'nullify' }, { mask: 'nullify' }, { deny: 'select' })
 const tableTags = often(fc.constant(['secret']), 5)
 const restriction = fc
-  .tuple(effect, fc.oneof(fc.record({ columns, tableTags }), fc.record({ columnTags: some('pii', 'p*', 'key'), tableTags })))
+  .tuple(
+    effect,
+    fc.oneof(
+      fc.record({ columns, tableTags }),
+      fc.record({ columnTags: some('pii', 'p*', 'key'), tableTags }),
+    ),
+  )
   .map((parts) => Object.assign({}, ...parts))
 const tag = fc.record({ tag: some('pii', 'key'), columns, types: often(some('string', 'int', 'struct'), 3) })
-const scope = fc.constantFrom({ table: 'lake.sales.orders' }, { table: 'lake.sales.orders' }, { namespace: 'lake' })
+const scope = fc.constantFrom(
+  { table: 'lake.sales.orders' },
+  { table: 'lake.sales.orders' },
+  { namespace: 'lake' },
+)
 
 /** Restrictions on the columns and fields of `lake.sales.orders`, for everyone. */
 export const nestedRules = fc.array(
@@ -95,10 +125,13 @@ export const nestedRules = fc.array(
 /** What a PATCH has set on a table with the first schema. */
 export const labels = fc.record({
   tags: fc.constantFrom([], [], ['secret']),
-  columnTags: fc.dictionary(fc.constantFrom('1', '2', '5', '6', '7', '10', '14'), some('pii', 'key'), { maxKeys: 2 }),
+  columnTags: fc.dictionary(fc.constantFrom('1', '2', '5', '6', '7', '10', '14'), some('pii', 'key'), {
+    maxKeys: 2,
+  }),
 })
 
-const matches = (glob, text) => new RegExp(`^${glob.replaceAll('.', '\\.').replaceAll('*', '.*')}$`, 'i').test(text)
+const matches = (glob, text) =>
+  new RegExp(`^${glob.replaceAll('.', '\\.').replaceAll('*', '.*')}$`, 'i').test(text)
 const matchesSome = (globs, texts) => globs.some((glob) => texts.some((text) => matches(glob, text)))
 
 /** The ids that each restriction names. A field goes by its present path or, once it is dropped, by any that it had. */
@@ -106,9 +139,14 @@ export function namedBy(rules, { tags, columnTags }, schemas, current = schemas.
   const [present, every] = [nodesOf(current), nodesOf(schemas.flat())]
   const nodes = [...present, ...every.filter(({ id }) => !present.some((each) => each.id === id))]
   const names = ({ columns }, { paths, parents }) =>
-    matchesSome(columns.filter((glob) => parents.length === 0 || glob.includes('.')), paths)
+    matchesSome(
+      columns.filter((glob) => parents.length === 0 || glob.includes('.')),
+      paths,
+    )
   const typesOf = (id) =>
-    every.filter((each) => each.id === id).flatMap(({ type }) => (type === 'long' ? ['long', 'int'] : (type.type ?? type)))
+    every
+      .filter((each) => each.id === id)
+      .flatMap(({ type }) => (type === 'long' ? ['long', 'int'] : (type.type ?? type)))
   const tagsOf = (node) => [
     ...(columnTags[node.id] ?? []),
     ...rules

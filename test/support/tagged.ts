@@ -21,7 +21,10 @@ export async function patch(lab, name, labels, kind = 'table') {
 
 /** The two ways to give a tag to a table or, with `column`, to a column or field. */
 export const WAYS_TO_TAG = [
-  ['a rule', (lab, name, tag, column = undefined) => lab.rule({ tag, table: `lake.${name}`, columns: column })],
+  [
+    'a rule',
+    (lab, name, tag, column = undefined) => lab.rule({ tag, table: `lake.${name}`, columns: column }),
+  ],
   [
     'a PATCH',
     (lab, name, tag, column = undefined, kind = 'table') =>

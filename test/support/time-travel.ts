@@ -6,8 +6,8 @@ import { resolve } from '../../src/policy/resolve.ts'
 import { historyAfter, schemaOf } from '../../src/policy/table/schema-history.ts'
 import { newTable, Tables } from '../../src/policy/table/tables.ts'
 import { COLUMNS } from './client.ts'
-import { policyOf } from './policy.ts'
 import { childrenIn, leavesOf } from './nested-schemas.ts'
+import { policyOf } from './policy.ts'
 
 export const ORDERS = ['lake', 'sales', 'orders']
 export const READ_ALL = { id: 'read', allow: 'select', namespace: 'lake', to: 'everyone' }
@@ -20,7 +20,8 @@ export function knownOf(rules, record = {}) {
   return { policy: policyOf(rules), tables, version: 1 }
 }
 
-export const historyOfSchemas = (schemas, current = schemas.at(-1)) => historyAfter(current, schemas.map(schemaOf))
+export const historyOfSchemas = (schemas, current = schemas.at(-1)) =>
+  historyAfter(current, schemas.map(schemaOf))
 
 export const selectOf = (known, name = ORDERS) =>
   decide(resolve(known, name), userPrincipal('eve', [], 'engine'), 'select')

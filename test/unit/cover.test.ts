@@ -6,7 +6,10 @@ import { hasSameEffect } from '../../src/policy/rule.ts'
 import { policyOf } from '../support/policy.ts'
 import { knownOf } from '../support/time-travel.ts'
 
-const [FROM, TO] = [['lake', 'raw', 'orders'], ['lake', 'sales', 'orders']]
+const [FROM, TO] = [
+  ['lake', 'raw', 'orders'],
+  ['lake', 'sales', 'orders'],
+]
 const [ON_FROM, ON_TO] = [FROM, TO].map((name) => ({ table: name.join('.') }))
 const [SOON, LATER] = ['2998-01-01T00:00:00Z', '2999-01-01T00:00:00Z']
 const MASK = { mask: 'hash' }
@@ -58,7 +61,10 @@ test('rules are equal whatever the order and case of their tags, and the zone of
 
 test('an expiring allow does not swallow a lasting one on the new name', () => {
   const mergedBy = (moved) => {
-    const policy = policyOf([{ ...ALLOW, ...ON_FROM, ...moved }, { ...ALLOW, ...ON_TO }])
+    const policy = policyOf([
+      { ...ALLOW, ...ON_FROM, ...moved },
+      { ...ALLOW, ...ON_TO },
+    ])
     return planMove({ policy }, FROM, TO).merged.map(({ id }) => id)
   }
   expect([mergedBy({ expires: LATER }), mergedBy({})]).toEqual([[], ['r1']])

@@ -5,11 +5,29 @@ import { bindDecision } from '../../src/policy/bind.ts'
 import { decide } from '../../src/policy/decide.ts'
 import { userPrincipal } from '../../src/policy/policy.ts'
 import { resolve } from '../../src/policy/resolve.ts'
-import { edits, FIRST_SCHEMA, labels, leavesOf, namedBy, nestedRules, nodesOf, schemasAfter, valuesIn } from '../support/nested-schemas.ts'
+import {
+  edits,
+  FIRST_SCHEMA,
+  labels,
+  leavesOf,
+  namedBy,
+  nestedRules,
+  nodesOf,
+  schemasAfter,
+  valuesIn,
+} from '../support/nested-schemas.ts'
 import { policyOf } from '../support/policy.ts'
 import { propertyRuns } from '../support/random.ts'
 import { column } from '../support/schema.ts'
-import { hasRawAccess, historyOfSchemas, knownOf, ORDERS, READ_ALL, selectOf, shownOf } from '../support/time-travel.ts'
+import {
+  hasRawAccess,
+  historyOfSchemas,
+  knownOf,
+  ORDERS,
+  READ_ALL,
+  selectOf,
+  shownOf,
+} from '../support/time-travel.ts'
 
 const known = (rules, schemas, set = {}) =>
   knownOf([READ_ALL, ...rules], { ...historyOfSchemas(schemas), ...set })
@@ -19,7 +37,9 @@ test('in a table with one schema, exactly the values that the naive model hides 
     const nodes = nodesOf(FIRST_SCHEMA)
     // A deny takes the whole column, and a masked key its map.
     const widened = namedBy(rules, set, [FIRST_SCHEMA]).flatMap(({ rule, ids }) =>
-      nodes.filter(({ id }) => ids.includes(id)).map(({ id, name, parents }) => (rule.deny || name === 'key' ? (parents[0] ?? id) : id)),
+      nodes
+        .filter(({ id }) => ids.includes(id))
+        .map(({ id, name, parents }) => (rule.deny || name === 'key' ? (parents[0] ?? id) : id)),
     )
     const hidden = valuesIn(widened, [FIRST_SCHEMA])
     expect(shownOf(selectOf(known(rules, [FIRST_SCHEMA], set)), FIRST_SCHEMA)).toEqual(
@@ -32,9 +52,14 @@ test('in a table with one schema, exactly the values that the naive model hides 
 test('under any history, no snapshot shows a value that a rule hides, and nobody under one has the files', () => {
   let guarded = 0
   const property = fc.property(nestedRules, labels, edits.map(schemasAfter), (rules, set, schemas) => {
-    const hidden = valuesIn(namedBy(rules, set, schemas).flatMap(({ ids }) => ids), schemas)
+    const hidden = valuesIn(
+      namedBy(rules, set, schemas).flatMap(({ ids }) => ids),
+      schemas,
+    )
     const select = selectOf(known(rules, schemas, set))
-    expect(schemas.flatMap((schema) => shownOf(select, schema)).filter((id) => hidden.includes(id))).toEqual([])
+    expect(schemas.flatMap((schema) => shownOf(select, schema)).filter((id) => hidden.includes(id))).toEqual(
+      [],
+    )
     if (hidden.length > 0) expect(hasRawAccess(select)).toBe(false)
     guarded += hidden.length
   })
@@ -48,7 +73,14 @@ describe('types', () => {
       { tag: 'pii', namespace: 'lake', columns: '*', types },
       { mask: 'nullify', namespace: 'lake', columnTags: 'pii' },
     ]
-    return !hasRawAccess(selectOf(known(rules, had.map((type) => [column(1, 'x', type)]))))
+    return !hasRawAccess(
+      selectOf(
+        known(
+          rules,
+          had.map((type) => [column(1, 'x', type)]),
+        ),
+      ),
+    )
   }
 
   test('match a column that once had one of them', () => {
@@ -87,7 +119,10 @@ test('a field is hidden inside a column that it had left before its table was fi
     [inside(1, 'old', column(4, 'x')), inside(2, 'new', column(3, 'ssn'), column(5, 'y'))],
   ]
   const select = selectOf(known([{ mask: 'hash', namespace: 'lake', columns: 'new.ssn' }], schemas))
-  expect(schemas.map((schema) => shownOf(select, schema))).toEqual([[4, 5], [4, 5]])
+  expect(schemas.map((schema) => shownOf(select, schema))).toEqual([
+    [4, 5],
+    [4, 5],
+  ])
 })
 
 describe('a filter on an attribute', () => {
@@ -100,9 +135,14 @@ describe('a filter on an attribute', () => {
   }
 
   test("has the values of all the reader's subjects and of no other, and shows no rows without one", () => {
-    const values = fc.dictionary(fc.constantFrom('zones', 'Zones', 'other'), fc.array(fc.constantFrom('eu', 'us', "o'x", '')))
+    const values = fc.dictionary(
+      fc.constantFrom('zones', 'Zones', 'other'),
+      fc.array(fc.constantFrom('eu', 'us', "o'x", '')),
+    )
     const property = fc.property(fc.dictionary(fc.constantFrom(...SUBJECTS), values), (attributes) => {
-      const own = ADA.flatMap((subject) => [attributes[subject]?.zones ?? [], attributes[subject]?.Zones ?? []].flat())
+      const own = ADA.flatMap((subject) =>
+        [attributes[subject]?.zones ?? [], attributes[subject]?.Zones ?? []].flat(),
+      )
       const filters = filtersOf('b.c.a IN user.ZONES', attributes)
       expect(filters && filters.map(({ column, values }) => [column.id, values])).toEqual(
         own.length > 0 && [[7, [...new Set(own)].sort()]],

@@ -7,8 +7,8 @@ import { describableIn } from '../../src/policy/listing.ts'
 import { planMove } from '../../src/policy/plan/move.ts'
 import { enginePrincipal, userPrincipal } from '../../src/policy/policy.ts'
 import { resolve } from '../../src/policy/resolve.ts'
-import { policyOf } from '../support/policy.ts'
 import { coversColumn } from '../../src/policy/rule.ts'
+import { policyOf } from '../support/policy.ts'
 import { propertyRuns } from '../support/random.ts'
 import { READERS, stateOf } from '../support/random-feeds.ts'
 import {
@@ -52,7 +52,10 @@ const effect = fc.oneof(
   fc.record({ deny: actions }),
   fc.record({ deny: actions, tableTags: selected }),
   fc.record({ deny: fc.constant(['select']), columnTags: selected }),
-  fc.record({ mask: fc.constant('hash'), columnTags: selected, tableTags: selected }, { requiredKeys: ['mask', 'columnTags'] }),
+  fc.record(
+    { mask: fc.constant('hash'), columnTags: selected, tableTags: selected },
+    { requiredKeys: ['mask', 'columnTags'] },
+  ),
   fc.record({ tag: some(['p', 'Q'], 1) }),
   fc.record({ tag: some(['p', 'Q'], 1), columns }),
   fc.record({ allow: fc.constant(['select']), columns }),
@@ -84,11 +87,16 @@ const isFor = (rule, [principal, own]) =>
 
 /** What the rules that cover one name come to there, without tags or expiry. */
 function inForce(covering) {
-  const tagging = (wanted) => covering.filter((rule) => rule.tag?.some((tag) => wanted.some((glob) => matches(glob, tag))))
+  const tagging = (wanted) =>
+    covering.filter((rule) => rule.tag?.some((tag) => wanted.some((glob) => matches(glob, tag))))
   return covering
     .filter((rule) => !rule.tag && rule.expires !== PAST)
     .filter(({ tableTags }) => !tableTags || tagging(tableTags).some((rule) => !rule.columns))
-    .map((rule) => rule.columnTags ? { ...rule, columns: tagging(rule.columnTags).flatMap((each) => each.columns ?? []) } : rule)
+    .map((rule) =>
+      rule.columnTags
+        ? { ...rule, columns: tagging(rule.columnTags).flatMap((each) => each.columns ?? []) }
+        : rule,
+    )
     .filter((rule) => rule.columns?.length !== 0)
 }
 
@@ -111,7 +119,9 @@ test('decisions on tables agree with the naive model, also after rules are delet
     const policy = policyOf(written, ROLES)
     for (let index = 0; index < deleted; index++) policy.deleteRule(`r${index}`)
     for (const asker of PRINCIPALS) {
-      const applying = inForce(written.slice(deleted).filter((rule) => coversTable(rule, name))).filter((rule) => isFor(rule, asker))
+      const applying = inForce(written.slice(deleted).filter((rule) => coversTable(rule, name))).filter(
+        (rule) => isFor(rule, asker),
+      )
       const ask = (action) => decide(resolve({ policy }, { type: 'table', name }), asker[0], action)
       for (const action of ['describe', 'select', 'write', 'register'])
         expect(ask(action).allowed).toBe(naive(applying, action))
@@ -152,7 +162,9 @@ test('a namespace is visible exactly when an allow reaches it or something in it
     const policy = policyOf(written, ROLES)
     for (const asker of PRINCIPALS) {
       // A namespace has no tags.
-      const near = inForce(written.filter((rule) => !rule.tag)).filter((rule) => isFor(rule, asker) && agrees(rule, name))
+      const near = inForce(written.filter((rule) => !rule.tag)).filter(
+        (rule) => isFor(rule, asker) && agrees(rule, name),
+      )
       const isAbove = (rule) => rule.namespace && globsOf(rule).length <= name.length
       const applying = near.filter(
         (rule) => isAbove(rule) || (rule.allow && globsOf(rule).length > name.length),
@@ -192,9 +204,7 @@ test('after any move that is not refused, everyone is at least as restricted as 
         action,
       )
       const perColumn = (rule, verb) =>
-        ['x', 'xy', 'z']
-          .filter((column) => coversColumn(rule, column))
-          .map((column) => `${verb} ${column}`)
+        ['x', 'xy', 'z'].filter((column) => coversColumn(rule, column)).map((column) => `${verb} ${column}`)
       return [
         ...denies.flatMap((rule) => [...perColumn(rule, action), ...(rule.columns ? [] : [action])]),
         ...masks.flatMap((rule) => perColumn(rule, rule.mask)),

@@ -12,7 +12,7 @@ test.each([
   [`"my ""col""" not like 'it''s 100\\%'`, `"my ""col""" NOT LIKE 'it''s 100\\%'`],
   ["date >= DATE '2026-01-01'", "date >= '2026-01-01'"],
   ['owner = CURRENT_USER or "in" = TRUE', 'owner = current_user OR "in" = true'],
-  ["customer . address.\"zip code\" = '1'", `"customer.address.zip code" = '1'`],
+  ['customer . address."zip code" = \'1\'', `"customer.address.zip code" = '1'`],
   ['1 < date.day', '"date.day" > 1'],
   ['region in USER.Regions or level = user.in', 'region IN user.regions OR level IN user.in'],
   ['user.id = user.id and not user = 1', '"user.id" IN user.id AND user <> 1'],

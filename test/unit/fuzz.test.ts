@@ -173,7 +173,18 @@ test('a filter is refused, or prints as text that means the same', () => {
     'current_user',
     "DATE '2026-01-01'",
   )
-  const column = fc.constantFrom('a', 'É', '"and"', '"a""b"', 'date', '"a b"', 'a.b', 'user.a', 'date."in".b', '"a.".b')
+  const column = fc.constantFrom(
+    'a',
+    'É',
+    '"and"',
+    '"a""b"',
+    'date',
+    '"a b"',
+    'a.b',
+    'user.a',
+    'date."in".b',
+    '"a.".b',
+  )
   const { filter } = fc.letrec((tie) => ({
     filter: fc
       .oneof(
@@ -182,20 +193,32 @@ test('a filter is refused, or prints as text that means the same', () => {
         fc.tuple(value, fc.constant('<='), column),
         fc.tuple(
           column,
-          fc.constantFrom('IS NULL', 'is not null', "LIKE 'a\\%%'", "NOT IN (1, 'x')", 'NOT BETWEEN 1 AND 2', 'IN user.x', '= USER.In'),
+          fc.constantFrom(
+            'IS NULL',
+            'is not null',
+            "LIKE 'a\\%%'",
+            "NOT IN (1, 'x')",
+            'NOT BETWEEN 1 AND 2',
+            'IN user.x',
+            '= USER.In',
+          ),
         ),
         fc.tuple(tie('filter'), fc.constantFrom('AND', 'or'), tie('filter')),
         fc.tuple(fc.constantFrom('(', 'NOT ('), tie('filter'), fc.constant(')')),
       )
       .map((parts) => parts.join(' ')),
   }))
-  check(damaged(filter, ["'", '"', '(', ')', ',', '--', ';', '\\', ' NOT ', '.', 'e', '\n', 'user.']), (text) => {
-    for (const tree of unlessRefused(() => parseFilter(text))) {
-      for (const quote of [undefined, printPath]) expect(parseFilter(printFilter(tree, undefined, quote))).toEqual(tree)
-      // Any other test of an attribute would show rows to a reader who lacks it.
-      for (const { op, attribute } of conditionsOf(tree)) if (attribute) expect(op).toBe('in')
-    }
-  })
+  check(
+    damaged(filter, ["'", '"', '(', ')', ',', '--', ';', '\\', ' NOT ', '.', 'e', '\n', 'user.']),
+    (text) => {
+      for (const tree of unlessRefused(() => parseFilter(text))) {
+        for (const quote of [undefined, printPath])
+          expect(parseFilter(printFilter(tree, undefined, quote))).toEqual(tree)
+        // Any other test of an attribute would show rows to a reader who lacks it.
+        for (const { op, attribute } of conditionsOf(tree)) if (attribute) expect(op).toBe('in')
+      }
+    },
+  )
 })
 
 describe('JSON', () => {

@@ -5,7 +5,16 @@ import { bindDecision } from '../../src/policy/bind.ts'
 import { planColumnMove } from '../../src/policy/plan/column-move.ts'
 import { parseRule } from '../../src/policy/rule.ts'
 import { COLUMNS } from '../support/client.ts'
-import { edited, edits, FIRST_SCHEMA, labels, namedBy, nestedRules, nodesOf, valuesIn } from '../support/nested-schemas.ts'
+import {
+  edited,
+  edits,
+  FIRST_SCHEMA,
+  labels,
+  namedBy,
+  nestedRules,
+  nodesOf,
+  valuesIn,
+} from '../support/nested-schemas.ts'
 import { policyOf } from '../support/policy.ts'
 import { propertyRuns } from '../support/random.ts'
 import { RuledTable } from '../support/ruled-table.ts'
@@ -35,7 +44,9 @@ test('after any run of accepted changes, no path in any snapshot shows a value t
       note()
       const { select, schemas } = table
       const hidden = valuesIn([...named], schemas)
-      expect(schemas.flatMap((schema) => shownOf(select, schema)).filter((id) => hidden.includes(id))).toEqual([])
+      expect(
+        schemas.flatMap((schema) => shownOf(select, schema)).filter((id) => hidden.includes(id)),
+      ).toEqual([])
       if (hidden.length > 0) expect(hasRawAccess(select)).toBe(false)
     }
     carried += table.rules.length - rules.length
@@ -48,10 +59,13 @@ test('after any run of accepted changes, a filter on a field tests that field in
   let rewritten = 0
   const property = fc.property(fc.constantFrom(OWN, LAKE), edits, (scope, changes) => {
     const table = new RuledTable([{ ...scope, filter: "b.c.a = 'eu'" }], FIRST_SCHEMA)
-    for (const change of changes) table.change(edited(table.record.columns, table.schemas, change), change.isSelected)
+    for (const change of changes)
+      table.change(edited(table.record.columns, table.schemas, change), change.isSelected)
     const [filter] = bindDecision(table.select).filters
     const { name } = (filter.operands ?? [filter]).find((each) => each.column.id === 7).column
-    const tested = nodesOf(table.schemas.flat()).filter(({ paths, parents }) => paths[0] === name && parents.length > 0)
+    const tested = nodesOf(table.schemas.flat()).filter(
+      ({ paths, parents }) => paths[0] === name && parents.length > 0,
+    )
     expect([...new Set(tested.map(({ id }) => id))]).toEqual([7])
     if (name !== 'b.c.a') rewritten++
   })
@@ -64,12 +78,32 @@ describe('a change inside a column is refused for', () => {
   const COUNTRY = { ...OWN, filter: "customer.address.country = 'de'" }
   const moved = [...renamedById({ 7: null }), column(16, 'other', struct(column(7, 'street')))]
   test.each([
-    ['a path pattern that would stop covering', { ...STREET, columns: 'customer.*' }, renamedById({ 2: 'client' }), 'restriction_would_escape'],
-    ['a path that covers many tables', { ...STREET, table: 'lake.sales.*' }, renamedById({ 6: 'home' }), 'restriction_would_escape'],
+    [
+      'a path pattern that would stop covering',
+      { ...STREET, columns: 'customer.*' },
+      renamedById({ 2: 'client' }),
+      'restriction_would_escape',
+    ],
+    [
+      'a path that covers many tables',
+      { ...STREET, table: 'lake.sales.*' },
+      renamedById({ 6: 'home' }),
+      'restriction_would_escape',
+    ],
     ['fields that would share a path', STREET, renamedById({ 7: 'country', 8: 'street' }), 'mask_conflict'],
-    ["a filter's field that would share a path", COUNTRY, renamedById({ 7: 'country', 8: 'land' }), 'filter_column'],
+    [
+      "a filter's field that would share a path",
+      COUNTRY,
+      renamedById({ 7: 'country', 8: 'land' }),
+      'filter_column',
+    ],
     ["dropping the parent of a filter's field", COUNTRY, renamedById({ 6: null }), 'filter_column'],
-    ['a filter on a field that covers many tables', { ...COUNTRY, table: 'lake.sales.*' }, renamedById({ 2: 'client' }), 'filter_column'],
+    [
+      'a filter on a field that covers many tables',
+      { ...COUNTRY, table: 'lake.sales.*' },
+      renamedById({ 2: 'client' }),
+      'filter_column',
+    ],
     ['a field that would move to another parent', STREET, moved, 'restriction_would_escape'],
   ])('%s', (_, rule, after, reason) => {
     const refusal = refusalOf([rule], NESTED, after)
@@ -79,7 +113,10 @@ describe('a change inside a column is refused for', () => {
 
   test('a tag by type on every column, which is no cover for a field inside one', () => {
     const tag = { ...LAKE, tag: 'pii', types: 'string' }
-    const rules = [{ ...tag, columns: '*.street' }, { ...tag, columns: '*' }]
+    const rules = [
+      { ...tag, columns: '*.street' },
+      { ...tag, columns: '*' },
+    ]
     expect(refusalOf(rules, NESTED, renamedById({ 7: 'road' }))?.rows).toMatchObject([{ id: 'r0' }])
   })
 })
@@ -87,14 +124,31 @@ describe('a change inside a column is refused for', () => {
 test('a pattern that takes in the whole column covers a field inside it', () => {
   const mask = { ...LAKE, mask: 'nullify' }
   const refusalWith = (columns) =>
-    refusalOf([{ ...mask, columns: '*.street' }, { ...mask, columns }], NESTED, renamedById({ 7: 'road' }))
-  expect(['*', 'cust*', '*road'].map((columns) => refusalWith(columns)?.reason)).toEqual([undefined, undefined, 'restriction_would_escape'])
+    refusalOf(
+      [
+        { ...mask, columns: '*.street' },
+        { ...mask, columns },
+      ],
+      NESTED,
+      renamedById({ 7: 'road' }),
+    )
+  expect(['*', 'cust*', '*road'].map((columns) => refusalWith(columns)?.reason)).toEqual([
+    undefined,
+    undefined,
+    'restriction_would_escape',
+  ])
 })
 
 test('a restriction on tagged tables refuses a change of schema only in a table with the tag', () => {
   const secret = { ...LAKE, tableTags: 'secret' }
-  const rules = [{ ...secret, mask: 'hash', columns: 'email' }, { ...secret, filter: "region = 'eu'" }]
-  for (const [names, id] of [[{ email: 'contact' }, 'r0'], [{ region: null }, 'r1']]) {
+  const rules = [
+    { ...secret, mask: 'hash', columns: 'email' },
+    { ...secret, filter: "region = 'eu'" },
+  ]
+  for (const [names, id] of [
+    [{ email: 'contact' }, 'r0'],
+    [{ region: null }, 'r1'],
+  ]) {
     const refusedBy = (more, set) => new RuledTable([...rules, ...more], COLUMNS, set).change(renamed(names))
     expect(refusedBy([])).toBeUndefined()
     expect(refusedBy([{ ...OWN, tag: 'secret' }])).toEqual([id])
@@ -115,8 +169,14 @@ test('a copy that lists a column too is not outdated by a rename of its field', 
 
 describe('columns whose tags select', () => {
   const swap = (second) => {
-    const masks = [{ ...LAKE, mask: 'hash', columnTags: 'a' }, { ...LAKE, mask: second, columnTags: 'b' }]
-    const tags = [{ ...OWN, tag: 'a', columns: 'email' }, { ...OWN, tag: 'b', columns: 'region' }]
+    const masks = [
+      { ...LAKE, mask: 'hash', columnTags: 'a' },
+      { ...LAKE, mask: second, columnTags: 'b' },
+    ]
+    const tags = [
+      { ...OWN, tag: 'a', columns: 'email' },
+      { ...OWN, tag: 'b', columns: 'region' },
+    ]
     return refusalOf([...masks, ...tags], COLUMNS, renamed({ email: 'region', region: 'email' }))
   }
 

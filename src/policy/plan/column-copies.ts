@@ -10,6 +10,7 @@ import {
   verbOf,
 } from '../rule.ts'
 import { type ColumnHistory, type ColumnRename, everyName, sameColumn } from '../table/column-history.ts'
+import { canBeOutdated } from './labels.ts'
 import { isSameCopy } from './move.ts'
 import { listsColumn, onColumn, type Rename, withInputsRenamed } from './rename-in-rule.ts'
 
@@ -37,7 +38,7 @@ export function planRestrictions(
   // `rule` may have only the paths of what is stored, and is deleted whole.
   const outdated = resident.filter(
     (rule) =>
-      rule.stored.origin === 'copy' &&
+      canBeOutdated(rule) &&
       rule.stored.columns?.length === 1 &&
       listsColumn(rule, to) &&
       carried.some((copy) => lineageOf(copy) === lineageOf(rule)) &&

@@ -10,7 +10,12 @@ import { quoteColumn } from './rename-in-rule.ts'
 
 export type LabelledTable = Labelled & Pick<Table, 'id' | 'name'>
 
-const lineageOfLabels = ({ id }: LabelledTable): string => `tags-of-${id}`
+const LINEAGE = 'tags-of-'
+const lineageOfLabels = ({ id }: LabelledTable): string => LINEAGE + id
+
+/** Whether a rule is a copy that a newer one of its lineage replaces. All of a record's tags share one, and none does. */
+export const canBeOutdated = (rule: Rule): boolean =>
+  rule.stored.origin === 'copy' && !(rule.kind === 'tag' && lineageOf(rule).startsWith(LINEAGE))
 
 /** A record's tags as rules on its name, one for each tag. With `rules`, only those that one of them selects. */
 export function labelRules(table: LabelledTable | undefined, rules?: readonly Rule[]): Tag[] {

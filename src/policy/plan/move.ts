@@ -22,7 +22,7 @@ import {
 import { covers } from '../scope/scope.ts'
 import { type ColumnHistory, NO_COLUMNS } from '../table/column-history.ts'
 import { uncoveredPart } from './cover.ts'
-import { labelRules } from './labels.ts'
+import { canBeOutdated, labelRules } from './labels.ts'
 import { type Refusal, refusalBy, refuseEscapes, refuseMaskConflicts, refuseMirrored } from './refusal.ts'
 import { refuseTaggedConflicts } from './tagged-conflicts.ts'
 
@@ -88,7 +88,7 @@ export function planCarry(
   const isCarriedAsIs = (rule: Rule) => carried.some((original) => isSameCopy(original, rule))
   const isCarriedLineage = (rule: Rule) => carried.some((original) => lineageOf(original) === lineageOf(rule))
   const outdated = resident.filter(
-    (rule) => rule.stored.origin === 'copy' && isCarriedLineage(rule) && !isCarriedAsIs(rule),
+    (rule) => canBeOutdated(rule) && isCarriedLineage(rule) && !isCarriedAsIs(rule),
   )
   const strangers = arriving
     .filter(isRestriction)
