@@ -18,7 +18,7 @@ function specOf(kind, way, columns) {
 async function label(replica, { kind, name, uuid }, tag, column) {
   await replica.etl.load(name, kind)
   const record = await recordAt(replica, name)
-  if (record?.uuid !== uuid) return { status: 404 }
+  if (record?.fingerprint !== uuid) return { status: 404 }
   const labels = column ? { columnTags: { [column]: [tag] } } : { tags: [tag] }
   return replica.admin.api('PATCH', `/tables/${record.id}`, labels)
 }

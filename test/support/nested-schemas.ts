@@ -72,8 +72,11 @@ export function edited(current, schemas, { kind, at, name }) {
 }
 
 /** Oldest first. The last is current. */
-export const schemasAfter = (changes) =>
-  changes.reduce((schemas, each) => [...schemas, edited(schemas.at(-1), schemas, each)], [FIRST_SCHEMA])
+export function schemasAfter(changes) {
+  const schemas = [FIRST_SCHEMA]
+  for (const change of changes) schemas.push(edited(schemas.at(-1), schemas, change))
+  return schemas
+}
 
 const some = (...values) => fc.uniqueArray(fc.constantFrom(...values), { minLength: 1, maxLength: 2 })
 const often = (value, chance) =>

@@ -135,18 +135,17 @@ describe('a filter on an attribute', () => {
   }
 
   test("has the values of all the reader's subjects and of no other, and shows no rows without one", () => {
-    const values = fc.dictionary(
+    const given = fc.dictionary(
       fc.constantFrom('zones', 'Zones', 'other'),
       fc.array(fc.constantFrom('eu', 'us', "o'x", '')),
     )
-    const property = fc.property(fc.dictionary(fc.constantFrom(...SUBJECTS), values), (attributes) => {
+    const property = fc.property(fc.dictionary(fc.constantFrom(...SUBJECTS), given), (attributes) => {
       const own = ADA.flatMap((subject) =>
         [attributes[subject]?.zones ?? [], attributes[subject]?.Zones ?? []].flat(),
       )
       const filters = filtersOf('b.c.a IN user.ZONES', attributes)
-      expect(filters && filters.map(({ column, values }) => [column.id, values])).toEqual(
-        own.length > 0 && [[7, [...new Set(own)].sort()]],
-      )
+      const values = [...new Set(own)].sort()
+      expect(filters).toEqual(own.length > 0 && [{ op: 'in', column: expect.objectContaining({ id: 7 }), values }])
     })
     fc.assert(property, propertyRuns(100))
   })
