@@ -45,7 +45,11 @@ function reading({ masked, filters, withheld }) {
 
 /** Reports name a masked field by its path, and engines by its column. */
 const readingOf = ({ masks, filters, hiddenColumns }) =>
-  reading({ masked: masks.map(({ column }) => column.split('.')[0]), filters: filters.length, withheld: hiddenColumns })
+  reading({
+    masked: masks.map(({ column }) => column.split('.')[0]),
+    filters: filters.length,
+    withheld: hiddenColumns,
+  })
 
 async function throughExplain(user, name, via) {
   const answer = await admin('POST', '/explain', { user, table: `lake.${name}`, via })

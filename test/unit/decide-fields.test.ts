@@ -145,7 +145,9 @@ describe('a filter on an attribute', () => {
       )
       const filters = filtersOf('b.c.a IN user.ZONES', attributes)
       const values = [...new Set(own)].sort()
-      expect(filters).toEqual(own.length > 0 && [{ op: 'in', column: expect.objectContaining({ id: 7 }), values }])
+      expect(filters).toEqual(
+        own.length > 0 && [{ op: 'in', column: expect.objectContaining({ id: 7 }), values }],
+      )
     })
     fc.assert(property, propertyRuns(100))
   })

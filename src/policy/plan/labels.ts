@@ -24,7 +24,10 @@ export function labelRules(table: LabelledTable | undefined, rules?: readonly Ru
     rules?.some((rule) => matchesAny(rule[by] ?? [], tag)) ?? true
   // Two spellings of one tag would give copies with the same id.
   const spellings = new Map<string, string>()
-  const spell = (tag: string) => spellings.get(fold(tag)) ?? (spellings.set(fold(tag), tag) && tag)
+  const spell = (tag: string) => {
+    if (!spellings.has(fold(tag))) spellings.set(fold(tag), tag)
+    return spellings.get(fold(tag)) ?? tag
+  }
   const columnsByTag = new Map<string, Set<string>>()
   for (const { name, tags } of labelledNames(table))
     for (const tag of tags.map(spell))

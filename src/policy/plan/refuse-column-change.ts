@@ -18,7 +18,7 @@ import {
   sameColumn,
 } from '../table/column-history.ts'
 import { fieldsOf, findAllCalled, isField } from '../table/fields.ts'
-import { type Refusal, refusalBy, refuseMirrored } from './move.ts'
+import { type Refusal, refusalBy, refuseMirrored } from './refusal.ts'
 import { columnsReadBy } from './rename-in-rule.ts'
 
 export interface Change {

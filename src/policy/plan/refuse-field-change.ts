@@ -10,7 +10,7 @@ import {
   sameColumn,
 } from '../table/column-history.ts'
 import { everyField } from '../table/schema-history.ts'
-import { type Refusal, refusalBy } from './move.ts'
+import { type Refusal, refusalBy } from './refusal.ts'
 import type { Change } from './refuse-column-change.ts'
 import { columnsReadBy } from './rename-in-rule.ts'
 
