@@ -340,15 +340,15 @@ describe('tags and paths', () => {
 describe('200 reps by region', () => {
   const REPS = Array.from({ length: 200 }, (_, id) => id)
   const ROWS = REPS.flatMap((id) => [{ region: `user${id}` }, { region: `group${id}` }])
-  const stateWith = (kinds) => {
+  const stateWith = (kinds, scope: object = { table }) => {
     const given = kinds.flatMap((kind) => REPS.map((id) => [`${kind}:rep${id}`, { regions: `${kind}${id}` }]))
-    const rules = [{ filter: 'region IN user.regions', table, to: 'group:sales', except: 'group:heads' }]
+    const rules = [{ filter: 'region IN user.regions', ...scope, to: 'group:sales', except: 'group:heads' }]
     return { ...stateOf([]), policy: policyOf(rules, {}, Object.fromEntries(given)) }
   }
-  const regionsOf = async (dialect, user, groups) => {
+  const regionsOf = async (dialect, user, groups, invoker = { user, groups }) => {
     const resource = resourceOf(dialect, { type: 'table', name: table.split('.') })
     const { filter } = await ask({ kind: 'filter', user, groups, resource })
-    return filter && rowsPassing(filter, { user, groups }, ROWS).map(({ region }) => region)
+    return filter && rowsPassing(filter, invoker, ROWS).map(({ region }) => region)
   }
 
   test.for([
@@ -356,32 +356,51 @@ describe('200 reps by region', () => {
     ['spark', ['user'], ['user7']],
     ['starrocks', ['user'], ['user7']],
     ['trino', ['group'], ['group3', 'group199']],
+    ['spark', ['group'], ['group3', 'group199']],
+    ['starrocks', ['group'], ['group3', 'group199']],
     ['trino', ['user', 'group'], ['group3', 'user7', 'group199']],
-  ] as const)('are exact in %s when given by %j', async ([dialect, kinds, regions]) => {
+  ] as const)('get all of theirs in %s when given by %j', async ([dialect, kinds, regions]) => {
     const [engine, state] = [engineOf(dialect), stateWith(kinds)]
     await load(engine, state)
     expect(await regionsOf(dialect, 'rep7', ['sales', 'rep3', 'rep199'])).toEqual(regions)
     expect(await regionsOf(dialect, 'newcomer', ['sales'])).toEqual([])
     expect(await regionsOf(dialect, 'rep7', ['sales', 'heads'])).toBeUndefined()
     expect(await regionsOf(dialect, 'rep7', ['rep3'])).toBeUndefined()
-    expect(await rulesMadeStricter(engine, state)).toEqual([])
-    expect((await rangerDocument(engine, state)).length).toBeLessThan(200_000)
+    const hasGroups = kinds.at(-1) === 'group'
+    expect(await rulesMadeStricter(engine, state)).toHaveLength(Number(hasGroups))
+    expect((await rangerDocument(engine, state)).length).toBeLessThan(hasGroups ? 7_000_000 : 200_000)
   })
 
-  test("are not looked up for a view's owner who is in none of the groups", async () => {
+  test("show a view's invoker none of the invoker's own regions", async () => {
     await load(engineOf('trino'), stateWith(['user', 'group']))
-    const { filter } = await ask({ kind: 'filter', user: 'rep7', groups: ['sales'], resource: ORDERS })
-    expect(filter).toBe(`"region" IN ('user7')`)
+    const invoker = { user: 'rep8', groups: ['sales', 'rep5'] }
+    expect(await regionsOf('trino', 'rep7', ['sales', 'rep3'], invoker)).toEqual(['user7'])
+    expect(await regionsOf('trino', 'ada', ['sales', 'rep3', 'rep4'], invoker)).toEqual(['group3', 'group4'])
   })
 
-  test.for(['spark', 'starrocks'])(
-    'get the regions of one of their groups in %s, with a finding',
-    async (dialect) => {
-      const [engine, state] = [engineOf(dialect), stateWith(['group'])]
-      await load(engine, state)
-      expect(await regionsOf(dialect, 'ada', ['sales', 'rep3'])).toEqual(['group3'])
-      expect(await regionsOf(dialect, 'ada', ['sales', 'rep3', 'rep4'])).toEqual(['group3'])
-      expect((await rulesMadeStricter(engine, state))[0].sentence).toMatch(/may see fewer rows/)
-    },
-  )
+  test('get the regions of two of three groups, with a finding, unless Trino can look them up', async () => {
+    const [engine, state] = [engineOf('trino'), stateWith(['user', 'group'])]
+    await load(engine, state)
+    const groups = ['sales', 'rep3', 'rep4', 'rep5']
+    expect(await regionsOf('trino', 'ada', groups)).toEqual(['group3', 'group5'])
+    expect(await regionsOf('trino', 'rep7', groups)).toEqual(['group3', 'group4', 'group5', 'user7'])
+    expect((await rulesMadeStricter(engine, state))[0].sentence).toMatch(/may see fewer rows/)
+  })
+
+  test('get the regions of one group in the schemas for which the document has no more room', async () => {
+    const names = Array.from({ length: 9 }, (_, id) => ['lake', `s${id}`, 'orders'])
+    const { tables } = stateOf([], names)
+    const state = { ...stateWith(['user', 'group'], { namespace: 'lake' }), tables }
+    const document = await rangerDocument(engineOf('trino'), state)
+    expect(document.length).toBeLessThan(25_000_000)
+    await load(engineOf('trino'), state)
+    const regionsIn = async (name) => {
+      const reader = { user: 'ada', groups: ['sales', 'rep3', 'rep4'] }
+      const resource = resourceOf('trino', { type: 'table', name })
+      const { filter } = await ask({ kind: 'filter', ...reader, resource })
+      return rowsPassing(filter, reader, ROWS).map(({ region }) => region)
+    }
+    expect(await regionsIn(names[0])).toEqual(['group3', 'group4'])
+    expect(await regionsIn(names[8])).toEqual(['group3'])
+  })
 })

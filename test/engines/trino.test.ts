@@ -4,6 +4,7 @@ import { startPostgres } from '../../peers/postgres.ts'
 import { useLab } from '../support/lab.ts'
 import { trinoEngine, useTrino } from '../support/trino.ts'
 import { accessTests } from './trino/access.ts'
+import { AGENTS, attributeTests } from './trino/attributes.ts'
 import { companyTests, STAFF } from './trino/company.ts'
 import { dbtTests } from './trino/dbt.ts'
 import { fieldTests } from './trino/fields.ts'
@@ -26,7 +27,11 @@ describe.each(['opa', 'ranger'])('Trino with %s:', (kind) => {
     engines: [trinoEngine(kind, { admins: 'group:platform', impersonators: 'user:steward', liveFor: '5s' })],
     holds: { cooldown: '3s', deadline: '15s' },
   }))
-  const trino = useTrino(lab, { 'etc/catalog/scratch.properties': 'connector.name=memory\n' }, STAFF)
+  const trino = useTrino(
+    lab,
+    { 'etc/catalog/scratch.properties': 'connector.name=memory\n' },
+    { ...STAFF, ...AGENTS },
+  )
 
   describe('access:', () => accessTests(lab, trino, kind))
   describe('statements:', () => statementTests(lab, trino, kind))
@@ -36,6 +41,7 @@ describe.each(['opa', 'ranger'])('Trino with %s:', (kind) => {
   describe('dbt:', () => dbtTests(lab, trino))
   describe('fields:', () => fieldTests(lab, trino))
   describe('tags:', () => tagTests(lab, trino))
+  describe('attributes:', () => attributeTests(lab, trino, kind))
   describe('company:', () => companyTests(lab, trino))
   describe('outage:', () => outageTests(lab, trino, kind, postgres))
   describe('renames:', () => renameTests(lab, trino, kind))

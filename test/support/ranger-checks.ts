@@ -5,6 +5,7 @@ import { tableTarget } from '../../src/policy/names.ts'
 import { userPrincipal } from '../../src/policy/policy.ts'
 import { resolve } from '../../src/policy/resolve.ts'
 import { filterSql, maskSql } from '../../src/sql/index.ts'
+import { TAG_READERS } from './random-tags.ts'
 import { questionFor, resourceOf } from './ranger-questions.ts'
 
 const ROWS = ['eu', 'uk', 'us'].flatMap((region) =>
@@ -89,7 +90,11 @@ function filterCheck(dialect, select, reader) {
     judge({ filter }) {
       // These rows have no column with a dot in its name, so the two that `address.city` can mean are one.
       const [shown, right] = [filter, expected || undefined].map((sql) => rowsPassing(sql, reader))
-      const isWithin = shown.every((row) => right.includes(row))
+      // A definer's view runs its owner's filter for other people, and must show them no more.
+      const inViews = /current_/.test(filter)
+        ? TAG_READERS.flatMap((other) => (other.user === reader.user ? [] : rowsPassing(filter, other)))
+        : []
+      const isWithin = [...shown, ...inViews].every((row) => right.includes(row))
       return outcome(isWithin && shown.length === right.length, isWithin)
     },
   }

@@ -1,4 +1,4 @@
-// Attributes of more groups than a Ranger document can spell out, which Trino then looks up in SQL.
+// Attributes of more groups than a Ranger document can spell out, and filters under a definer's view.
 import { expect, onTestFinished, test } from 'vitest'
 import { ok } from '../../support/client.ts'
 import { addRules, newNamespace } from './orders.ts'
@@ -7,7 +7,7 @@ import { addRules, newNamespace } from './orders.ts'
 export const AGENTS = {
   agent7: ['agents', 'desk3', 'desk199'],
   agent8: ['agents'],
-  trainee: ['agents', 'desk4'],
+  trainee: ['agents', 'desk4', 'desk5'],
   visitor: ['agents'],
 }
 
@@ -35,15 +35,40 @@ export function attributeTests(lab, trino, kind) {
     const read = async (user, name = 'leads') =>
       (await trino.query(user, `SELECT area FROM iceberg.${ns}.${name} ORDER BY area`)).flat()
     expect(await read('agent7')).toEqual(['g199', 'g3', 'u7'])
-    expect([await read('agent8'), await read('trainee'), await read('visitor')]).toEqual([['u8'], ['g4'], []])
+    expect([await read('agent8'), await read('trainee'), await read('visitor')]).toEqual([
+      ['u8'],
+      ['g4', 'g5'],
+      [],
+    ])
 
     // What is left of the lookup is pushed into the scan.
     const plan = `${await trino.query('agent7', `EXPLAIN SELECT area FROM iceberg.${ns}.leads`)}`
     expect(plan).not.toMatch(/current_groups|filterPredicate/)
 
-    for (const owner of ['agent8', 'trainee'])
+    // A view never shows its reader's own areas in place of its owner's.
+    for (const owner of ['agent7', 'agent8', 'trainee'])
       await trino.query(owner, `CREATE VIEW iceberg.${ns}.of_${owner} AS SELECT * FROM iceberg.${ns}.leads`)
     expect(await read('agent7', 'of_agent8')).toEqual(['u8'])
-    expect(await read('agent7', 'of_trainee')).toEqual(kind === 'ranger' ? ['g199', 'g3', 'u7'] : ['g4'])
+    expect(await read('agent7', 'of_trainee')).toEqual(['g4', 'g5'])
+    expect(await read('agent7', 'of_agent7')).toEqual(['g199', 'g3', 'u7'])
+    expect(await read('trainee', 'of_agent7')).toEqual(kind === 'ranger' ? ['u7'] : ['g199', 'g3', 'u7'])
+  })
+
+  test("current_user in the filter of a view's owner is whoever runs the query", async () => {
+    const ns = await newNamespace(lab)
+    const [leads, view] = [`iceberg.${ns}.leads`, `iceberg.${ns}.mine`]
+    await trino.query(
+      'etl',
+      `CREATE TABLE ${leads} AS SELECT * FROM (VALUES VARCHAR 'agent7', 'agent8') AS t (rep)`,
+    )
+    await addRules(
+      lab,
+      { filter: 'rep = current_user', table: `lake.${ns}.leads`, to: 'group:agents' },
+      { allow: ['select', 'create'], namespace: `lake.${ns}`, to: 'user:agent7' },
+      { allow: 'select', table: `lake.${ns}.mine`, to: 'user:agent8' },
+    )
+    await trino.query('agent7', `CREATE VIEW ${view} AS SELECT * FROM ${leads}`)
+    expect(await trino.query('agent7', `SELECT * FROM ${view}`)).toEqual([['agent7']])
+    expect(await trino.query('agent8', `SELECT * FROM ${view}`)).toEqual([['agent8']])
   })
 }

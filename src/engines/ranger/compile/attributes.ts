@@ -1,6 +1,5 @@
 // Who has which attributes, as Ranger can name them, and filters with those filled in.
-import { attributeLiterals, type BoundFilter, withAttributes } from '../../../policy/bind-filter.ts'
-import { attributeOf } from '../../../policy/filter/tree.ts'
+import { type BoundFilter, withAttributes } from '../../../policy/bind-filter.ts'
 import { membersOf } from '../../../policy/policy.ts'
 import { EVERYONE, isEngine } from '../../../policy/subjects.ts'
 import { filterSql } from '../../../sql/index.ts'
@@ -67,29 +66,6 @@ export function sqlWith({ engine }: Feed, filter: BoundFilter, values: Values): 
   return filled ? filterSql(engine.dialect, filled) : NO_ROWS
 }
 
-/** For every reader at once: `isReader` is the SQL in which the engine tests who they are. */
-export function sqlForAnyone(
-  feed: Feed,
-  filter: BoundFilter,
-  holdings: Holdings,
-  isReader: (subject: string) => string,
-): string {
-  if ('operands' in filter) {
-    const operands = filter.operands.map((operand) => sqlForAnyone(feed, operand, holdings, isReader))
-    return `(${operands.join(` ${filter.op.toUpperCase()} `)})`
-  }
-  const attribute = attributeOf(filter)
-  if (attribute === undefined) return filterSql(feed.engine.dialect, filter)
-  const has = (values: Values) => attributeLiterals(values.get(attribute) ?? [], filter.column).length > 0
-  const own = [...holdings.users, ...holdings.groups]
-    .filter(({ values }) => has(values))
-    .map(({ subjects, values }) => `(${anyOf(subjects.map(isReader))} AND ${sqlWith(feed, filter, values)})`)
-  return anyOf(has(holdings.everyone) ? [sqlWith(feed, filter, holdings.everyone), ...own] : own)
-}
-
-/** In halves, since a parser recurses once for each OR in a row. */
-function anyOf(sqls: readonly string[]): string {
-  if (sqls.length < 2) return sqls[0] ?? NO_ROWS
-  const half = Math.ceil(sqls.length / 2)
-  return `(${anyOf(sqls.slice(0, half))} OR ${anyOf(sqls.slice(half))})`
-}
+/** The SQL of all the filters that a reader is under. */
+export const allOf = (sqls: readonly string[]): string =>
+  sqls.includes(NO_ROWS) ? NO_ROWS : [...new Set(sqls)].join(' AND ')

@@ -49,7 +49,7 @@ export interface RangerDialect extends Naming {
   schemaSpellings?(value: string): string[]
   /** The columns that the plugin asks about when this one is read. */
   columnsAskedFor?(name: string): string[]
-  /** SQL for whether whoever runs the query is this user, or is in this group. */
+  /** SQL for whether whoever runs the query is this user, or is in this group. In a view, that is not its owner. */
   readonly isReader?: (subject: string) => string
   baseline(settings: EngineSettings): BaselinePolicy[]
 }

@@ -152,7 +152,7 @@ export class Feed {
   }
 
   /** Works out a rewrite once, since a pattern can give thousands of tables the same effects. */
-  memoize(kind: string, effects: readonly Effect[], compute: () => Rewrite): Rewrite {
+  memoize<Of extends Rewrite>(kind: string, effects: readonly Effect[], compute: () => Of): Of {
     const parts = effects.map(({ to, except, sql }) => [this.idOf(to), this.idOf(except), sql])
     return this.once(JSON.stringify([kind, parts]), compute)
   }

@@ -8,13 +8,17 @@ import { NO_COLUMNS } from '../../../policy/table/column-history.ts'
 import { pathOf, rootOf } from '../../../policy/table/fields.ts'
 import { filterSql, whyFilterIsStricter } from '../../../sql/index.ts'
 import { filledIn, holdingsOf, joinValues, NO_ROWS } from './attributes.ts'
-import type { Feed, RuleEntry } from './feed.ts'
-import { type FilterEffect, joinFilters, joinWithAttributes } from './join-filters.ts'
+import type { Feed, Rewrite, RuleEntry } from './feed.ts'
+import type { FilterEffect } from './filter-items.ts'
+import { joinFilters, joinWithAttributes } from './join-filters.ts'
 import type { KnownTable } from './known-tables.ts'
 import { passOn } from './membership.ts'
 import { PRIORITY } from './model.ts'
 import { overlapOf } from './subjects.ts'
 import { selectorFor } from './values.ts'
+
+/** In one document. A plugin loads all of it for each version. */
+const ROOM_FOR_FINER = 20_000_000
 
 /** Until a table's columns are known, its filtered readers see no rows. */
 export function addFallbackFilter(feed: Feed, entry: RuleEntry<RowFilter>): void {
@@ -31,11 +35,10 @@ export function addKnownFilters(feed: Feed, table: KnownTable): void {
   if (name === undefined || feed.mixesCatalogs) return
   const effects = filters.flatMap((entry) => effectsOf(feed, table, entry))
   const attributes = [...new Set(effects.flatMap(({ template }) => (template ? attributesIn(template) : [])))]
-  const rewrite = feed.memoize('filters', effects, () =>
+  const rewrite =
     attributes.length > 0
-      ? joinWithAttributes(feed, effects, holdings(feed, attributes))
-      : joinFilters(effects),
-  )
+      ? withAttributes(feed, table, effects, attributes)
+      : feed.memoize('filters', effects, () => joinFilters(effects))
   feed.addRewrite(name, table.selector, PRIORITY.known, rewrite)
   if (rewrite.isExact) return
   const why =
@@ -43,6 +46,24 @@ export function addKnownFilters(feed: Feed, table: KnownTable): void {
       ? 'has filters and attributes for too many different groups, so a reader in several may see fewer rows'
       : "has too many filters for different groups, so a reader in several may get others' too"
   for (const { rule } of filters) feed.note(rule, `${formatName(table.name)} ${why}`)
+}
+
+/** Tables share a policy only within a schema, so each schema pays for a finer rewrite, while there is room. */
+function withAttributes(
+  feed: Feed,
+  { selector }: KnownTable,
+  effects: readonly FilterEffect[],
+  attributes: readonly string[],
+): Rewrite {
+  return feed.memoize(`filters in ${JSON.stringify([selector.catalogs, selector.schemas])}`, effects, () => {
+    const coarse = feed.memoize('filters', effects, () =>
+      joinWithAttributes(feed, effects, holdings(feed, attributes)),
+    )
+    const room = feed.once('room for finer filters', () => ({ bytes: ROOM_FOR_FINER }))
+    if (!coarse.finer || coarse.finer.size > room.bytes) return coarse
+    room.bytes -= coarse.finer.size
+    return feed.memoize('finer filters', effects, coarse.finer.build)
+  })
 }
 
 const holdings = (feed: Feed, names: readonly string[]) =>

@@ -1,31 +1,25 @@
 // Ranger returns one filter for a reader, so those that apply to them are joined here.
-import type { BoundFilter } from '../../../policy/bind-filter.ts'
 import { EVERYONE } from '../../../policy/subjects.ts'
-import {
-  type Holders,
-  type Holdings,
-  joinValues,
-  NO_ROWS,
-  sqlForAnyone,
-  sqlWith,
-  type Values,
-} from './attributes.ts'
+import { allOf, type Holdings, joinValues, sqlWith } from './attributes.ts'
 import type { Feed, Rewrite } from './feed.ts'
+import { type FilterEffect, filled, hasTemplate, itemsFor } from './filter-items.ts'
 import { type Effect, firstMatch } from './first-match.ts'
-import { byMembership, distinctLists, type IsIn, type List, MOST_POLICIES } from './membership.ts'
-import type { Item } from './model.ts'
-
-export interface FilterEffect extends Effect {
-  /** Set if the filter reads attributes. Then `sql` only tells it from other filters. */
-  readonly template?: BoundFilter
-}
+import {
+  byMembership,
+  distinctLists,
+  type IsIn,
+  MOST_POLICIES,
+  passOn,
+  severalByMembership,
+} from './membership.ts'
+import { type Item, PRIORITY } from './model.ts'
+import { byTwoGroups, sizeByTwoGroups } from './two-groups.ts'
 
 /** Each of a table's policies may repeat every subject, so the more there are, the fewer policies it gets. */
 const MOST_SUBJECTS = 8192
 const FEWEST_POLICIES = 8
-
-const allOf = (sqls: readonly string[]): string =>
-  sqls.includes(NO_ROWS) ? NO_ROWS : [...new Set(sqls)].join(' AND ')
+/** Each policy takes one. Two more are for the first and the last, and all must outrank the fallback. */
+const MOST_PRIORITIES = PRIORITY.known - PRIORITY.fallback - 2
 
 const listsOf = (effects: readonly Effect[]) => effects.flatMap(({ to, except }) => [to, except])
 
@@ -42,15 +36,20 @@ export function joinFilters(effects: readonly Effect[]): Rewrite {
   return { items, lower, isExact: isComplete }
 }
 
+export interface AttributeRewrite extends Rewrite {
+  /** One that gives more readers all of their rows, and about how many bytes it takes. */
+  readonly finer?: { readonly size: number; build(): Rewrite }
+}
+
 /**
- * Values are written out for each user and each combination of groups, if those fit. Otherwise the engine looks up
- * the reader in SQL or, if it cannot, a reader gets the values of just one of their subjects.
+ * Values are written out for each user and each combination of groups, if those fit. Otherwise a reader gets the
+ * values of just one of their subjects.
  */
 export function joinWithAttributes(
   feed: Feed,
   effects: readonly FilterEffect[],
   holdings: Holdings,
-): Rewrite {
+): AttributeRewrite {
   const { everyone, users, groups } = holdings
   const forEveryone = filled(effects, (template) => sqlWith(feed, template, everyone))
   if (users.length + groups.length === 0) return joinFilters(forEveryone)
@@ -59,52 +58,40 @@ export function joinWithAttributes(
   const size = [...distinctLists(ruleLists), ...groupLists, ...users.map(({ subjects }) => subjects)].flat()
     .length
   const most = Math.min(Math.max(MOST_SUBJECTS / size, FEWEST_POLICIES), MOST_POLICIES)
-  const exactly = (lists: readonly List[], itemsOf: (isIn: IsIn) => Item[]): Rewrite | undefined => {
-    const all = distinctLists([...ruleLists, ...lists])
-    if (2 ** all.length > most) return undefined
-    const [items = [], ...lower] = byMembership(all, itemsOf).policies
+  const all = distinctLists([...ruleLists, ...groupLists])
+  if (2 ** all.length <= most) {
+    const [items = [], ...lower] = byMembership(all, (isIn) => {
+      const shared = groups.filter(({ subjects }) => isIn(subjects)).map(({ values }) => values)
+      return itemsFor(feed, applying(effects, isIn), joinValues([everyone, ...shared]), users)
+    }).policies
     return { items, lower, isExact: true }
   }
-  const writtenOut = exactly(groupLists, (isIn) => {
-    const shared = groups.filter(({ subjects }) => isIn(subjects)).map(({ values }) => values)
-    return itemsFor(feed, applying(effects, isIn), joinValues([everyone, ...shared]), users)
-  })
-  if (writtenOut) return writtenOut
 
-  const { isReader } = feed.dialect
-  if (isReader) {
-    const lookedUp = filled(effects, (template) => sqlForAnyone(feed, template, holdings, isReader))
-    // In a definer's view, Ranger is asked about the owner and the SQL about the invoker. So only readers who need
-    // the lookup get it.
-    const inGroups = groupLists.flat()
-    const itemsOf = (isIn: IsIn) =>
-      isIn(inGroups)
-        ? itemsFor(feed, applying(lookedUp, isIn), everyone, [])
-        : itemsFor(feed, applying(effects, isIn), everyone, users)
-    return exactly([inGroups], itemsOf) ?? joinFilters(lookedUp)
+  const rewriteWith = (policiesFor: (own: readonly FilterEffect[]) => Item[][]): Rewrite => {
+    const { policies, isComplete } = severalByMembership(
+      ruleLists,
+      (isIn) => policiesFor(applying(effects, isIn)),
+      most,
+    )
+    // A policy's `items` are read again for each of its tables, and `lower` only once.
+    const lower = isComplete ? policies : [...policies, firstMatch(forEveryone, allOf).items]
+    return { items: passOn([EVERYONE]), lower, isExact: false }
   }
-
-  const itemsOf = (isIn: IsIn) => itemsFor(feed, applying(effects, isIn), everyone, [...users, ...groups])
-  const { policies, isComplete } = byMembership(ruleLists, itemsOf, most)
-  const [items = [], ...lower] = isComplete ? policies : [...policies, firstMatch(forEveryone, allOf).items]
-  return { items, lower, isExact: false }
-}
-
-const filled = (effects: readonly FilterEffect[], fill: (template: BoundFilter) => string): Effect[] =>
-  effects.map(({ to, except, sql, template }) => ({ to, except, sql: template ? fill(template) : sql }))
-
-/** For readers who are under these filters, and have at least the `shared` values. */
-function itemsFor(
-  feed: Feed,
-  effects: readonly FilterEffect[],
-  shared: Values,
-  holders: readonly Holders[],
-): Item[] {
-  const sqlFor = (values: Values) =>
-    allOf(effects.map(({ sql, template }) => (template ? sqlWith(feed, template, values) : sql)))
-  const rest = sqlFor(shared)
-  const own = (effects.some(({ template }) => template) ? holders : [])
-    .map(({ subjects, values }) => ({ subjects, sql: sqlFor(joinValues([shared, values])) }))
-    .filter(({ sql }) => sql !== rest)
-  return [...own, { subjects: [EVERYONE], sql: rest }]
+  const byOneSubject = (own: readonly FilterEffect[]) => [
+    itemsFor(feed, own, everyone, [...users, ...groups]),
+  ]
+  const cases: (readonly FilterEffect[])[] = []
+  const coarse = rewriteWith((own) => {
+    cases.push(own)
+    return byOneSubject(own)
+  })
+  const withTemplates = cases.filter(hasTemplate)
+  const policies = cases.length + withTemplates.length * groups.length
+  if (groups.length === 0 || policies > MOST_PRIORITIES) return coarse
+  const build = () =>
+    rewriteWith((own) => (hasTemplate(own) ? byTwoGroups(feed, own, holdings) : byOneSubject(own)))
+  return {
+    ...coarse,
+    finer: { size: sizeByTwoGroups(feed, withTemplates, holdings, distinctLists(ruleLists)), build },
+  }
 }

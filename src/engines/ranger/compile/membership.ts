@@ -30,21 +30,31 @@ export function byMembership(
   itemsFor: (isIn: IsIn) => Item[],
   most = MOST_POLICIES,
 ): { policies: Item[][]; isComplete: boolean } {
+  return severalByMembership(all, (isIn) => [itemsFor(isIn)], most)
+}
+
+/** The same with several policies for a combination, which must leave none of its readers to the next. */
+export function severalByMembership(
+  all: readonly List[],
+  policiesFor: (isIn: IsIn) => Item[][],
+  mostCombinations: number,
+): { policies: Item[][]; isComplete: boolean } {
   const lists = distinctLists(all)
   const keys = lists.map(keyOf)
-  const policyFor = (indexes: readonly number[]): Item[] => {
+  const policiesOf = (indexes: readonly number[]): Item[][] => {
     const within = new Set([EVERYONE, ...indexes.map((index) => keys[index])])
     const others = new Set(lists.flatMap((list, index) => (indexes.includes(index) ? [] : list)))
-    return [...passOn([...others]), ...itemsFor((list) => within.has(keyOf(list)))]
+    const rest = passOn([...others])
+    return policiesFor((list) => within.has(keyOf(list))).map((items) => [...rest, ...items])
   }
 
-  const policies: Item[][] = []
+  const done: Item[][][] = []
   let combinations: number[][] = [[]]
-  while (combinations.length > 0 && policies.length + combinations.length <= most) {
-    policies.push(...combinations.map(policyFor))
+  while (combinations.length > 0 && done.length + combinations.length <= mostCombinations) {
+    done.push(...combinations.map(policiesOf))
     combinations = combinations.flatMap((indexes) =>
       keys.flatMap((_, index) => (index > (indexes.at(-1) ?? -1) ? [[...indexes, index]] : [])),
     )
   }
-  return { policies, isComplete: combinations.length === 0 }
+  return { policies: done.flat(), isComplete: combinations.length === 0 }
 }
