@@ -19,7 +19,8 @@ export const SIZES = [LIMITS.formBytes, 2 ** 20, LIMITS.shortBodyBytes, LIMITS.b
 
 const route = (method: string, path: string, takesBody = method === 'POST'): Route => ({
   method,
-  path: path.replace(/:(\w+)/g, '{$1}'),
+  // A bare name is no subject, and would be refused before the body is worked on.
+  path: path.replace(/:(\w+)/g, '{$1}').replace('{subject}', 'user:crowded'),
   takesBody,
 })
 
