@@ -84,7 +84,15 @@ test('the reader shows what a naive model shows, on random rules by path, tag an
 
   const appends = [rows.slice(0, 1), rows.slice(1, 3), rows.slice(3)]
   const tokens = nestedReaders.map(({ user }) => lab[user].token)
-  const job = { url: lab.url, table, columns: NESTED_COLUMNS, appends, writer: lab.etl.token, tokens }
+  const job = {
+    url: lab.url,
+    table,
+    columns: NESTED_COLUMNS,
+    appends,
+    writer: lab.etl.token,
+    tokens,
+    inBatches: true,
+  }
   const results = await runJob([join(bin, 'python'), pythonScript('holdfast_read.py')], job, {
     env: WITH_READER,
   })

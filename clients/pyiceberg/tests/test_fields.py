@@ -7,10 +7,11 @@ from hashlib import sha256
 import pyarrow as pa
 import pytest
 from conftest import order, values
+from pyiceberg.exceptions import ForbiddenError
 from pyiceberg.expressions import EqualTo, IsNull
 from pyiceberg.types import IntegerType, ListType, LongType, MapType, NestedField, StringType, StructType
 
-from holdfast_pyiceberg import InvalidRulesError, RestrictedError, StaleRulesError, wire
+from holdfast_pyiceberg import InvalidRulesError, StaleRulesError, wire
 
 CITY, ZIP = 6, 7
 NULL = {"name": "NULL"}
@@ -29,7 +30,8 @@ def test_every_way_to_read_masks_the_field_alone(orders):
     assert addresses(table) == expected
     assert values(table.scan().to_arrow_batch_reader().read_all(), "address") == expected
     tasks = pickle.loads(pickle.dumps(table.scan().plan_tasks()))
-    assert values(pa.concat_tables(task.to_arrow(table) for task in tasks), "address") == expected
+    parts = [task.to_arrow(table) for task in tasks]
+    assert values(pa.concat_tables(parts, promote_options="permissive"), "address") == expected
     assert addresses(table, selected_fields=("id", "address.zip")) == [{"zip": "zip"}] * 2
     assert addresses(table, selected_fields=("id", "address.city")) == [{"city": "city1"}, {"city": "city2"}]
     assert table.scan(selected_fields=("id",)).to_arrow().column_names == ["id"]
@@ -47,7 +49,7 @@ def test_a_scans_filter_sees_masked_values(orders):
 
 def test_a_denied_field_denies_its_column(orders):
     orders.rule(deny="select", columns="address.zip")
-    with pytest.raises(RestrictedError):
+    with pytest.raises(ForbiddenError, match="may not select address"):
         addresses(orders.load(), selected_fields=("id", "address.city"))
 
 
@@ -124,6 +126,20 @@ def test_lists_and_maps_are_masked_by_id_in_an_old_snapshot_and_under_a_limit(or
     assert scan.to_arrow_batch_reader().read_all().to_pylist() == [nested(7, "xxx")]
     part = orders.load().scan(EqualTo("id", 8), ("items.element.hidden",)).to_arrow()
     assert part.to_pylist() == [{"items": [{"hidden": "xxx"}, None]}]
+
+
+def test_a_masked_field_in_a_list_of_lists_does_not_show_in_the_next_field_of_its_name(orders):
+    cell = StructType(NestedField(1, "a", StringType()), NestedField(2, "b", StringType()))
+    grid = ListType(3, ListType(4, cell, element_required=False), element_required=False)
+    orders.raw.update_schema().add_column("grid", grid).commit()
+    orders.append({**order(6, "x", "eu", 1), "grid": [[{"a": "raw", "b": "open"}]]})
+    orders.raw.update_schema().rename_column("grid.element.element.a", "secret").commit()
+    orders.raw.update_schema().rename_column("grid", "cells").commit()
+    orders.raw.update_schema().add_column(("cells", "element", "element", "a"), StringType()).commit()
+    orders.rule(mask="nullify", columns="cells.element.element.secret")
+    assert values(orders.load().scan("id = 6").to_arrow(), "cells") == [
+        [[{"secret": None, "b": "open", "a": None}]]
+    ]
 
 
 def test_the_first_form_of_the_answer_is_read_and_is_stricter(orders, monkeypatch):

@@ -10,6 +10,7 @@ import type { TableFacts } from '../../policy/table/tables.ts'
 import { maskedFormerFields } from './former-fields.ts'
 import { predicateText, transformText } from './paimon-json.ts'
 import { portableFilter, portableMask, withoutFields } from './paimon-portable.ts'
+import { hidingReusedNames } from './reused-names.ts'
 
 /** Each rule is a string that holds JSON. */
 interface PaimonRules {
@@ -55,7 +56,10 @@ export function queryRules({ table, select, user, version }: Query): QueryRules 
   const texts = [...masks].map(([column, mask]) => ({
     name: column.name,
     portable: transformText(portableMask(mask, column), column),
-    exact: transformText(mask.type === 'fields' && !knowsFields ? NULLIFY : mask, column),
+    exact: transformText(
+      mask.type === 'fields' && !knowsFields ? NULLIFY : hidingReusedNames(column, mask, table),
+      column,
+    ),
   }))
   const lacking = texts.filter(({ portable, exact }) => portable !== exact)
 

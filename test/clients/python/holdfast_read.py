@@ -18,5 +18,9 @@ def load(token):
 for rows in job.get("appends", []):
     load(job["writer"]).append(to_arrow(rows, job["columns"]))
 
-results = [to_rows(load(token).scan().to_arrow(), job["columns"]) for token in job["tokens"]]
+scans = [load(token).scan() for token in job["tokens"]]
+tables = (
+    scan.to_arrow_batch_reader().read_all() if job.get("inBatches") else scan.to_arrow() for scan in scans
+)
+results = [to_rows(table, job["columns"]) for table in tables]
 Path(sys.argv[2]).write_text(json.dumps(results))

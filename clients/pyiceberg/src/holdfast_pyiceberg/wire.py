@@ -70,7 +70,7 @@ class Concat(Wire):
 
 class FieldMask(Wire):
     field_id: int = Field(alias="index")
-    transform: Annotated[Null | Named | Constant | Substring, Field(discriminator="name")]
+    transform: Annotated[Null | Named | Constant | Substring | Concat, Field(discriminator="name")]
 
 
 class Fields(Wire):
