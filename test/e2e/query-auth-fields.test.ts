@@ -18,11 +18,9 @@ async function tableWith(rules, allow = {}) {
     await lab.rule({ table: `lake.${name}`, ...rule })
   const columns = body.metadata.schemas[0].fields
   const at = (path) =>
-    path
-      .split('.')
-      .reduce(({ type }, step) => type.fields.find((field) => field.name === step), {
-        type: { fields: columns },
-      })
+    path.split('.').reduce(({ type }, step) => type.fields.find((field) => field.name === step), {
+      type: { fields: columns },
+    })
   return {
     name,
     columns,
