@@ -16,6 +16,8 @@ export interface RangerQuestion {
   readonly resource: Readonly<Record<string, string>>
   /** Whether a policy on something below the resource counts. */
   readonly descendants?: boolean
+  /** In milliseconds. It defaults to now. */
+  readonly time?: number
 }
 
 export interface RangerVerdict {
@@ -59,9 +61,9 @@ export class RangerPlugin {
     return this.send({ poll: name, type: 'trino', settings })
   }
 
-  /** Activates a ServicePolicies document, and returns its version: -1 if the library refused it. */
-  load(document: string | Buffer): Promise<number> {
-    return this.send({ load: document.toString() })
+  /** Activates a ServicePolicies document and any ServiceTags, and returns its version: -1 if it is refused. */
+  load(document: string | Buffer, tags?: string): Promise<number> {
+    return this.send({ load: document.toString(), tags })
   }
 
   version(): Promise<number> {

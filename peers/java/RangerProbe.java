@@ -4,6 +4,7 @@ import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Date;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -16,6 +17,7 @@ import org.apache.ranger.plugin.policyengine.RangerAccessResourceImpl;
 import org.apache.ranger.plugin.policyengine.RangerAccessResult;
 import org.apache.ranger.plugin.service.RangerBasePlugin;
 import org.apache.ranger.plugin.util.ServicePolicies;
+import org.apache.ranger.plugin.util.ServiceTags;
 
 /**
  * Apache Ranger's plugin library, the one inside Trino, StarRocks and Kyuubi, without an engine round it.
@@ -53,6 +55,9 @@ public final class RangerProbe {
       var policies = JsonUtils.jsonToObject(command.get("load").asText(), ServicePolicies.class);
       plugin = new RangerBasePlugin(configFor(policies.getServiceDef().getName(), policies.getServiceName()));
       plugin.setPolicies(policies);
+      if (command.has("tags")) {
+        plugin.getTagEnricher().setServiceTags(JsonUtils.jsonToObject(command.get("tags").asText(), ServiceTags.class));
+      }
     } else if (command.has("ask")) {
       List<Object> verdicts = new ArrayList<>();
       for (JsonNode question : command.get("ask")) verdicts.add(evaluate(question));
@@ -72,6 +77,7 @@ public final class RangerProbe {
     question.path("groups").forEach(group -> groups.add(group.asText()));
     var request = new RangerAccessRequestImpl(
         new RangerAccessResourceImpl(resource), question.get("access").asText(), question.get("user").asText(), groups, null);
+    if (question.has("time")) request.setAccessTime(new Date(question.get("time").asLong()));
     if (question.path("descendants").asBoolean()) {
       request.setResourceMatchingScope(RangerAccessRequest.ResourceMatchingScope.SELF_OR_DESCENDANTS);
     }

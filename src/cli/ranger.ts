@@ -13,7 +13,7 @@ import { print, printJson, printTable } from './output.ts'
 
 interface ImportOptions
   extends ClientOptions,
-    Texts<'mirror' | 'service' | 'type' | 'roles' | 'prefix' | 'via'> {
+    Texts<'mirror' | 'service' | 'type' | 'roles' | 'tags' | 'prefix' | 'via'> {
   readonly out: string
   readonly force?: true
   readonly catalog?: string[]
@@ -42,6 +42,7 @@ export function rangerCommand(): Command {
     .option('--service <name>', 'the service, if the export holds several')
     .addOption(new Option('--type <type>', "the service's type").choices(SERVICE_TYPES))
     .option('--roles <file>', "an export of Ranger's roles")
+    .option('--tags <file>', "a plugin's cache of Ranger's tags, or their download")
     .option('--prefix <text>', 'put before user and group names')
     .addOption(new Option('--via <via>', 'where the allows count').choices(['any', 'catalog', 'engine']))
     .action(importPolicies)
@@ -64,6 +65,7 @@ async function status(options: ClientOptions): Promise<void> {
     rows,
     'No mirror is configured.',
   )
+  for (const warning of mirrors.flatMap(({ warnings = [] }) => warnings)) print(warning)
 }
 
 async function sync(name: string, options: ClientOptions): Promise<void> {
@@ -71,6 +73,7 @@ async function sync(name: string, options: ClientOptions): Promise<void> {
   if (options.json) return printJson(report)
   const changes = Object.entries(report.changes).map(([what, ids]) => `${ids.length} ${what}`)
   print(`Read ${report.policies} policies: ${changes.join(', ')}.`)
+  for (const warning of report.warnings ?? []) print(warning)
 }
 
 async function forget(name: string, options: ClientOptions): Promise<void> {
@@ -115,10 +118,10 @@ async function importPolicies(exported: string | undefined, options: ImportOptio
 
 async function migrateExport(
   file: string,
-  { catalog = [], exclude: policies = [], service, type, roles, prefix, via }: ImportOptions,
+  { catalog = [], exclude: policies = [], service, type, roles, tags, prefix, via }: ImportOptions,
 ) {
   if (catalog.length === 0) throw new Error('Say which catalogs to import, as in --catalog iceberg=lake.')
-  const set = await readExport(file, { service, rolesFile: roles })
+  const set = await readExport(file, { service, rolesFile: roles, tagsFile: tags })
   const name = (set.policies[0]?.service ?? 'ranger').replace(/^\W|[^\w-]/g, '_').slice(0, 63) || 'ranger'
   const catalogs = Object.fromEntries(catalog.map((pair) => [pair.split('=')[0], pair.split('=').at(-1)]))
   const parsed = mirrorsSchema.safeParse([

@@ -23,6 +23,7 @@ const mirror = z
     password: text.optional(),
     file: text.optional(),
     rolesFile: text.optional(),
+    tagsFile: text.optional(),
     service: text,
     type: z.enum(SERVICE_TYPES).optional(),
     catalogs: catalogNames,

@@ -23,6 +23,8 @@ export interface ZoneResource {
 export interface MirrorContext {
   readonly mirror: MirrorSettings
   readonly service: Service
+  /** In milliseconds: the moment by which a schedule has or has not started. */
+  readonly time: number
   /** The tables that Holdfast knows in the mirror's catalogs, and those of them in nested namespaces. */
   readonly tables: readonly Table[]
   readonly nestedTables: readonly Table[]

@@ -104,6 +104,8 @@ function widened(context: PolicyContext, area: Area): RuleScope[] {
     each.excludes ? ['*'] : levelsOf(each.values),
   )
   const limit = columns.includes('*') ? {} : { columns }
+  if (limit.columns?.some((column) => column.includes('.')))
+    context.note("A column's name has a dot, so it restricts a field at that path too.")
   // Only a namespace scope applies to nested namespaces that are not known yet, as a final star does in Ranger.
   const whole = tables.includes('*') ? schemas.filter((schema) => schema.endsWith('*')) : []
   const nested = (area.schema.excludes ? [] : area.schema.values)

@@ -3,10 +3,11 @@ import type { Action } from '../policy/rule-spec.ts'
 import { appliesToAnyone, EVERYONE, type Subjects } from '../policy/subjects.ts'
 import type { PolicyContext, Purpose } from './context.ts'
 import { type MaskOrFilter, translateFilter, translateMask } from './expressions.ts'
-import type { RangerItem, RangerPolicy } from './ranger-policy.ts'
+import { itemsOf, type RangerItem, type RangerPolicy } from './ranger-policy.ts'
 import { subjectsOf, targetsOf, union } from './subjects.ts'
+import { validityOf } from './validity.ts'
 
-export type Grant = Subjects & { readonly allow: readonly Action[] }
+export type Grant = Subjects & { readonly allow: readonly Action[]; readonly expires?: string }
 export type Restriction = Subjects & (MaskOrFilter | { readonly deny: readonly Action[] })
 
 interface Effects {
@@ -17,13 +18,22 @@ interface Effects {
 type ActionAudience = Subjects & { readonly action: Action }
 
 export function effectsOf(context: PolicyContext, policy: RangerPolicy): Effects {
-  const isConditional = policy.conditions.length + policy.validitySchedules.length > 0
-  if (isConditional) {
-    context.note(
-      'Its conditions or schedule cannot be evaluated: it never gives access, and always restricts.',
-    )
-  }
-  if (policy.policyType === 0) return accessEffects(context, policy, isConditional)
+  const validity = validityOf(policy, context.time)
+  if (policy.conditions.length > 0)
+    context.note('Its conditions cannot be evaluated: it never gives access, and always restricts.')
+  if (validity.type === 'inexact')
+    context.note(`Its schedule ${validity.why}, so it gives no access, and always restricts.`)
+  const givesNothing =
+    policy.conditions.length > 0 || validity.type === 'inexact' || validity.type === 'ended'
+  const { grants, restrictions } =
+    policy.policyType === 0 ? accessEffects(context, policy, givesNothing) : hidingEffects(context, policy)
+  if (restrictions.length > 0 && (validity.type === 'until' || validity.type === 'ended'))
+    context.note('Only an allow can expire, so it goes on restricting after its schedule ends.')
+  if (validity.type !== 'until') return { grants, restrictions }
+  return { grants: grants.map((grant) => ({ ...grant, expires: validity.expires })), restrictions }
+}
+
+function hidingEffects(context: PolicyContext, policy: RangerPolicy): Effects {
   const masks = policy.policyType === 1 ? policy.dataMaskPolicyItems : []
   const filters = policy.policyType === 2 ? policy.rowFilterPolicyItems : []
   const restrictions = [
@@ -38,14 +48,26 @@ export function effectsOf(context: PolicyContext, policy: RangerPolicy): Effects
 const has = (item: RangerItem, access: string) =>
   item.accesses.some(({ type, isAllowed }) => isAllowed && [access, 'all'].includes(type.toLowerCase()))
 
-function accessEffects(context: PolicyContext, policy: RangerPolicy, isConditional: boolean): Effects {
+/** Such as `_READ`. Which accesses it stands for depends on the service's definition. */
+const hasCategory = (item: RangerItem) =>
+  item.accesses.some(
+    ({ type, isAllowed }) => isAllowed && /^_(ALL|CREATE|READ|UPDATE|DELETE|MANAGE)$/i.test(type),
+  )
+
+function accessEffects(context: PolicyContext, policy: RangerPolicy, givesNothing: boolean): Effects {
+  if (itemsOf(policy).some(hasCategory))
+    context.note('A category of accesses, such as _READ, allows nothing, and denies everything.')
   const among = (read: typeof subjectsOf, items: readonly RangerItem[], access: string, purpose: Purpose) =>
-    union(...items.filter((item) => has(item, access)).map((item) => read(context, item, purpose)))
+    union(
+      ...items
+        .filter((item) => has(item, access) || (purpose === 'restrict' && hasCategory(item)))
+        .map((item) => read(context, item, purpose)),
+    )
   const allowed: ActionAudience[] = []
   const denied: ActionAudience[] = []
   for (const [action, accesses] of Object.entries(context.service.accesses) as [Action, string[]][]) {
     const holders = accesses.map((access) =>
-      isConditional ? [] : among(targetsOf, policy.policyItems, access, 'allow'),
+      givesNothing ? [] : among(targetsOf, policy.policyItems, access, 'allow'),
     )
     const holdsAll = (subject: string) =>
       holders.every((some) => some.includes(subject) || some.includes(EVERYONE))

@@ -48,13 +48,14 @@ function refresher(mirror: MirrorConfig): Job {
 }
 
 const ON_PATHS = '$.resources.path'
+const TAGS_PATHS = '$ ? (exists(@.tag)).additionalResources[*].path'
 const IS_ZONE = '$.isZone'
 const ALLOWS_COLUMNS =
   '$ ? (exists(@.policyItems[*])).resources.column ? (@.isExcludes == true || @.values[*] != "*")'
 
 /** Whether a stored policy applies to tables by their location, their columns or their zone. */
 async function followsTables({ db }: Context, { name, enforce }: MirrorConfig): Promise<boolean> {
-  const tests = [ON_PATHS, ...(enforce ? [ALLOWS_COLUMNS, IS_ZONE] : [])].map(
+  const tests = [ON_PATHS, TAGS_PATHS, ...(enforce ? [ALLOWS_COLUMNS, IS_ZONE] : [])].map(
     (path) => sql`jsonb_path_exists(${mirrorPolicies.policy}, ${path}::jsonpath)`,
   )
   return (await db.$count(mirrorPolicies, and(eq(mirrorPolicies.mirror, name), or(...tests)))) > 0

@@ -23,7 +23,12 @@ export function migrate(mirror: MirrorSettings, set: RangerSet, known: Known): M
   const roles = keptRoles(mirror, set.roles)
   const flattened = set.roles.filter(({ name }) => !roles.has(name))
   const ownRoles = [...known.roles, ...roles.keys()]
-  const translations = translate(mirror, { ...set, roles: flattened }, { ...known, roles: ownRoles })
+  const translations = translate(
+    mirror,
+    { ...set, roles: flattened },
+    { ...known, roles: ownRoles },
+    { keepsEveryTag: true },
+  )
   const isAboutPaths = serviceFor(set.policies, mirror.type).type === 'hdfs'
   const migration: Migration = { roles: Object.fromEntries(roles), rules: [], changed: [], skipped: [] }
   for (const { policy, state, rules, notes } of translations.filter(({ policy }) => !policy.isZone)) {
@@ -35,7 +40,7 @@ export function migrate(mirror: MirrorSettings, set: RangerSet, known: Known): M
       isAboutPaths && rules.length > 0 ? ['Its paths become the tables that are under them now.'] : []
     const why = state === 'enabled' ? 'it does nothing to a table of these catalogs' : `it is ${state}`
     if (notes.length + caveats.length > 0) migration.changed.push({ id, name, notes: [...notes, ...caveats] })
-    else if (rules.length === 0) migration.skipped.push({ id, name, why })
+    else if (rules.length === 0 && policy.tag === undefined) migration.skipped.push({ id, name, why })
   }
   return migration
 }

@@ -24,7 +24,7 @@ const maskInfo = z.object({
   conditionExpr: text.nullish(),
 })
 
-const resources = z.record(
+export const resourcesSchema = z.record(
   text,
   z.object({
     values: list(text),
@@ -32,6 +32,14 @@ const resources = z.record(
     isRecursive: orElse(z.boolean(), false),
   }),
 )
+
+const schedule = z.object({
+  startTime: text.nullish(),
+  endTime: text.nullish(),
+  timeZone: text.nullish(),
+  /** Only whether it has any matters. */
+  recurrences: list(z.object({})),
+})
 
 export const rangerPolicySchema = z.object({
   id: z.union([z.int(), text.min(1)]).transform(String),
@@ -42,10 +50,10 @@ export const rangerPolicySchema = z.object({
   policyType: orElse(z.int().min(0).max(3), 0),
   policyPriority: orElse(z.int(), 0),
   zoneName: orElse(text, ''),
-  resources,
-  additionalResources: list(resources),
+  resources: resourcesSchema,
+  additionalResources: list(resourcesSchema),
   conditions,
-  validitySchedules: list(z.object({ startTime: text.nullish(), endTime: text.nullish() })),
+  validitySchedules: list(schedule),
   isDenyAllElse: orElse(z.boolean(), false),
   policyItems: list(item),
   allowExceptions: list(item),
@@ -66,9 +74,14 @@ export type RangerPolicy = z.output<typeof rangerPolicySchema> & {
   readonly isZone?: true
   /** The id that its file gives it, if an earlier policy there has the same. */
   readonly repeatedId?: string
+  /** Set on the entry whose resources carry this tag. With `isTemporary`, some do so only for a period. */
+  readonly tag?: string
+  readonly isTemporary?: true
+  /** On a tag policy, and no part of it: Ranger's name for the service's type, and why its tags could not be read. */
+  readonly read?: { readonly serviceType?: string; readonly tagsFailure?: string }
 }
 export type RangerItem = z.output<typeof item>
-export type RangerResources = z.output<typeof resources>
+export type RangerResources = z.output<typeof resourcesSchema>
 export type RangerLevel = RangerResources[string]
 export type RangerMask = z.output<typeof maskInfo>
 export type RangerRole = z.output<typeof rangerRoleSchema>
@@ -106,3 +119,21 @@ export const resourcesOf = (policy: RangerPolicy): RangerResources[] =>
 
 /** Tag policies belong to another service, and apply to whatever carries their tag. */
 export const isOnTags = (policy: RangerPolicy): boolean => resourcesOf(policy).some((each) => 'tag' in each)
+
+export const tagsNamedBy = (policy: RangerPolicy): string[] => [
+  ...new Set(resourcesOf(policy).flatMap(({ tag }) => (tag?.values.length ? tag.values : ['']))),
+]
+
+/** A zone or a tag, which is kept among the policies and cannot be excluded. */
+export const isEntry = ({ isZone, tag }: RangerPolicy): boolean => isZone === true || tag !== undefined
+
+/** Whether it could restrict anyone, in a service of any type. */
+export const restricts = (policy: RangerPolicy): boolean =>
+  policy.isDenyAllElse ||
+  [policy.denyPolicyItems, policy.dataMaskPolicyItems, policy.rowFilterPolicyItems].some(
+    ({ length }) => length > 0,
+  )
+
+/** Records what a read found out beside a tag policy. Any other policy stays as it is. */
+export const withRead = (policy: RangerPolicy, read: RangerPolicy['read']): RangerPolicy =>
+  isOnTags(policy) ? { ...policy, read: { ...policy.read, ...read } } : policy

@@ -9,9 +9,11 @@ import {
   list,
   type RangerPolicy,
   type RangerSet,
+  withRead,
   zoneEntry,
   zoneResourcesSchema,
 } from './ranger-policy.ts'
+import { withTags } from './service-tags.ts'
 
 const noDeltas = z.array(z.unknown()).max(0, 'holds only the latest changes, not every policy').nullish()
 const zoneSchema = z.object({
@@ -23,7 +25,7 @@ const cacheSchema = z.object({ policyDeltas: noDeltas, securityZones: z.record(t
 
 export async function readExport(
   file: string,
-  options: { service?: string; rolesFile?: string },
+  options: { service?: string; rolesFile?: string; tagsFile?: string },
 ): Promise<RangerSet> {
   const json = await readJson(file)
   const { totalCount, roles: ownRoles, tagPolicies } = Object(json)
@@ -37,20 +39,29 @@ export async function readExport(
   const onTags = [...listed.filter(isOnTags), ...check(policiesSchema, tagPolicies?.policies ?? [], file)]
   const all = listed.filter((policy) => !isOnTags(policy))
   const services = [...new Set(all.flatMap(({ service }) => service ?? []))]
-  const { service = services[0], rolesFile } = options
+  const { service = services[0], rolesFile, tagsFile } = options
   if (options.service === undefined && services.length > 1)
     throw unreadable(`${file} holds the services ${services.join(', ')}; choose one`)
   const policies = all.filter((policy) => (policy.service ?? service) === service)
   if (policies.length === 0 && all.length > 0)
     throw unreadable(`${file} has no policy of service ${service}, only of ${services.join(', ')}`)
-  return {
+  const serviceType = serviceTypeIn(json, service)
+  const set = {
     policies: withDistinctIds([
       ...policies,
-      ...onTags,
+      ...onTags.map((policy) => withRead(policy, serviceType ? { serviceType } : {})),
       ...zones.map(([name, { resources }]) => zoneEntry(name, resources)),
     ]),
     roles: rolesFile ? await readRoles(rolesFile) : check(rolesSchema, ownRoles ?? [], file),
   }
+  return tagsFile ? withTags(set, await readJson(tagsFile), tagsFile, service) : set
+}
+
+/** A cache has the service's definition. An export names it in each policy. */
+function serviceTypeIn(json: unknown, service: string | undefined): string | undefined {
+  const { serviceDef, policies = json } = Object(json)
+  const own = [policies].flat().find((each) => each?.service === service && each?.serviceType)
+  return text.safeParse(serviceDef?.name ?? own?.serviceType).data
 }
 
 export async function readRoles(file: string) {
@@ -60,7 +71,7 @@ export async function readRoles(file: string) {
   return isEmptyCache ? [] : check(rolesSchema, json, file)
 }
 
-async function readJson(file: string): Promise<unknown> {
+export async function readJson(file: string): Promise<unknown> {
   const bytes = await readFile(file).catch((cause) => {
     throw unreadable(`cannot read ${file}: ${messageOf(cause)}`, cause)
   })

@@ -2,25 +2,30 @@
 import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
 import type { MirrorConfig } from '../config/mirrors.ts'
-import { messageOf } from '../errors.ts'
+import { HoldfastError, messageOf } from '../errors.ts'
 import { outboundFetch } from '../outbound.ts'
 import { text } from '../policy/rule-spec.ts'
 import { check, parseJson, policiesSchema, rolesSchema, unreadable } from './parse.ts'
 import {
+  isOnTags,
   itemsOf,
   list,
   type RangerPolicy,
   type RangerSet,
+  restricts,
+  withRead,
   zoneEntry,
   zoneResourcesSchema,
 } from './ranger-policy.ts'
-import { readExport, readRoles } from './read-export.ts'
+import { readExport, readJson, readRoles } from './read-export.ts'
+import { withTags } from './service-tags.ts'
+import { stateOf } from './translate.ts'
 
 const API = '/service/public/v2/api'
 const MOST_ITEMS = 1_000_000
 const MOST_READS = 4
 
-const serviceSchema = z.object({ name: z.string(), tagService: z.string().nullish() })
+const serviceSchema = z.object({ name: z.string(), type: text.nullish(), tagService: z.string().nullish() })
 const zonesSchema = z.array(
   z.object({
     name: text,
@@ -32,10 +37,11 @@ const zonesSchema = z.array(
 /** Pages are counted from the start, so a deletion between two of them hides an item. Two reads must agree. */
 export async function readRanger(mirror: MirrorConfig, signal: AbortSignal): Promise<RangerSet> {
   if (mirror.file !== undefined) return readExport(mirror.file, mirror)
+  const admin = new RangerAdmin(mirror, signal)
   let previous: RangerSet | undefined
   for (let reads = 0; reads < MOST_READS; reads++) {
-    const set = await readOnce(mirror, new RangerAdmin(mirror, signal))
-    if (isDeepStrictEqual(set, previous)) return distinct(set)
+    const set = await readOnce(mirror, admin)
+    if (isDeepStrictEqual(set, previous)) return readTags(mirror, admin, distinct(set))
     previous = set
   }
   throw unreadable('the list kept changing while it was being read')
@@ -47,7 +53,7 @@ async function readOnce(mirror: MirrorConfig, admin: RangerAdmin): Promise<Range
   const policiesOf = (name: string, query = {}) =>
     admin.readPages(`/service/${encodeURIComponent(name)}/policy`, policiesSchema, query)
   const lists: RangerPolicy[][] = [await policiesOf(service)]
-  const { tagService } =
+  const { type: serviceType, tagService } =
     (await admin.readOptional(`/service/name/${encodeURIComponent(service)}`, serviceSchema)) ?? {}
   if (tagService) lists.push(await policiesOf(tagService))
   const zones = (await admin.readOptional('/zones', zonesSchema)) ?? []
@@ -57,10 +63,33 @@ async function readOnce(mirror: MirrorConfig, admin: RangerAdmin): Promise<Range
     lists.push([zoneEntry(zoneName, resources)], await policiesOf(service, { zoneName }))
     if (tagService && tagServices.includes(tagService)) lists.push(await policiesOf(tagService, { zoneName }))
   }
-  const policies = lists.flat()
+  const policies = lists.flat().map((policy) => withRead(policy, serviceType ? { serviceType } : {}))
   if (rolesFile) return { policies, roles: await readRoles(rolesFile) }
   const namesRoles = policies.flatMap(itemsOf).some(({ roles }) => roles.length > 0)
   return { policies, roles: namesRoles ? await admin.readPages('/roles', rolesSchema) : [] }
+}
+
+/**
+ * The tags come in one answer, and only if a policy needs them. A gateway or an account may not reach that route. The
+ * policies then say so, and `syncMirror` decides whether the mirror can do without.
+ */
+async function readTags(mirror: MirrorConfig, admin: RangerAdmin, set: RangerSet): Promise<RangerSet> {
+  const { tagsFile, service } = mirror
+  if (tagsFile) return withTags(set, await readJson(tagsFile), tagsFile, service)
+  if (!set.policies.some((each) => isOnTags(each) && restricts(each) && stateOf(mirror, each) === 'enabled'))
+    return set
+  // Ranger lists whoever downloads tags among its plugins, under the name before the @.
+  const query = new URLSearchParams({
+    lastKnownVersion: '-1',
+    pluginId: `holdfast@${mirror.name}-${service}`,
+  })
+  const url = `${mirror.url}/service/tags/secure/download/${encodeURIComponent(service)}?${query}`
+  try {
+    return withTags(set, parseJson(await admin.get(url), url), url, service)
+  } catch (error) {
+    if (!(error instanceof HoldfastError)) throw error
+    return { ...set, policies: set.policies.map((each) => withRead(each, { tagsFailure: error.message })) }
+  }
 }
 
 /** Ranger repeats no id, so something on the way dropped a parameter, and other policies may be missing. */
@@ -103,7 +132,7 @@ class RangerAdmin {
     return body ? check(schema, parseJson(body, url), url) : undefined
   }
 
-  private async get(url: string): Promise<Buffer> {
+  async get(url: string): Promise<Buffer> {
     const { username, password, timeout } = this.mirror
     const basic = username && {
       authorization: `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`,

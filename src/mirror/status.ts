@@ -1,5 +1,5 @@
 // What the API, the console and the findings show of mirrors.
-import { and, count, getTableColumns, inArray, sql } from 'drizzle-orm'
+import { and, count, eq, getTableColumns, inArray, sql } from 'drizzle-orm'
 import { z } from 'zod'
 import type { Context } from '../cluster/context.ts'
 import type { FindingDetail } from '../policy/finding.ts'
@@ -26,6 +26,8 @@ export const mirrorStatusSchema = z.object({
   excluded: z.int(),
   stricter: z.int(),
   rules: z.int(),
+  /** Each tag policy that is not mirrored exactly, with what follows from that. */
+  warnings: z.array(z.string()),
 })
 
 export type MirrorStatus = z.output<typeof mirrorStatusSchema>
@@ -42,6 +44,7 @@ export async function mirrorStatuses(context: Context): Promise<MirrorStatus[]> 
     .select({ mirror, state, hasNotes, count: count() })
     .from(mirrorPolicies)
     .groupBy(mirror, state, hasNotes)
+  const onTags = await inexactTagPolicies(context)
   const mirrored = [...ledger.snapshot.policy.rules.values()].filter(
     ({ stored }) => stored.origin === 'ranger',
   )
@@ -70,8 +73,21 @@ export async function mirrorStatuses(context: Context): Promise<MirrorStatus[]> 
       excluded: total((group) => group.state === 'excluded'),
       stricter: total((group) => group.hasNotes),
       rules: mirrored.filter(({ stored }) => stored.source === name).length,
+      warnings: onTags
+        .filter((row) => row.mirror === name)
+        .map((row) => `${describeGuard(row)}: ${row.notes.join(' ')}`),
     }
   })
+}
+
+function inexactTagPolicies({ db }: Context) {
+  const { mirror, id: policyId, name, notes, state, policy } = mirrorPolicies
+  const isOnTags = sql`jsonb_path_exists(${policy}, '$.resources.tag')`
+  return db
+    .select({ mirror, policyId, name, notes })
+    .from(mirrorPolicies)
+    .where(and(eq(state, 'enabled'), hasNotes, isOnTags))
+    .orderBy(policyId)
 }
 
 /** The policies of enforced mirrors whose rules do not mean exactly what they do. */

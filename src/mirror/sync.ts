@@ -1,7 +1,7 @@
 // Reads a mirror and stores what changed, in one transaction. Any failure leaves the last good set in force.
 import { createHash } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
-import { and, eq, isNull, lte, or } from 'drizzle-orm'
+import { and, eq, isNull, lte, or, sql } from 'drizzle-orm'
 import type { Context } from '../cluster/context.ts'
 import type { Draft } from '../cluster/draft.ts'
 import type { Snapshot } from '../cluster/snapshot.ts'
@@ -15,9 +15,11 @@ import { deleteAll, updateIf, upsertAll } from '../store/bulk.ts'
 import { readHead } from '../store/read.ts'
 import { mirrorPolicies, mirrors } from '../store/schema/mirrors.ts'
 import type { Database } from '../store/store.ts'
+import { unreadable } from './parse.ts'
 import type { RangerPolicy, RangerRole, RangerSet } from './ranger-policy.ts'
 import { readRanger } from './read.ts'
 import { type Known, type PolicyTranslation, translate } from './translate.ts'
+import { validityOf } from './validity.ts'
 import { replaceMirrored } from './write.ts'
 
 /** The ids of the policies that a sync found new, changed, disabled and deleted. */
@@ -60,13 +62,14 @@ export async function syncMirror(
     updateIf(context.db, mirrors, isNoNewer(mirror, startedAt), { attemptedAt: startedAt, ...fields })
   try {
     const { policies, roles } = await readRanger(mirror, context.closing)
+    await requireTagsKept(context.db, mirror, policies)
     // In the stored set's order, so that both translate alike.
     const set = { policies: policies.toSorted(byId), roles }
     await context.ledger.catchUp()
     // Most reads find nothing new, and then cost no translation and no lock.
     const isSame = and(
       isNoNewer(mirror, startedAt),
-      eq(mirrors.digest, digestOf(mirror, set, context.ledger.snapshot)),
+      eq(mirrors.digest, digestOf(mirror, set, context.ledger.snapshot, Date.now())),
     )
     const isUnchanged = await updateIf(context.db, mirrors, isSame, { syncedAt: startedAt })
     const differences = isUnchanged ? none() : await store(context, mirror, set, startedAt, actor)
@@ -78,6 +81,13 @@ export async function syncMirror(
     const explanation = `Mirror ${mirror.name} keeps its last good set: ${message.replace(/\.?$/, '.')}`
     throw new HoldfastError(reason, explanation, { cause: thrown })
   }
+}
+
+/** A mirror goes on without tags that it never had. Losing those that it has would lift restrictions. */
+async function requireTagsKept(db: Database, { name }: MirrorConfig, policies: readonly RangerPolicy[]) {
+  const failure = policies.find(({ read }) => read?.tagsFailure)?.read?.tagsFailure
+  const isTag = and(eq(mirrorPolicies.mirror, name), sql`${mirrorPolicies.policy} ->> 'tag' is not null`)
+  if (failure && (await db.$count(mirrorPolicies, isTag)) > 0) throw unreadable(failure)
 }
 
 /** Translates the stored set again, since what it comes to depends on the tables and the configuration. */
@@ -125,9 +135,10 @@ async function store(context: Context, mirror: MirrorConfig, set: RangerSet, rea
 
 /** An allow of some columns needs its table's columns, so a table that it names is looked up first. */
 async function translateBinding(context: Context, mirror: MirrorConfig, set: RangerSet) {
+  const time = Date.now()
   const translated = () => ({
-    digest: digestOf(mirror, set, context.ledger.snapshot),
-    translations: translate(mirror, set, knownTo(context.ledger.snapshot)),
+    digest: digestOf(mirror, set, context.ledger.snapshot, time),
+    translations: translate(mirror, set, { ...knownTo(context.ledger.snapshot), time }),
   })
   const first = translated()
   const unknown = first.translations.flatMap(({ unknownTables }) => unknownTables).map((table) => ({ table }))
@@ -144,12 +155,21 @@ export function newestTableOf({ tables }: Snapshot): number {
   return newest
 }
 
-function digestOf(mirror: MirrorConfig, { policies, roles }: RangerSet, snapshot: Snapshot): string {
+function digestOf(
+  mirror: MirrorConfig,
+  { policies, roles }: RangerSet,
+  snapshot: Snapshot,
+  time: number,
+): string {
   const { type, catalogs, filesystem, prefix, enforce, via, exclude } = mirror
   const known = [newestTableOf(snapshot), [...snapshot.policy.roles.keys()].sort()]
-  const inputs = [type, catalogs, filesystem, prefix, enforce, via, exclude, known, policies, roles]
+  // A schedule starts and ends with no change in Ranger.
+  const periods = policies.map((policy) => validityOf(policy, time).type)
+  const inputs = [type, catalogs, filesystem, prefix, enforce, via, exclude, known, policies, roles, periods]
   return createHash('sha256').update(JSON.stringify(inputs)).digest('hex')
 }
+
+const asWritten = ({ read: _, ...policy }: RangerPolicy) => policy
 
 export async function replacePolicies(
   draft: Draft,
@@ -172,7 +192,7 @@ export async function replacePolicies(
     const before = stored.get(policy.id)
     stored.delete(policy.id)
     if (!before) record('created', row)
-    else if (!isDeepStrictEqual(before.policy, policy))
+    else if (!isDeepStrictEqual(asWritten(before.policy as RangerPolicy), asWritten(policy)))
       record((before.policy as RangerPolicy).isEnabled && !policy.isEnabled ? 'disabled' : 'changed', row)
     return isDeepStrictEqual(before, row) ? [] : [row]
   })

@@ -10,7 +10,8 @@ import { coverageInZone } from './zone-coverage.ts'
 
 /** With `hasExclusions`, it is right only together with the denies that its policy's `exclusions` become. */
 export type ScopedGrant = Grant & RuleScope & { readonly hasExclusions?: boolean }
-type ScopedRestriction = Restriction & RuleScope
+/** With `isByTag`, it is what a restriction by tag comes to on one place: it is compared, and never written. */
+export type ScopedRestriction = Restriction & RuleScope & { readonly isByTag?: boolean }
 
 /** One policy's translation. The steps that compare policies go on to change it. */
 export interface PolicyDraft {
@@ -18,14 +19,30 @@ export interface PolicyDraft {
   grants: ScopedGrant[]
   exclusions: ScopedGrant[]
   restrictions: ScopedRestriction[]
+  /** `tag` rules, or restrictions by tag. */
+  tagRules: ((Restriction | { readonly tag: readonly string[] }) & RuleScope)[]
+  /** It restricts by tag, and which tables that reaches is not known. */
+  readonly isUnmirrored?: boolean
   /** The security zones whose borders it guards. */
   readonly borders: Pick<Guard, 'zone' | 'areas'>[]
   readonly notes: Set<string>
   readonly unknownTables: string[]
-  readonly guard: Pick<Guard, 'kind' | 'grants' | 'areas' | 'mentions'>
+  readonly guard: Pick<Guard, 'kind' | 'grants' | 'areas' | 'mentions' | 'tags'>
 }
 
-const KINDS = ['deny', 'mask', 'filter'] as const
+export const KINDS = ['deny', 'mask', 'filter'] as const
+
+export const emptyDraft = (policy: RangerPolicy): PolicyDraft => ({
+  policy,
+  notes: new Set(),
+  grants: [],
+  exclusions: [],
+  restrictions: [],
+  tagRules: [],
+  borders: [],
+  unknownTables: [],
+  guard: { kind: 'allow', grants: false, mentions: [], areas: [] },
+})
 
 export function translatePolicy(shared: MirrorContext, policy: RangerPolicy): PolicyDraft {
   const notes = new Set<string>()
@@ -40,13 +57,8 @@ export function translatePolicy(shared: MirrorContext, policy: RangerPolicy): Po
   const hasAllows = policy.policyType === 0 && policy.policyItems.length > 0
   const areas: Area[] = []
   const draft: PolicyDraft = {
-    policy,
+    ...emptyDraft(policy),
     notes,
-    grants: [],
-    exclusions: [],
-    restrictions: [],
-    borders: [],
-    unknownTables: [],
     guard: { kind, grants: hasAllows, mentions: mentionsOf(policy), areas },
   }
   let isRelevant = false

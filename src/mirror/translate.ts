@@ -12,10 +12,12 @@ import type { MirrorContext, MirrorSettings } from './context.ts'
 import type { RuleScope } from './coverage.ts'
 import { grouped } from './effects.ts'
 import { hasColumnsOf, mayOverlap, mayShareColumn, sampleTargetOf, scopeOf } from './overlap.ts'
-import { isOnTags, type RangerPolicy, type RangerSet } from './ranger-policy.ts'
+import { isEntry, isOnTags, type RangerPolicy, type RangerSet } from './ranger-policy.ts'
 import { serviceFor } from './services.ts'
 import { union } from './subjects.ts'
+import { translateTags } from './tag-policies.ts'
 import { type PolicyDraft, type ScopedGrant, translatePolicy } from './translate-policy.ts'
+import { withholdUnderInexactTags, withholdUnderUnknownTags, withholdUnderUnknownZones } from './withhold.ts'
 import { separateZones, zonesOf } from './zones.ts'
 
 export interface PolicyTranslation {
@@ -33,20 +35,34 @@ export interface Known {
   /** Absent if there is no server to ask. */
   readonly tables?: Iterable<Table>
   readonly roles: Iterable<string>
+  /** In milliseconds. It defaults to now. */
+  readonly time?: number
 }
 
-export function translate(mirror: MirrorSettings, set: RangerSet, known: Known): PolicyTranslation[] {
+export function translate(
+  mirror: MirrorSettings,
+  set: RangerSet,
+  known: Known,
+  { keepsEveryTag = false } = {},
+): PolicyTranslation[] {
   const context = contextFor(mirror, set, known)
   const enabled = set.policies.filter((each) => !each.isZone && stateOf(mirror, each) === 'enabled')
-  const drafts = new Map(enabled.map((policy) => [policy, translatePolicy(context, policy)]))
-  const all = [...drafts.values()]
+  const all = [
+    ...enabled
+      .filter((each) => !isEntry(each) && !isOnTags(each))
+      .map((each) => translatePolicy(context, each)),
+    ...translateTags(context, enabled, keepsEveryTag),
+  ]
+  const drafts = new Map(all.map((draft) => [draft.policy, draft]))
   withholdUnderUnknownZones(context, set.policies, all)
-  withholdUnderTags(all)
+  withholdUnderUnknownTags(all)
   separateZones(context, all)
   skipExcludedTables(mirror, all)
   denyExclusions(all)
   narrowColumnAllows(all, known.tables && context.tables)
-  notePrecedence(all)
+  noteOverlaps(all)
+  withholdUnderInexactTags(context, all)
+  notePriorities(all)
 
   return set.policies.map((policy) => {
     const draft = drafts.get(policy)
@@ -73,6 +89,7 @@ function contextFor(mirror: MirrorSettings, { policies, roles }: RangerSet, know
   const unzoned = {
     mirror,
     service: serviceFor(policies, mirror.type),
+    time: known.time ?? Date.now(),
     tables,
     nestedTables: tables.filter(({ name }) => name.length > 3),
     rangerRoles: new Map(roles.map((role) => [role.name, role])),
@@ -82,8 +99,10 @@ function contextFor(mirror: MirrorSettings, { policies, roles }: RangerSet, know
   return { ...unzoned, zones: zonesOf(unzoned, policies) }
 }
 
-function stateOf({ exclude }: MirrorSettings, { id, repeatedId, name, isEnabled, isZone }: RangerPolicy) {
-  if (!isZone && exclude.policies.some((each) => [id, repeatedId, name].includes(each))) return 'excluded'
+export function stateOf({ exclude }: MirrorSettings, policy: RangerPolicy) {
+  const { id, repeatedId, name, isEnabled } = policy
+  if (!isEntry(policy) && exclude.policies.some((each) => [id, repeatedId, name].includes(each)))
+    return 'excluded'
   return isEnabled ? 'enabled' : 'disabled'
 }
 
@@ -91,9 +110,17 @@ const digestOf = (value: unknown) =>
   createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 12)
 
 /** A rule's id comes from its content, so a sync rewrites only the rules that differ. */
-function rulesOf({ via }: MirrorSettings, prefix: string, { policy, grants, restrictions }: PolicyDraft) {
-  const description = `Ranger policy ${JSON.stringify([...policy.name].slice(0, 255).join(''))} (id ${policy.id.slice(0, 255)})`
-  const fields = [...grants.map(({ hasExclusions: _, ...grant }) => ({ ...grant, via })), ...restrictions]
+function rulesOf({ via }: MirrorSettings, prefix: string, draft: PolicyDraft) {
+  const { policy, grants, restrictions, tagRules } = draft
+  const quoted = JSON.stringify([...(policy.tag ?? policy.name)].slice(0, 255).join(''))
+  const description = policy.tag
+    ? `Ranger tag ${quoted}`
+    : `Ranger policy ${quoted} (id ${policy.id.slice(0, 255)})`
+  const fields = [
+    ...grants.map(({ hasExclusions: _, ...grant }) => ({ ...grant, via })),
+    ...restrictions.filter(({ isByTag }) => !isByTag),
+    ...tagRules,
+  ]
   const byId = new Map(fields.map((rule) => [`${prefix}:${digestOf(rule)}`, rule]))
   return [...byId].map(([id, rule]) => ruleSchema.parse({ id, ...rule, description }))
 }
@@ -108,47 +135,6 @@ function guardsOf(mirror: MirrorSettings, id: string, { policy, guard, borders }
     mentions: [],
   }))
   return [own, ...atBorders].filter(({ areas }) => areas.length > 0)
-}
-
-/** Only a cache and Ranger Admin say what is in a zone. Any table could be in one that an export names. */
-function withholdUnderUnknownZones(
-  { zones }: MirrorContext,
-  policies: readonly RangerPolicy[],
-  all: readonly PolicyDraft[],
-): void {
-  // Where the zones are listed, a tag's policy in another one is about some other service.
-  const counted = policies.filter((each) => zones.size === 0 || !isOnTags(each))
-  const name = counted.find(({ zoneName }) => zoneName && !zones.has(zoneName))?.zoneName
-  if (name)
-    withholdAllows(all, `The file names security zones, and not the resources of ${JSON.stringify(name)}`)
-}
-
-/** Holdfast does not know what carries a tag, so a restriction on one could be on any table. */
-function withholdUnderTags(all: readonly PolicyDraft[]): void {
-  const onTags = all.filter(({ policy }) => isOnTags(policy))
-  const restricting = onTags.filter(({ policy }) => restricts(policy))
-  for (const { policy, notes } of onTags) {
-    notes.add(
-      restricts(policy)
-        ? 'It restricts by tag, which is not mirrored: it guards no rename, and no allow is carried until it is excluded.'
-        : 'It is on a tag, which is not mirrored, so it gives nothing.',
-    )
-  }
-  if (restricting[0]) withholdAllows(all, `Policy ${restricting[0].policy.id} restricts by tag`)
-}
-
-const restricts = (policy: RangerPolicy): boolean =>
-  policy.isDenyAllElse ||
-  [policy.denyPolicyItems, policy.dataMaskPolicyItems, policy.rowFilterPolicyItems].some(
-    ({ length }) => length > 0,
-  )
-
-function withholdAllows(all: readonly PolicyDraft[], why: string): void {
-  for (const draft of all) {
-    if (draft.grants.length > 0) draft.notes.add(`${why}, so no allow is carried.`)
-    draft.grants = []
-    draft.exclusions = []
-  }
 }
 
 function skipExcludedTables({ exclude }: MirrorSettings, all: readonly PolicyDraft[]): void {
@@ -169,17 +155,21 @@ function skipExcludedTables({ exclude }: MirrorSettings, all: readonly PolicyDra
     }
     draft.restrictions = draft.restrictions.filter(isNeeded)
     draft.exclusions = draft.exclusions.filter(isNeeded)
+    draft.tagRules = draft.tagRules.filter(isNeeded)
   }
 }
 
-/** An exclusion list becomes a deny. That would beat other allows, so it spares those whom one of them names. */
+/**
+ * An exclusion list becomes a deny. That would beat other allows, so it spares those whom one of them names. The
+ * deny lasts, so an allow that expires spares nobody.
+ */
 function denyExclusions(all: readonly PolicyDraft[]): void {
   if (all.every(({ exclusions }) => exclusions.length === 0)) return
   const plain = new ScopeIndex<ScopedGrant>()
   for (const grant of all.flatMap(({ grants }) => grants))
-    if (grant.except.length === 0 && !grant.hasExclusions) plain.add(scopeOf(grant), grant)
+    if (grant.except.length === 0 && !grant.hasExclusions && !grant.expires) plain.add(scopeOf(grant), grant)
   for (const { exclusions, restrictions, notes } of all) {
-    for (const { allow, to, except, ...where } of exclusions) {
+    for (const { allow, to, except, expires: _, ...where } of exclusions) {
       notes.add('Its exclusion list becomes a deny, which also beats allows from outside this mirror.')
       const covering = plain.covering(sampleTargetOf(scopeOf(where)))
       const spared = (action: Action) =>
@@ -196,7 +186,7 @@ function denyExclusions(all: readonly PolicyDraft[]): void {
 }
 
 /** Ranger lets one policy override another. Holdfast applies them all. */
-function notePrecedence(all: readonly PolicyDraft[]): void {
+function noteOverlaps(all: readonly PolicyDraft[]): void {
   const scoped = all.flatMap((owner) =>
     owner.restrictions.map((restriction) => ({ owner, restriction, scope: scopeOf(restriction) })),
   )
@@ -213,7 +203,12 @@ function notePrecedence(all: readonly PolicyDraft[]): void {
         each.notes.add(`It overlaps another policy. Ranger picks one; here ${result}.`)
     }
   }
-  const lowest = scoped.reduce((least, { owner }) => Math.min(least, owner.policy.policyPriority), Infinity)
+}
+
+function notePriorities(all: readonly PolicyDraft[]): void {
+  const lowest = all
+    .filter(({ restrictions }) => restrictions.length > 0)
+    .reduce((least, { policy }) => Math.min(least, policy.policyPriority), Infinity)
   for (const { policy, notes } of all) {
     if (policy.policyPriority > lowest)
       notes.add('Its priority is ignored: it overrides no other restriction.')

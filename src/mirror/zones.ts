@@ -1,10 +1,9 @@
 import { formatName, parentOf, tableTarget } from '../policy/names.ts'
-import { covers, isLiteral, type Scope } from '../policy/scope/scope.ts'
-import { ScopeIndex } from '../policy/scope/scope-index.ts'
+import { covers, type Scope } from '../policy/scope/scope.ts'
 import { type MirrorContext, type Purpose, withoutNotes, type ZoneResource } from './context.ts'
 import { coverageOf, isFixed, type RuleScope, valuesOf } from './coverage.ts'
 import { pathCoverageOf } from './hdfs.ts'
-import { mayOverlap, sampleTargetOf, scopeOf } from './overlap.ts'
+import { overlapFinder, scopeOf } from './overlap.ts'
 import { type RangerPolicy, type RangerResources, resourcesOf } from './ranger-policy.ts'
 import { viewKeyOf } from './services.ts'
 import type { PolicyDraft, ScopedGrant } from './translate-policy.ts'
@@ -79,18 +78,11 @@ function zoneFinder({ zones }: MirrorContext): (where: RuleScope) => readonly Zo
       resource.scopes.map((scope) => ({ zone, scope, isWhole: resource.whole.has(scope.text) })),
     ),
   )
-  const index = new ScopeIndex<ZoneScope>()
-  for (const each of all) index.add(each.scope, each)
-  return (where) => {
-    const scope = scopeOf(where)
-    return isLiteral(scope)
-      ? index.covering(sampleTargetOf(scope))
-      : all.filter((each) => mayOverlap(scope, each.scope))
-  }
+  return overlapFinder(all)
 }
 
 /** The known tables of an allow that pass the test: as whole namespaces if it can, so that new tables count. */
-function knownScopes(
+export function knownScopes(
   { tables }: MirrorContext,
   grant: ScopedGrant,
   isClear: (table: string) => boolean,

@@ -29,4 +29,6 @@ export interface Guard {
   readonly mentions: readonly string[]
   /** Set if the areas are a security zone's, which no name may enter or leave. */
   readonly zone?: string
+  /** Set if the policy is on these tags. The areas are then what carries them. */
+  readonly tags?: readonly string[]
 }

@@ -3,10 +3,10 @@ import fc from 'fast-check'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { RangerPlugin } from '../../peers/ranger-plugin.ts'
 import { printFilter } from '../../src/policy/filter/tree.ts'
-import { coversColumn } from '../../src/policy/rule.ts'
+import { coversColumn, selectsByTag } from '../../src/policy/rule.ts'
 import { knownTable, mirrored } from '../support/mirrored.ts'
 import { MASK_TYPES, showsNoMore } from '../support/ranger-masks.ts'
-import { item, pluginCache, policy } from '../support/ranger-policies.ts'
+import { item, onTag, pluginCache, policy, serviceTags } from '../support/ranger-policies.ts'
 
 const RUNS = Number(process.env.MIRROR_RUNS ?? 160)
 const PEOPLE = [['ada', 'g1'], ['bob', 'g1', 'g2'], ['cy', 'g2'], ['dan']]
@@ -21,6 +21,9 @@ const SERVICES = {
   starrocks: { levels: ['catalog', 'database', 'table', 'column'], write: ['insert', 'update', 'delete'] },
   hive: { levels: ['database', 'table', 'column'], write: ['update'] },
 }
+const TAGS = [...Array(6).fill('PII'), 'pii', ...Array(4).fill('SECRET')]
+const NOW = Date.parse('2030-06-15T12:00:00Z')
+const HOUR = 3_600_000
 const SCHEMAS = ['*', '*', 's1', 'S1', 's2', 's*', 's?', 's1.eu', '{USER}']
 const VALUES = {
   catalog: ['*', 'iceberg', 'ICEBERG', 'ice*', 'i?eberg', 'other'],
@@ -52,6 +55,24 @@ const numbered = (arbitrary) =>
     .array(arbitrary, { minLength: 1, maxLength: 5 })
     .map((all) => all.map(([levels, fields], id) => policy(id + 1, levels, fields)))
 
+/** Their times are within hours of `NOW`, so that the zone decides. */
+const schedule = fc.record({
+  startTime: fc.constantFrom(undefined, '2030/01/01 00:00:00', '2030/06/15 11:00:00'),
+  endTime: fc.constantFrom('2030/06/15 13:00:00', '2030/06/15 19:00:00', '2031/01/01 00:00:00', undefined),
+  timeZone: fc.constantFrom('UTC', 'Asia/Kolkata', 'America/Los_Angeles', 'GMT+02:00', 'asia/tokyo', ''),
+  recurrences: rarely(9).map((is) =>
+    is
+      ? [
+          {
+            schedule: { minute: '0', hour: '3', dayOfMonth: '*', dayOfWeek: '*', month: '*', year: '*' },
+            interval: { minutes: 5 },
+          },
+        ]
+      : [],
+  ),
+})
+const schedules = fc.oneof({ weight: 4, arbitrary: fc.constant([]) }, fc.tuple(schedule), some(schedule, 2))
+
 function accessFields(accesses) {
   return fc.record({
     policyItems: items(accesses, 3),
@@ -61,7 +82,67 @@ function accessFields(accesses) {
     isDenyAllElse: rarely(12),
     isEnabled: rarely(12).map((is) => !is),
     policyPriority: rarely(8).map(Number),
+    validitySchedules: schedules,
   })
+}
+
+const treating = (key, infos) =>
+  some(
+    fc.tuple(who, fc.constantFrom(...infos)).map(([them, info]) => item(them, ['select'], { [key]: info })),
+    3,
+  )
+const masks = treating(
+  'dataMaskInfo',
+  [...MASK_TYPES, 'MASK_NONE'].map((dataMaskType) => ({ dataMaskType })),
+)
+const filters = treating(
+  'rowFilterInfo',
+  ['a = 1', 'a = 2', '', 'f(a)', undefined].map((filterExpr) => ({ filterExpr })),
+)
+
+/** Up to three tag policies, and tags on anything from a catalog to a column. */
+function taggings(type) {
+  const { levels, write } = SERVICES[type]
+  const accesses = [
+    'select',
+    'select',
+    ...write,
+    'drop',
+    'all',
+    '_ALL',
+    '_READ',
+    'kafka:consume',
+    'hdfs:read',
+  ]
+  const fields = fc.oneof(
+    accessFields(accesses),
+    fc.record({ denyPolicyItems: items(accesses, 2), denyExceptions: items(accesses, 1) }),
+    fc.record({ dataMaskPolicyItems: masks }),
+    fc.record({ rowFilterPolicyItems: filters }),
+  )
+  const policies = fc
+    .array(fc.tuple(fc.constantFrom(...TAGS), fields), { minLength: 1, maxLength: 3 })
+    .map((all) => all.map(([tag, each], id) => onTag(50 + id, tag, each, type)))
+  const upTo = (count) =>
+    fc.record(
+      Object.fromEntries(levels.slice(0, count).map((key) => [key, fc.constantFrom(...VALUES[key], 'b1')])),
+    )
+  const named = fc
+    .tuple(fc.constantFrom(...NAMES), fc.constantFrom(...COLUMNS), fc.constantFrom(-2, -1, 4, 4))
+    .map(([name, column, count]) => resourceOf(levels, name, column, count))
+  const periods = rarely(12).map((is) => is && { validityPeriods: [{ endTime: '2030/06/15 13:00:00' }] })
+  const place = fc.oneof({ weight: 4, arbitrary: named }, upTo(levels.length), upTo(-1), upTo(1))
+  const assignments = fc.array(fc.tuple(fc.constantFrom(...TAGS), place, periods), {
+    minLength: 2,
+    maxLength: 6,
+  })
+  return fc.record({ onTags: policies, tags: assignments.map((all) => serviceTags(...all)) })
+}
+
+function resourceOf(levels, name, column, count) {
+  const parts = ['iceberg', name.slice(0, name.lastIndexOf('.')), name.split('.').at(-1), column]
+  const own = parts.slice(-levels.length)
+  return Object.fromEntries(levels.slice(0, count).map((key, depth) => [key, own[depth]]))
 }
 
 function tablePolicies({ levels, write }) {
@@ -72,19 +153,6 @@ function tablePolicies({ levels, write }) {
     })
   const upTo = (count) =>
     fc.record(Object.fromEntries(levels.slice(0, count).map((key) => [key, level(key)])))
-  const treating = (key, infos) =>
-    some(
-      fc.tuple(who, fc.constantFrom(...infos)).map(([them, info]) => item(them, ['select'], { [key]: info })),
-      3,
-    )
-  const masks = treating(
-    'dataMaskInfo',
-    [...MASK_TYPES, 'MASK_NONE'].map((dataMaskType) => ({ dataMaskType })),
-  )
-  const filters = treating(
-    'rowFilterInfo',
-    ['a = 1', 'a = 2', '', 'f(a)', undefined].map((filterExpr) => ({ filterExpr })),
-  )
   const access = accessFields(['select', ...write, 'drop', 'all'])
   return numbered(
     fc.oneof(
@@ -108,6 +176,8 @@ function zonings(resource) {
   }))
 }
 
+const NO_ZONES = { zones: {}, assign: (policies) => policies }
+
 function zoneResource(levels) {
   const values = (key) => fc.uniqueArray(fc.constantFrom(...VALUES[key]), { minLength: 1, maxLength: 2 })
   const upTo = (count) =>
@@ -129,7 +199,7 @@ function plainly(random, write) {
   return JSON.parse(JSON.stringify(random, rewrite))
 }
 
-async function load(name, levels, accesses, cache, matcher = {}) {
+async function load(name, levels, accesses, cache, { matcher = {}, onTags = [], tags = undefined } = {}) {
   const named = (names) => names.map((each) => ({ name: each }))
   const resources = levels.map((level, depth) => ({
     name: level,
@@ -141,11 +211,18 @@ async function load(name, levels, accesses, cache, matcher = {}) {
     matcherOptions: { wildCard: 'true', ignoreCase: 'true' },
     ...matcher,
   }))
+  const accessTypes = (prefix) => [
+    ...accesses.map((each) => ({
+      name: prefix + each,
+      category: /select|read/.test(each) ? 'READ' : 'UPDATE',
+    })),
+    { name: `${prefix}all`, impliedGrants: accesses.map((each) => prefix + each) },
+  ]
   const select = named(['select'])
   const serviceDef = {
     name,
     resources,
-    accessTypes: [...named(accesses), { name: 'all', impliedGrants: accesses }],
+    accessTypes: accessTypes(''),
     dataMaskDef: {
       accessTypes: select,
       resources: named(levels),
@@ -153,41 +230,54 @@ async function load(name, levels, accesses, cache, matcher = {}) {
     },
     rowFilterDef: { accessTypes: select, resources: named(levels.slice(0, -1)) },
   }
-  expect(
-    await ranger.load(JSON.stringify({ serviceName: 'trino', policyVersion: 1, serviceDef, ...cache })),
-  ).toBe(1)
+  const onTagsAlone = { accessTypes: named([`${name}:select`]), resources: named(['tag']) }
+  const tagDef = {
+    name: 'tag',
+    resources: [{ name: 'tag', level: 1, matcherOptions: { wildCard: 'false', ignoreCase: 'false' } }],
+    accessTypes: accessTypes(`${name}:`),
+    dataMaskDef: {
+      ...onTagsAlone,
+      maskTypes: named([...MASK_TYPES, 'MASK_NONE'].map((each) => `${name}:${each}`)),
+    },
+    rowFilterDef: onTagsAlone,
+    contextEnrichers: [
+      { name: 'tags', enricher: 'org.apache.ranger.plugin.contextenricher.RangerTagEnricher' },
+    ],
+  }
+  const tagPolicies = tags && { serviceName: 'tags', serviceDef: tagDef, policies: onTags }
+  const document = { serviceName: 'trino', policyVersion: 1, serviceDef, tagPolicies, ...cache }
+  expect(await ranger.load(JSON.stringify(document), JSON.stringify(tags))).toBe(1)
 }
 
 /** Asks all the questions of all the cases at once, and gives each case its own verdicts. */
-async function verdictsFor(cases) {
+async function verdictsFor(cases, time = NOW) {
   const all = await ranger.ask(
     cases.flatMap(({ person: [user, ...groups], questions }) =>
-      questions.map((each) => ({ user, groups, ...each })),
+      questions.map((each) => ({ user, groups, time, ...each })),
     ),
   )
   return cases.map((each) => ({ ...each, verdicts: all.splice(0, each.questions.length) }))
 }
 
-test.each(Object.keys(SERVICES))(
-  '%s: never looser than Ranger, and the same wherever nothing is listed',
-  async (type) => {
+test.each(
+  Object.keys(SERVICES).flatMap((type) => [
+    [type, 'without'],
+    [type, 'with'],
+  ]),
+)(
+  '%s, %s tags: never looser than Ranger, and the same wherever nothing is listed',
+  async (type, tagging) => {
     const { levels, write } = SERVICES[type]
     const tables = NAMES.map((name) => knownTable(name, '', columnsOf(name)))
     // Without a wide allow, few restrictions would ever have a reader to restrict.
     const everything = Object.fromEntries(levels.map((key) => [key, '*']))
     const open = policy(99, everything, { policyItems: [item({ groups: ['public'] }, ['select', ...write])] })
-    const seen = { allowed: 0, exact: 0, masked: 0, filtered: 0, zoned: 0 }
+    const seen = { allowed: 0, exact: 0, masked: 0, filtered: 0, zoned: 0, expiring: 0 }
+    const seenByTag = { deny: 0, mask: 0, filter: 0, exact: 0 }
     const cases = PEOPLE.flatMap((person) =>
       NAMES.flatMap((name) =>
         columnsOf(name).map((column) => {
-          const parts = [
-            'iceberg',
-            name.slice(0, name.lastIndexOf('.')),
-            name.split('.').at(-1),
-            column,
-          ].slice(-levels.length)
-          const upTo = (count) =>
-            Object.fromEntries(levels.slice(0, count).map((key, depth) => [key, parts[depth]]))
+          const upTo = (count) => resourceOf(levels, name, column, count)
           const questions = [
             { access: 'select', resource: upTo() },
             { access: 'select', resource: upTo(), kind: 'mask' },
@@ -201,22 +291,40 @@ test.each(Object.keys(SERVICES))(
     )
 
     const property = fc.asyncProperty(
-      tablePolicies(SERVICES[type]),
+      // Among many other policies, few tag policies would be exact.
+      tablePolicies(SERVICES[type]).map((all) => (tagging === 'with' ? all.slice(0, 1) : all)),
       fc.constantFrom('plain', 'any', 'any, on unknown tables'),
-      fc.boolean(),
-      zonings(zoneResource(levels)),
-      async (random, mode, isOpen, { zones, assign }) => {
+      tagging === 'with' ? rarely(5).map((is) => !is) : fc.boolean(),
+      tagging === 'with'
+        ? fc.oneof(fc.constant(NO_ZONES), zonings(zoneResource(levels)))
+        : zonings(zoneResource(levels)),
+      tagging === 'with' ? taggings(type) : fc.constant({ onTags: [] }),
+      fc.constantFrom(0, 0, 3, 9),
+      async (random, mode, isOpen, { zones, assign }, { onTags, tags }, hoursLater) => {
         const areKnown = mode !== 'any, on unknown tables'
         const opening = [open, ...(zones.z1 ? [{ ...open, id: 98, zoneName: 'z1' }] : [])]
         const policies = [
           ...assign(mode === 'plain' ? plainly(random, write) : random),
           ...(isOpen ? opening : []),
         ]
-        await load(type, levels, ['select', 'drop', ...write], pluginCache(policies, zones))
-        const ours = mirrored(policies, { type, zones, tables: areKnown ? tables : [] })
+        const byTag = mode === 'plain' ? onTags.slice(0, 1) : assign(onTags)
+        await load(type, levels, ['select', 'drop', ...write], pluginCache(policies, zones), {
+          onTags: byTag,
+          tags,
+        })
+        // The rules of a sync must hold later too, should Ranger be away.
+        const later = NOW + hoursLater * HOUR
+        const ours = mirrored([...policies, ...byTag], {
+          type,
+          zones,
+          tags,
+          tables: areKnown ? tables : [],
+          time: NOW,
+          later,
+        })
         const isExact = areKnown && ours.notes.length === 0
         seen.exact += Number(isExact)
-        const answered = await verdictsFor(cases)
+        const answered = await verdictsFor(cases, later)
         const readable = new Set(
           answered
             .filter(({ verdicts }) => verdicts[0].allowed)
@@ -238,9 +346,15 @@ test.each(Object.keys(SERVICES))(
           const canCount = count.allowed || readable.has(`${person} ${name}`)
           check('counts', ours.ask(person, name).allowed, canCount)
           check('select', ours.reads(person, name, column), read.allowed)
+          const select = ours.ask(person, name)
+          for (const { kind } of [...select.denies, ...select.masks, ...select.filters].filter(
+            selectsByTag,
+          )) {
+            seenByTag[kind] += Number(select.allows.length > 0)
+            seenByTag.exact += Number(isExact)
+          }
           if (!ours.reads(person, name, column)) continue
 
-          const select = ours.ask(person, name)
           const masks = select.masks.filter((rule) => coversColumn(rule, column)).map(({ mask }) => mask)
           const filters = select.filters.map((rule) => printFilter(rule.filter))
           const isAsHidden = masks.some((mask) => maskType && showsNoMore(mask, type, maskType))
@@ -248,6 +362,7 @@ test.each(Object.keys(SERVICES))(
           if (isExact && maskType) expect(masks).toContain(EQUALS[maskType])
           check('sees unfiltered', filter ? !filters.includes(filter) : filters.length === 0, !filter)
           seen.allowed++
+          seen.expiring += Number(select.allows.some(({ expiresAt }) => expiresAt))
           seen.zoned += Number(!!zones.z1)
           seen.masked += Number(!!maskType)
           seen.filtered += Number(!!filter)
@@ -255,7 +370,9 @@ test.each(Object.keys(SERVICES))(
       },
     )
     await fc.assert(property, { numRuns: RUNS, seed: Number(process.env.MIRROR_SEED ?? 1) })
-    for (const count of Object.values(seen)) expect(count, JSON.stringify(seen)).toBeGreaterThan(0)
+    const counts = tagging === 'with' ? seenByTag : seen
+    for (const count of Object.values(counts)) expect(count, JSON.stringify(counts)).toBeGreaterThan(0)
+    console.log(type, tagging, JSON.stringify([seen, seenByTag]))
   },
   600_000,
 )
@@ -299,14 +416,17 @@ test('hdfs: a table is allowed only if Ranger allows every file in it', async ()
   const property = fc.asyncProperty(
     numbered(fc.tuple(fc.record({ path }), accessFields(['read', 'write']))),
     zonings(fc.record({ path: fc.subarray(paths, { minLength: 1, maxLength: 2 }) })),
-    async (random, { zones, assign }) => {
+    some(fc.tuple(fc.constant('PII'), fc.record({ path })), 2).map((all) => serviceTags(...all)),
+    some(accessFields(['read', 'write']), 1).map((all) => all.map((each) => onTag(50, 'PII', each, 'hdfs'))),
+    async (random, { zones, assign }, tags, onTags) => {
       const policies = assign(random)
-      await load('hdfs', ['path'], ['read', 'write'], pluginCache(policies, zones), {
+      const matcher = {
         matcher: 'org.apache.ranger.plugin.resourcematcher.RangerPathResourceMatcher',
         matcherOptions: { wildCard: 'true', ignoreCase: 'false' },
         recursiveSupported: true,
-      })
-      const ours = mirrored(policies, { tables, zones })
+      }
+      await load('hdfs', ['path'], ['read', 'write'], pluginCache(policies, zones), { matcher, onTags, tags })
+      const ours = mirrored([...policies, ...onTags], { tables, zones, tags, time: NOW })
       for (const { person, name, verdicts } of await verdictsFor(cases)) {
         if (!ours.reads(person, name)) continue
         allowed++

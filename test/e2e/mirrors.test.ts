@@ -146,7 +146,7 @@ describe('an enforced mirror', () => {
     ['live', (policies, onTags) => Object.assign(live, { policies, onTags })],
     ['files', (policies, onTags) => exportPolicies([...policies, ...onTags])],
     ['files', (policies, onTags) => exportPolicies(policies, { tagPolicies: { policies: onTags } })],
-  ])('a tag policy is listed, and one that restricts stops every allow (%s, %#)', async (name, publish) => {
+  ])('a tag policy is listed, and without the tags one that restricts stops every allow (%s, %#)', async (name, publish) => {
     const ns = await lab.namespace('orders')
     const onTag = (make, id) => ({ ...make(id, { tag: 'PII' }), service: 'tags' })
     publish([allow(1, trino(ns, '*'))], [onTag(allow, 2)])
@@ -158,7 +158,7 @@ describe('an enforced mirror', () => {
     expect(await loads(`${ns}.orders`)).toEqual([404, 404, 404])
     expect((await lab.admin.api('GET', `/mirrors/${name}/policies`)).body.items).toMatchObject([
       { notes: [expect.stringMatching(/^Policy 3 restricts by tag/)] },
-      { notes: [expect.stringMatching(/until it is excluded/)] },
+      { notes: [expect.stringMatching(/is not known.*until it is excluded/)] },
     ])
   })
 

@@ -26,7 +26,15 @@ export async function useMirrorLab() {
   })
   beforeEach(async () => {
     for (const admin of [live, old])
-      Object.assign(admin, { policies: [], roles: [], zones: [], onTags: undefined, intercept: undefined })
+      Object.assign(admin, {
+        policies: [],
+        roles: [],
+        zones: [],
+        onTags: undefined,
+        tags: undefined,
+        type: undefined,
+        intercept: undefined,
+      })
     exportPolicies([])
     for (const { name } of MIRRORS) await ok(sync(name))
   })

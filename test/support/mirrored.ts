@@ -1,5 +1,6 @@
 import { mirrorsSchema } from '../../src/config/mirrors.ts'
 import { rangerPolicySchema, rangerRoleSchema, zoneEntry } from '../../src/mirror/ranger-policy.ts'
+import { withTags } from '../../src/mirror/service-tags.ts'
 import { translate } from '../../src/mirror/translate.ts'
 import { decide, mayReadColumn } from '../../src/policy/decide.ts'
 import { tableTarget } from '../../src/policy/names.ts'
@@ -15,8 +16,20 @@ export const knownTable = (name, location = '', columns = ['id', 'ssn']) => ({
   columns: columns.map((column, id) => ({ id, name: column })),
 })
 
-/** Translates Ranger's JSON as an enforced mirror would, and answers questions about the result. */
-export function mirrored(policies, { tables = [], roles = [], ownRoles = [], zones = {}, ...settings } = {}) {
+/** Translates Ranger's JSON as an enforced mirror would, at `time`, and answers questions about the result `later`. */
+export function mirrored(
+  policies,
+  {
+    tables = [],
+    roles = [],
+    ownRoles = [],
+    zones = {},
+    tags = undefined,
+    time = undefined,
+    later = time,
+    ...settings
+  } = {},
+) {
   const [mirror] = mirrorsSchema.parse([
     { name: 'old', file: 'unread', service: 'trino', catalogs: { iceberg: 'lake' }, ...settings },
   ])
@@ -27,7 +40,11 @@ export function mirrored(policies, { tables = [], roles = [], ownRoles = [], zon
     ],
     roles: rangerRoleSchema.array().parse(roles),
   }
-  const translations = translate(mirror, set, { tables, roles: ownRoles })
+  const translations = translate(mirror, tags ? withTags(set, tags, 'tags') : set, {
+    tables,
+    roles: ownRoles,
+    time,
+  })
   const rules = translations.flatMap((each) => each.rules)
   const policy = new Policy()
   for (const rule of rules) policy.putRule(parseRule({ ...rule, origin: 'ranger', source: 'old' }))
@@ -35,7 +52,7 @@ export function mirrored(policies, { tables = [], roles = [], ownRoles = [], zon
 
   const ask = ([user, ...groups], name, action = 'select') =>
     decide(
-      resolve({ policy }, tableTarget(['lake', ...name.split('.')])),
+      resolve({ policy, time: later }, tableTarget(['lake', ...name.split('.')])),
       userPrincipal(user, groups, 'engine'),
       action,
     )

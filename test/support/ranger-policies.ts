@@ -39,6 +39,29 @@ export const trino = (schema, table, column = '*') => ({
   ...(column && { column }),
 })
 
+/** A policy of the tag service, with the service's type before each access and mask, as Ranger writes them. */
+export function onTag(id, tag, fields, type = 'trino') {
+  const typed = (name) => (/^_|:/.test(name) ? name : `${type}:${name}`)
+  const rewrite = (key, value) => {
+    if (key === 'accesses') return value.map((access) => ({ ...access, type: typed(access.type) }))
+    return key === 'dataMaskType' ? typed(value) : value
+  }
+  return { ...policy(id, { tag }, JSON.parse(JSON.stringify(fields, rewrite))), service: 'tags' }
+}
+
+/** Ranger's ServiceTags, from `[tag, levels]` pairs. A third member has more of the tag's fields. */
+export const serviceTags = (...assignments) => ({
+  op: 'add_or_update',
+  serviceName: 'trino',
+  tagVersion: 1,
+  tags: Object.fromEntries(assignments.map(([type, , more], id) => [id, { id, type, ...more }])),
+  serviceResources: assignments.map(([, levels], id) => ({
+    id,
+    resourceElements: policy(id, levels, {}).resources,
+  })),
+  resourceToTagIds: Object.fromEntries(assignments.map((_, id) => [id, [id]])),
+})
+
 /** A plugin's cache. `zones` gives each zone's resources, as in `{hr: [{schema: ['hr']}]}`. */
 export function pluginCache(policies, zones) {
   const policiesIn = (name) => policies.filter(({ zoneName }) => zoneName === name)
@@ -51,10 +74,17 @@ export function pluginCache(policies, zones) {
 
 /**
  * Like Ranger, it caps the page size, gives no total, lists one zone's policies at a time, and does not page the
- * zones. `intercept` may answer a request for a page itself.
+ * zones. `intercept` may answer a request for a page itself. Without `tags`, their download is forbidden.
  */
 export async function startRangerAdmin() {
-  const admin = { policies: [], roles: [], zones: [], onTags: undefined, intercept: undefined }
+  const admin = {
+    policies: [],
+    roles: [],
+    zones: [],
+    onTags: undefined,
+    tags: undefined,
+    intercept: undefined,
+  }
   const lists = {
     '/service/public/v2/api/service/trino/policy': 'policies',
     '/service/public/v2/api/service/tags/policy': 'onTags',
@@ -68,9 +98,13 @@ export async function startRangerAdmin() {
     if (pathname === '/service/public/v2/api/service/name/trino')
       return response
         .writeHead(admin.serviceStatus ?? 200)
-        .end(JSON.stringify({ name: 'trino', tagService: admin.onTags && 'tags' }))
+        .end(
+          JSON.stringify({ name: 'trino', type: admin.type ?? 'trino', tagService: admin.onTags && 'tags' }),
+        )
     if (pathname === '/service/public/v2/api/zones')
       return response.writeHead(admin.zonesStatus ?? 200).end(JSON.stringify(admin.zones))
+    if (pathname === '/service/tags/secure/download/trino')
+      return response.writeHead(admin.tags ? 200 : 403).end(JSON.stringify(admin.tags))
     if (!lists[pathname]) return response.writeHead(404).end()
     if (admin.intercept?.(start, response)) return
     const size = Math.min(3, Number(searchParams.get('pageSize')))

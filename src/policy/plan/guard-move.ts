@@ -32,7 +32,8 @@ export function guardMove(policy: Policy, from: TableOrColumn, to: TableOrColumn
     if (!isAbout || guard.skips.some((text) => covers(parseScope('table', text), tableTarget(from.table))))
       continue
     const after = standingOf(guard.areas, to)
-    if (isEscaped(guard, from, before, after) || readsColumn(guard, from)) blocking.push(guard)
+    if (isEscaped(guard, from, before, after) || shedsTag(guard, from, to) || readsColumn(guard, from))
+      blocking.push(guard)
     else if (before === 'covered' && after !== 'covered') left.push(guard)
   }
   return { refusal: refusalFor(blocking, from), left }
@@ -74,6 +75,22 @@ function isEscaped(guard: Guard, from: TableOrColumn, before: Standing, after: S
   return before === 'covered' && after !== 'covered' && (guard.kind !== 'allow' || hidesColumns)
 }
 
+/** A tag is on many tables, so the new name may well have it, and on other columns than the old one. */
+function shedsTag({ tags, zone, areas }: Guard, from: TableOrColumn, to: TableOrColumn): boolean {
+  if (!tags || zone !== undefined || from.column !== undefined) return false
+  const columnsAt = (place: TableOrColumn) =>
+    areas.filter((area) => standingOf([area], place) === 'covered').map(({ column }) => column)
+  const kept = columnsAt(to).flatMap(({ values, excludes }) => (excludes ? [] : values))
+  // A question mark would match a star itself, though not all that it stands for.
+  const isKept = (value: string) =>
+    kept.some((each) => !each.includes('?') && matchesWildcard(fold(each), fold(value)))
+  const keptAsIs = new Set(columnsAt(to).map((column) => JSON.stringify(column)))
+  return columnsAt(from).some(
+    (column) =>
+      !keptAsIs.has(JSON.stringify(column)) && !(column.excludes ? ['*'] : column.values).every(isKept),
+  )
+}
+
 function readsColumn(guard: Guard, { table, column }: TableOrColumn): boolean {
   return (
     column !== undefined &&
@@ -81,6 +98,9 @@ function readsColumn(guard: Guard, { table, column }: TableOrColumn): boolean {
     standingOf(guard.areas, { table }) === 'covered'
   )
 }
+
+const adviceFor = ({ tags }: Guard) =>
+  tags ? `tag the new name ${tags.join(' or ')} as the old one is` : 'add the new name to it'
 
 function refusalFor(guards: readonly Guard[], from: TableOrColumn): Refusal | undefined {
   if (guards.length === 0) return undefined
@@ -91,7 +111,7 @@ function refusalFor(guards: readonly Guard[], from: TableOrColumn): Refusal | un
   )
   const advice = zoned
     ? `put both names in security zone ${JSON.stringify(zoned.zone)} or neither`
-    : 'add the new name to it'
+    : [...new Set(guards.map(adviceFor))].join(' and ')
   return {
     reason: 'external_policy',
     rows: guards.map((guard) => ({
