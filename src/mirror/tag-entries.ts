@@ -35,13 +35,25 @@ export function translateTag(shared: MirrorContext, entry: RangerPolicy, tag: st
     context.note('Some of what carries it does so only for a period. Here it always does.')
   if (isPlainTag(tag)) draft.tagRules = scopes.map((where) => ({ tag: [tag], ...where }))
   else if (scopes.length > 0) context.note('A rule cannot hold its name, so it tags nothing.')
-  return { tag, scopes, areas: coverage.areas, draft }
+  return { tag, scopes, areas: joined(coverage.areas), draft }
 }
 
 /** Unlike a policy, a tag reaches everything below what carries it. */
 function withLevelsBelow({ keys, schemaKey }: Service, resources: RangerResources): RangerResources {
   if (!keys.includes('table') || viewKeyOf(resources)) return resources
   return { [schemaKey]: EVERY, table: EVERY, ...resources }
+}
+
+/** One area for a table's columns, since every rename looks through them all. */
+function joined(areas: readonly Area[]): Area[] {
+  const found = new Map<string, Area>()
+  for (const area of areas) {
+    const { column, ...table } = area
+    const key = JSON.stringify(column.excludes ? area : table)
+    const values = [...new Set([...(found.get(key)?.column.values ?? []), ...column.values])]
+    found.set(key, { ...table, column: { ...column, values } })
+  }
+  return [...found.values()]
 }
 
 function byTable(scopes: readonly RuleScope[]): RuleScope[] {

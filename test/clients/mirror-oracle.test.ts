@@ -6,7 +6,15 @@ import { printFilter } from '../../src/policy/filter/tree.ts'
 import { coversColumn, selectsByTag } from '../../src/policy/rule.ts'
 import { knownTable, mirrored } from '../support/mirrored.ts'
 import { MASK_TYPES, showsNoMore } from '../support/ranger-masks.ts'
-import { item, onTag, pluginCache, policy, serviceTags } from '../support/ranger-policies.ts'
+import {
+  filtering,
+  item,
+  masking,
+  onTag,
+  pluginCache,
+  policy,
+  serviceTags,
+} from '../support/ranger-policies.ts'
 
 const RUNS = Number(process.env.MIRROR_RUNS ?? 160)
 const PEOPLE = [['ada', 'g1'], ['bob', 'g1', 'g2'], ['cy', 'g2'], ['dan']]
@@ -114,11 +122,16 @@ function taggings(type) {
     'kafka:consume',
     'hdfs:read',
   ]
+  const denial = fc
+    .tuple(who, fc.constantFrom(['select'], ['all'], ['select', ...write]))
+    .map((parts) => [item(...parts)])
   const fields = fc.oneof(
     accessFields(accesses),
-    fc.record({ denyPolicyItems: items(accesses, 2), denyExceptions: items(accesses, 1) }),
+    { weight: 2, arbitrary: fc.record({ denyPolicyItems: denial, denyExceptions: items(['select'], 1) }) },
     fc.record({ dataMaskPolicyItems: masks }),
     fc.record({ rowFilterPolicyItems: filters }),
+    who.map((them) => ({ dataMaskPolicyItems: [masking(them, 'MASK_HASH')] })),
+    who.map((them) => ({ rowFilterPolicyItems: [filtering(them, 'a = 3')] })),
   )
   const policies = fc
     .array(fc.tuple(fc.constantFrom(...TAGS), fields), { minLength: 1, maxLength: 3 })
@@ -372,7 +385,6 @@ test.each(
     await fc.assert(property, { numRuns: RUNS, seed: Number(process.env.MIRROR_SEED ?? 1) })
     const counts = tagging === 'with' ? seenByTag : seen
     for (const count of Object.values(counts)) expect(count, JSON.stringify(counts)).toBeGreaterThan(0)
-    console.log(type, tagging, JSON.stringify([seen, seenByTag]))
   },
   600_000,
 )

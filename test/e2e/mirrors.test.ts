@@ -146,21 +146,24 @@ describe('an enforced mirror', () => {
     ['live', (policies, onTags) => Object.assign(live, { policies, onTags })],
     ['files', (policies, onTags) => exportPolicies([...policies, ...onTags])],
     ['files', (policies, onTags) => exportPolicies(policies, { tagPolicies: { policies: onTags } })],
-  ])('a tag policy is listed, and without the tags one that restricts stops every allow (%s, %#)', async (name, publish) => {
-    const ns = await lab.namespace('orders')
-    const onTag = (make, id) => ({ ...make(id, { tag: 'PII' }), service: 'tags' })
-    publish([allow(1, trino(ns, '*'))], [onTag(allow, 2)])
-    expect((await sync(name)).body).toMatchObject({ policies: 2, stricter: 1 })
-    expect(await loads(`${ns}.orders`)).toEqual([200, 200, 404])
+  ])(
+    'a tag policy is listed, and without the tags one that restricts stops every allow (%s, %#)',
+    async (name, publish) => {
+      const ns = await lab.namespace('orders')
+      const onTag = (make, id) => ({ ...make(id, { tag: 'PII' }), service: 'tags' })
+      publish([allow(1, trino(ns, '*'))], [onTag(allow, 2)])
+      expect((await sync(name)).body).toMatchObject({ policies: 2, stricter: 1 })
+      expect(await loads(`${ns}.orders`)).toEqual([200, 200, 404])
 
-    publish([allow(1, trino(ns, '*'))], [onTag(mask, 3)])
-    await ok(sync(name))
-    expect(await loads(`${ns}.orders`)).toEqual([404, 404, 404])
-    expect((await lab.admin.api('GET', `/mirrors/${name}/policies`)).body.items).toMatchObject([
-      { notes: [expect.stringMatching(/^Policy 3 restricts by tag/)] },
-      { notes: [expect.stringMatching(/is not known.*until it is excluded/)] },
-    ])
-  })
+      publish([allow(1, trino(ns, '*'))], [onTag(mask, 3)])
+      await ok(sync(name))
+      expect(await loads(`${ns}.orders`)).toEqual([404, 404, 404])
+      expect((await lab.admin.api('GET', `/mirrors/${name}/policies`)).body.items).toMatchObject([
+        { notes: [expect.stringMatching(/^Policy 3 restricts by tag/)] },
+        { notes: [expect.stringMatching(/is not known.*until it is excluded/)] },
+      ])
+    },
+  )
 
   test.each(['serviceStatus', 'zonesStatus'])(
     'a read fails if Ranger will not say which tag service or zones apply (%s)',
