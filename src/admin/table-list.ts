@@ -3,7 +3,6 @@ import { z } from 'zod'
 import type { Context } from '../cluster/context.ts'
 import { catalogOf, fold, formatName, keyOf } from '../policy/names.ts'
 import { resolve } from '../policy/resolve.ts'
-import { matchesGlob } from '../policy/scope/glob.ts'
 import { parseColumn, parseTableName } from '../policy/scope/scope.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { isUnreconciled } from '../policy/table/unreconciled.ts'
@@ -78,8 +77,8 @@ function tagTest({ replica }: Context, wanted: string | undefined, seesRules: bo
   if (wanted === undefined) return undefined
   const glob = parseColumn(wanted)
   return (table: Table) =>
-    givenTags(resolve(replica.current(), table)).some(
-      ({ tag, rule, isFormer }) => !isFormer && (seesRules || !rule) && matchesGlob(glob, tag),
+    givenTags(resolve(replica.current(), table), [glob]).some(
+      ({ rule, isFormer }) => !isFormer && (seesRules || !rule),
     )
 }
 

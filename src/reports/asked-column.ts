@@ -25,7 +25,7 @@ export interface AskedColumn {
 
 export function askedColumn(rules: TableRules, asked: string): AskedColumn {
   const { table } = rules
-  const column = table ? (ruledColumn(table, asked) ?? asked) : likelyColumn(rules, asked)
+  const column = table ? ruledColumn(table, asked) : likelyColumn(rules, asked)
   if (column === asked) return { name: asked, column, paths: [] }
   if (!table) return { name: asked, column, paths: [asked] }
   const ids = new Set(fieldsCalled(table, asked).map(({ id }) => id))
@@ -34,8 +34,7 @@ export function askedColumn(rules: TableRules, asked: string): AskedColumn {
 }
 
 /** The top-level column that is asked about. A mistyped name would otherwise read as "no rule restricts it". */
-export function ruledColumn(table: Table | undefined, asked: string | undefined): string | undefined {
-  if (!table || asked === undefined) return asked
+function ruledColumn(table: Table, asked: string): string {
   const isColumn = (name: string) => everyName(table).some((column) => sameColumn(column.name, name))
   if (isColumn(asked)) return asked
   const column = [...prefixesOf(asked)].find(isColumn)

@@ -17,8 +17,6 @@ import type { Explanation } from './explanation.ts'
 import { type PointInTime, resolveAt } from './history.ts'
 import { principalOf, type Someone } from './subjects.ts'
 
-export { closestColumn, ruledColumn } from './asked-column.ts'
-
 interface Question extends Someone {
   readonly action: Action
   readonly target: Target

@@ -1,8 +1,8 @@
 // Each tag of a table, with what has it and where it came from.
 import { fold } from '../policy/names.ts'
 import type { TableRules } from '../policy/resolve.ts'
-import { isTag } from '../policy/rule.ts'
-import { globOf } from '../policy/scope/glob.ts'
+import { isTag, matchesAny } from '../policy/rule.ts'
+import { type Glob, globOf } from '../policy/scope/glob.ts'
 import { fieldsOf } from '../policy/table/fields.ts'
 import { TableTags } from '../policy/tags.ts'
 
@@ -16,9 +16,11 @@ export interface GivenTag {
   readonly isFormer: boolean
 }
 
-export function givenTags({ table, target, written }: TableRules): GivenTag[] {
-  const rules = target.type === 'table' ? written.filter(isTag) : []
-  const labels = table ? [...table.tags, ...Object.values(table.columnTags).flat()] : []
+/** With `wanted`, only the tags that match one of those. */
+export function givenTags({ table, target, written }: TableRules, wanted?: readonly Glob[]): GivenTag[] {
+  const isWanted = (tag: string) => !wanted || matchesAny(wanted, tag)
+  const rules = target.type === 'table' ? written.filter(isTag).filter(({ tags }) => tags.some(isWanted)) : []
+  const labels = table ? [...table.tags, ...Object.values(table.columnTags).flat()].filter(isWanted) : []
   if (rules.length + labels.length === 0) return []
 
   const columns = table?.columns ?? []
@@ -44,5 +46,5 @@ export function givenTags({ table, target, written }: TableRules): GivenTag[] {
   return [
     ...spelledOut(new TableTags([], table), labels),
     ...rules.flatMap((rule) => spelledOut(new TableTags([rule], undefined, table), rule.tags, rule.id)),
-  ]
+  ].filter(({ tag }) => isWanted(tag))
 }

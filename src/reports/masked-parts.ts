@@ -42,9 +42,3 @@ export function maskedParts(masks: readonly Mask[], column: Column, table: Colum
   }
   return partsOf(column, bindFields(masks, column, table))
 }
-
-/** The present columns and fields that a rule in force names. */
-export function columnsSelectedBy(rule: Rule, { columns }: ColumnHistory): Column[] {
-  const candidates = pathsOf(rule).length > 0 ? [...columns, ...fieldsOf(columns)] : columns
-  return candidates.filter((column) => selects(rule, column))
-}

@@ -3,8 +3,8 @@ import type { FindingDetail } from '../../policy/finding.ts'
 import { formatName } from '../../policy/names.ts'
 import type { Mask, Rule } from '../../policy/rule.ts'
 import type { Table } from '../../policy/table/tables.ts'
+import { maskedBy } from '../../rules/check-rule.ts'
 import { listed, namedRules } from '../../wording.ts'
-import { columnsSelectedBy } from '../masked-parts.ts'
 import { ruleTexts } from '../rule-text.ts'
 import type { Survey } from './survey.ts'
 
@@ -27,7 +27,7 @@ export function valuesHashedTwice({ guarded }: Survey): FindingDetail[] {
     return {
       subject,
       sentence: `View ${subject} has ${listed(twice.map(({ name }) => name))} hashed by ${namedRules(masks)}, as tables do. If it reads one as its invoker, or as an owner who is masked, the values are hashed twice, and a join with the table finds no rows.`,
-      fix: 'Hash them once. For an invoker view, narrow the mask or its tag rule so that it covers the tables and not the view. For any other view keep the mask, and give the view an owner who is exempt from it.',
+      fix: 'Hash them once. For an invoker view, give its column a name that the mask or its tag rule does not select, or narrow that rule to the tables. For any other view keep the mask, and give the view an owner who is exempt from it.',
       samples: ruleTexts(masks),
       // The view may belong to someone who is exempt, and is then right as it is.
       isExpected: masks.every(({ to, except }) => except.length > 0 || !to.includes('everyone')),
@@ -36,4 +36,4 @@ export function valuesHashedTwice({ guarded }: Survey): FindingDetail[] {
 }
 
 const hashed = (table: Table, rules: readonly Rule[]) =>
-  rules.filter(isHash).flatMap((rule) => columnsSelectedBy(rule, table).map(({ name }) => ({ rule, name })))
+  rules.filter(isHash).flatMap((rule) => maskedBy(rule, table).map(({ name }) => ({ rule, name })))

@@ -19,9 +19,10 @@ import {
 import { baseType, type Column } from '../../policy/table/columns.ts'
 import { childrenOf, fieldsOf, isField } from '../../policy/table/fields.ts'
 import type { Table } from '../../policy/table/tables.ts'
+import { bindErrorOf } from '../../rules/check-rule.ts'
 import { whyFilterIsStricter, whyMaskIsStricter } from '../../sql/index.ts'
 import { listed, namedRules } from '../../wording.ts'
-import { columnsSelectedBy, maskedParts, selects } from '../masked-parts.ts'
+import { maskedParts, selects } from '../masked-parts.ts'
 import { ruleText, ruleTexts } from '../rule-text.ts'
 import type { Survey } from './survey.ts'
 
@@ -66,9 +67,7 @@ function* ofFilter(rule: RowFilter, table: Table, opa: readonly string[]): Gener
 
 function* ofMask(rule: Mask, table: Table, opa: readonly string[]): Generator<Words> {
   const name = formatName(table.name)
-  const error = columnsSelectedBy(rule, table)
-    .map((column) => bindMask(rule.mask, column, table.columns))
-    .find((bound) => bound instanceof BindError)
+  const error = bindErrorOf(rule, table)
   if (error) yield unbound(rule, table, error)
 
   for (const column of table.columns.filter((each) => coversColumn(rule, each.name))) {
