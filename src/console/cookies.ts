@@ -14,6 +14,7 @@ export type Identity =
 interface Contents {
   holdfast_session: { readonly identity: Identity; readonly formToken: string }
   holdfast_sign_in: Attempt & { readonly next: string }
+  holdfast_warnings: { readonly id: string; readonly warnings: readonly string[] }
 }
 
 // Browsers drop a cookie of over 4,096 bytes without a word.

@@ -346,15 +346,23 @@ test('a rule by tag is saved with its warnings shown, corrected and explained', 
   await fill('mask', 'hash')
   await fill('columnTags', 'pii.adress')
   await press('Create rule')
-  expect(await main()).toMatch(/saved, but[\s\S]*pii\.address/)
+  expect(await main()).toMatch(/is saved[\s\S]*Did you mean pii\.address/)
   await inspect('rule-warnings')
   await fill('columnTags', 'pii.*')
   await press('Save rule')
-  expect(await main()).toContain('The rule is saved, and in force')
+  expect(await main()).not.toContain('Did you mean')
 
   await open('/explain?user=etl&table=lake.crm.people')
   expect(await main()).toMatch(/pii\.address on customer\.address\.street, from a label/)
   await inspect('explain-tags')
+})
+
+test('more warnings than a cookie holds are cut short, and the rule is still saved', async () => {
+  await open('/rules/-/new?table=lake.crm.people')
+  await page.getByRole('radio', { name: 'deny' }).check()
+  await fill('to', [...'abcdefghijkl'].map((letter) => `role:${letter.repeat(190)}`).join('\n'))
+  await press('Create rule')
+  expect(await main()).toMatch(/is saved[\s\S]*And \d+ more warnings/)
 })
 
 test('saving a form keeps every field of each kind of rule', async () => {

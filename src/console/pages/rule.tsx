@@ -1,4 +1,5 @@
 /** @jsxRuntime automatic @jsxImportSource hono/jsx */
+import type { Context as Exchange } from 'hono'
 import { conflict, HoldfastError } from '../../errors.ts'
 import type { StoredRule } from '../../policy/rule.ts'
 import { audienceText, ruleText } from '../../reports/rule-text.ts'
@@ -6,6 +7,7 @@ import { tagOf } from '../../rules/edit.ts'
 import { Button, PostForm } from '../forms.tsx'
 import { Card, Code, Facts, HistoryStart, Notice } from '../parts.tsx'
 import { type ConsoleRequest, orMistake, searchOf, unchecked } from '../request.ts'
+import { keepWarnings, takeWarnings } from '../warnings.ts'
 import { ChangeGrid } from './changes.tsx'
 import { formOf, RuleForm, ruleIn } from './rule-form.tsx'
 import { Effect, isExpired, RuleLink, rulePath } from './rules.tsx'
@@ -15,12 +17,16 @@ export async function newRulePage(request: ConsoleRequest) {
   return newRuleView(request, searchOf({ kind: 'allow', actions: 'select', name: request.query.table }))
 }
 
-export async function rulePage(request: ConsoleRequest) {
+export async function rulePage(request: ConsoleRequest, exchange: Exchange) {
   const rule = await request.api.rules[':id'].$get({ param: { id: request.id } })
-  return ruleView(request, rule, formOf(rule))
+  const view = await ruleView(request, rule, formOf(rule))
+  const warnings = (await takeWarnings(exchange, rule.id)).map((text) => (
+    <Notice tone="warning" text={text} />
+  ))
+  return { ...view, body: [warnings, view.body] }
 }
 
-export async function saveRule(request: ConsoleRequest) {
+export async function saveRule(request: ConsoleRequest, exchange: Exchange) {
   const { form, id, api } = request
   const before = id ? await api.rules[':id'].$get({ param: { id } }) : undefined
   // Saving a form that was opened before a rename would move the rule back to the old name.
@@ -37,12 +43,8 @@ export async function saveRule(request: ConsoleRequest) {
   const saved = await orMistake(save())
   if (saved instanceof HoldfastError)
     return before ? ruleView(request, before, form, saved) : newRuleView(request, form, saved)
-  if (saved.warnings.length === 0) return request.link(rulePath(saved.id), { done: 'saved' })
-  // Shown in this answer, since a redirect cannot carry words.
-  const rule = await api.rules[':id'].$get({ param: { id: saved.id } })
-  const view = await ruleView(request, rule, formOf(rule))
-  const notices = ['The rule is saved, but it may not do what you mean.', ...saved.warnings]
-  return { ...view, body: [notices.map((text) => <Notice tone="warning" text={text} />), view.body] }
+  if (saved.warnings.length > 0) await keepWarnings(exchange, saved.id, saved.warnings)
+  return request.link(rulePath(saved.id), { done: 'saved' })
 }
 
 export async function deleteRule(request: ConsoleRequest) {
