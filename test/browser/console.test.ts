@@ -314,6 +314,7 @@ test('markup in names and descriptions stays text', async () => {
 
 test('a field is tagged and untagged, and its table is found by the tag', async () => {
   await ok(lab.direct.createNamespace('crm'))
+  await lab.rule({ allow: 'all', namespace: 'lake.crm', to: 'user:etl' })
   await ok(lab.etl.create('crm.people', { columns: CUSTOMERS }))
   await lab.rule({ id: 'emails', tag: 'pii.email', namespace: 'lake.crm', columns: '*email' })
   const add = async (tag, column) => {
