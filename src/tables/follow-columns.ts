@@ -6,13 +6,14 @@ import { Refused } from '../holds/procedure.ts'
 import { fold, formatName } from '../policy/names.ts'
 import { type ColumnMovePlan, planColumnMove } from '../policy/plan/column-move.ts'
 import { labelRules, standInsAmong } from '../policy/plan/labels.ts'
+import { withUnrecordedPast } from '../policy/plan/unrecorded-past.ts'
 import type { Policy } from '../policy/policy.ts'
 import { losesCaseCollision, resolve } from '../policy/resolve.ts'
 import { type ColumnHistory, everyName } from '../policy/table/column-history.ts'
 import type { Column } from '../policy/table/columns.ts'
 import { predecessorsOf, reasonToQuarantine } from '../policy/table/lineage.ts'
 import { describeReason } from '../policy/table/quarantine.ts'
-import { fieldHistory, historyOf, withUnrecordedPast } from '../policy/table/schema-history.ts'
+import { fieldHistory, historyOf } from '../policy/table/schema-history.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { joinColumnTags } from '../policy/tags.ts'
 import { quarantine } from './carry.ts'
@@ -21,7 +22,7 @@ import { keepTags } from './keep-tags.ts'
 
 /** False if columns were only added under fresh names, retyped or reordered, which no rule needs to follow. */
 export const hasColumnMoved = (before: ColumnHistory, after: ColumnHistory): boolean =>
-  hasMoved(before, after) || hasMoved(fieldHistory(withUnrecordedPast(before, after)), fieldHistory(after))
+  hasMoved(before, after) || hasMoved(fieldHistory(before), fieldHistory(after))
 
 function hasMoved(before: ColumnHistory, after: ColumnHistory): boolean {
   const notIn = (columns: ColumnHistory['formerColumns']) => {
@@ -65,8 +66,9 @@ function carryOrQuarantine(draft: Draft, before: Table, after: Table): Table {
 
 /** The record's tags may refuse the change too. They need no copies, since they have followed by id. */
 function planFor(policy: Policy, before: Table, after: Table): ColumnMovePlan {
-  const labels = labelRules(before, resolve({ policy }, after.name).written)
-  const plan = planColumnMove(policy, after.name, withUnrecordedPast(before, after), after, labels)
+  const { written } = resolve({ policy }, after.name)
+  const labels = labelRules(before, written)
+  const plan = planColumnMove(policy, after.name, withUnrecordedPast(before, after, written), after, labels)
   const standIns = standInsAmong(policy, plan.copies, after)
   return { ...plan, copies: plan.copies.filter((copy) => !standIns.includes(copy)) }
 }

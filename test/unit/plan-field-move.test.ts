@@ -167,6 +167,12 @@ test('a copy that lists a column too is not outdated by a rename of its field', 
   expect(shownOf(table.select, NESTED)).not.toContain(1)
 })
 
+test("a schema that is not selected may not give a filter's path to another field", () => {
+  const table = new RuledTable([{ ...OWN, filter: "customer.name = 'x'" }], NESTED)
+  const other = NESTED.with(1, column(2, 'customer', struct(column(16, 'name'))))
+  expect(table.change(other, false)).toEqual(['r0'])
+})
+
 describe('columns whose tags select', () => {
   const swap = (second) => {
     const masks = [

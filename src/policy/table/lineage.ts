@@ -6,11 +6,11 @@ import { uncoveredPart } from '../plan/cover.ts'
 import { guardMove } from '../plan/guard-move.ts'
 import { labelRules } from '../plan/labels.ts'
 import { planCarry, type Refusal, rulesToCarry } from '../plan/move.ts'
+import { withUnrecordedPast } from '../plan/unrecorded-past.ts'
 import { type Known, type KnownTables, resolve } from '../resolve.ts'
 import { isCarried, isLastingCover, isRestriction, lineageOf, type Rule } from '../rule.ts'
 import { normalize } from './locations.ts'
 import type { QuarantineReason } from './quarantine.ts'
-import { withUnrecordedPast } from './schema-history.ts'
 import type { Table } from './tables.ts'
 
 type Newcomer = Omit<Table, 'revision'>
@@ -83,13 +83,14 @@ function restrictionsShed(known: KnownTables, earlier: Table, table: Newcomer): 
     planCarry(known, restrictions, table.name),
     guardMove(known.policy, { table: earlier.name }, { table: table.name }),
   ]
+  const { written } = resolve(known, table.name)
   // A pattern may cover both names, and still lose a column that was renamed on the way.
   if (table.kind === 'table') {
-    const before = withUnrecordedPast(earlier.ruledColumns ?? earlier, table)
+    const before = withUnrecordedPast(earlier.ruledColumns ?? earlier, table, written)
     const ownTags = labelRules(table).filter(({ columns }) => !columns)
     plans.push(planColumnMove(known.policy, table.name, before, table, ownTags))
   }
-  const cover = [...resolve(known, table.name).written, ...labelRules(table)].filter(isLastingCover)
+  const cover = [...written, ...labelRules(table)].filter(isLastingCover)
   return plans.flatMap(({ copies = [], refusal }) => [
     ...copies.filter((copy) => uncoveredPart(known.policy, copy, cover)).map(lineageOf),
     ...(refusal?.rows.map(({ id }) => id) ?? []),

@@ -51,18 +51,9 @@ export function knowsPastOf(known: ColumnHistory, seen: ColumnHistory): boolean 
   )
 }
 
-/**
- * A record from before former fields were kept has none, and must not take the past that it now sees for renames.
- * Those paths need no copies: `resolve` follows a field to them by its id.
- */
-export function withUnrecordedPast<History extends ColumnHistory>(
-  known: History,
-  seen: ColumnHistory,
-): History {
-  if (known.formerFields?.length || !seen.formerFields?.length) return known
-  const hasMoved = without(presentFields(known), presentFields(seen), fieldKey).length > 0
-  return hasMoved ? known : { ...known, formerFields: seen.formerFields }
-}
+/** Whether a field has been dropped, or has another path or parent. */
+export const hasFieldMoved = (before: ColumnHistory, after: ColumnHistory): boolean =>
+  without(presentFields(before), presentFields(after), fieldKey).length > 0
 
 export const presentFields = ({ columns }: ColumnHistory): FieldName[] =>
   fieldsOf(columns).map(({ id, parent, name, shortName }) => ({ id, parentId: parent.id, name, shortName }))
