@@ -39,6 +39,8 @@ export class Draft {
     /** Milliseconds on the store's clock. */
     readonly now: number,
     above = 0,
+    /** Replicas of an earlier format have been shut out. */
+    readonly format = 0,
   ) {
     this.revision = Math.max(snapshot.revision + 1, now, above + 1)
     this.holds = snapshot.holds

@@ -1,7 +1,8 @@
 import { type EngineConfig, isRangerEngine } from '../config/engines.ts'
 import { unavailable } from '../errors.ts'
 import { formatName, type Name } from '../policy/names.ts'
-import { NO_COLUMNS, newlySharedNames } from '../policy/table/column-history.ts'
+import { type ColumnHistory, NO_COLUMNS, newlySharedNames } from '../policy/table/column-history.ts'
+import { fieldHistory } from '../policy/table/schema-history.ts'
 import type { Context, Job } from './context.ts'
 import type { Replica } from './replica.ts'
 import { type Deadline, pollUntil } from './wait.ts'
@@ -39,12 +40,15 @@ export async function passFence(
 
 /**
  * An `opa` engine may ask a replica that is cut off from the store. That one refuses a column name that it does not
- * know, but cannot tell that a name has passed from one column to another.
+ * know, but cannot tell that a name has passed from one column or field to another.
  */
 async function isKnownToEveryReplica(replica: Replica, name: Name): Promise<boolean> {
   const table = replica.current().tables.at(name)
-  if (!table?.formerColumns.length || newlySharedNames(NO_COLUMNS, table).length === 0) return true
-  return replica.isEverywhere(table.revision)
+  const isShared = (history: ColumnHistory) =>
+    history.formerColumns.length > 0 && newlySharedNames(NO_COLUMNS, history).length > 0
+  const hasSharedName =
+    table && (isShared(table) || (table.formerFields?.length && isShared(fieldHistory(table))))
+  return hasSharedName ? replica.isEverywhere(table.revision) : true
 }
 
 /** Reads confirmations before a load needs them, so that the fence stays open while the store is away. */

@@ -60,7 +60,7 @@ export class Ledger {
       const { result, delta } = await this.transaction(async (tx) => {
         const head = await readHead(tx, 'update')
         await this.advance(tx, head)
-        const draft = new Draft(this.state, head.now, options.above)
+        const draft = new Draft(this.state, head.now, options.above, head.format)
         const result = await edit(draft, tx)
         await requireTombstones(tx, draft)
         const delta = draft.toDelta()

@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache'
 import { collate } from './collation.ts'
 import type { Guard } from './guard.ts'
 import { isAscii, type Name, type Target } from './names.ts'
@@ -7,6 +6,7 @@ import type { AttributeValues } from './rule-spec.ts'
 import { globOf } from './scope/glob.ts'
 import { type Scope, touches } from './scope/scope.ts'
 import { ScopeIndex } from './scope/scope-index.ts'
+import { type WorkedOut, type WorkedOutCache, workedOutCache } from './worked-out.ts'
 
 /** Who is asking. An engine's own token has no user, and belongs to no group. */
 export interface Principal {
@@ -52,12 +52,6 @@ export function attributeValues(attributes: Attributes, subjects: Iterable<strin
   return [...values].sort()
 }
 
-/** Enough for the tables that are in use at one time. */
-const REMEMBERED_RULES = 200_000
-
-const sizeOf = (rules: readonly Rule[]): number =>
-  rules.reduce((size, { written, columns }) => size + 1 + ((written && columns?.length) ?? 0), 1)
-
 const needsCollating = ({ kind, scope }: Rule): boolean => kind !== 'allow' && !isAscii(scope.text)
 
 const collatedScope = (scope: Scope): Scope => ({
@@ -70,13 +64,15 @@ export class Policy {
   /** Mirrored Ranger policies, by id. They bear on renames alone: `decide` never reads them. */
   readonly guards: Map<string, Guard>
   readonly attributes: Map<string, AttributeValues>
+  /** Grows with each change of a rule. */
+  edits = 0
   private readonly rulesById = new Map<string, Rule>()
   private readonly index = new ScopeIndex<Rule>()
   /** The restrictions whose scopes are not ASCII, by what those are under a collation. */
   private readonly collated = new ScopeIndex<Rule>()
   private readonly membersByRole = new Map<string, readonly string[]>()
   private readonly rolesByMember = new Map<string, Set<string>>()
-  private workedOut: LRUCache<object, readonly Rule[]> | undefined
+  private cache: WorkedOutCache | undefined
   private expanded = new WeakMap<Principal, ReadonlySet<string>>()
 
   /** The rules of `base` that are replaced or deleted here. */
@@ -115,7 +111,8 @@ export class Policy {
     if (rule) this.index.delete(rule.scope, rule)
     if (rule && needsCollating(rule)) this.collated.delete(collatedScope(rule.scope), rule)
     this.rulesById.delete(id)
-    this.workedOut = undefined
+    this.cache = undefined
+    this.edits++
     if (this.base) this.overridden.add(id)
   }
 
@@ -140,16 +137,16 @@ export class Policy {
       : own
   }
 
-  /** What `resolve` made of the rules for a record, until a rule changes. A base could change unnoticed. */
-  remember(record: object, workOut: () => readonly Rule[]): readonly Rule[] {
-    if (this.base) return workOut()
-    this.workedOut ??= new LRUCache({ maxSize: REMEMBERED_RULES, sizeCalculation: sizeOf })
-    let rules = this.workedOut.get(record)
-    if (!rules) {
-      rules = workOut()
-      this.workedOut.set(record, rules)
-    }
-    return rules
+  /** Undefined until `resolve` has something to remember. */
+  get workedOut(): WorkedOutCache | undefined {
+    return this.cache
+  }
+
+  /** Nothing is kept over a base, which could change unnoticed. */
+  remember(record: object, rules: WorkedOut): void {
+    if (this.base) return
+    this.cache ??= workedOutCache()
+    this.cache.set(record, rules)
   }
 
   findBelow(namespace: Name, test: (rule: Rule) => boolean): Rule | undefined {

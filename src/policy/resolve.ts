@@ -26,6 +26,7 @@ import {
 import type { Column } from './table/columns.ts'
 import { isGone, type Table, type Tables } from './table/tables.ts'
 import { TableTags } from './tags.ts'
+import type { WorkedOut } from './worked-out.ts'
 
 /** The rules and, where they are kept, the records of tables. A past policy has none. */
 export interface Known {
@@ -50,13 +51,18 @@ export function resolve(known: Known, subject: Name | Target | Table, seen?: Col
   if ('id' in subject)
     return new TableRules(known, tableTarget(subject.name), ownRules(known, subject), subject, seen)
   const target = 'type' in subject ? subject : tableTarget(subject)
-  return new TableRules(known, target, known.policy.covering(target), undefined, seen)
+  const { policy, tables } = known
+  const table = policy.workedOut && target.type === 'table' ? tables?.at(target.name) : undefined
+  const written = (table && policy.workedOut?.get(table)?.written) ?? policy.covering(target)
+  return new TableRules(known, target, written, table, seen)
 }
 
 /** It reads the snapshot as it goes, so it must not outlive an `await`. */
 export class TableRules {
   private inForce: readonly Rule[] | undefined
   private found: TableTags | undefined
+  /** If the policy has changed since, `written` is no longer fit to be remembered. */
+  private readonly edits: number
 
   constructor(
     readonly known: Known,
@@ -65,14 +71,16 @@ export class TableRules {
     readonly written: readonly Rule[],
     private record?: Table,
     private readonly seen?: ColumnHistory,
-  ) {}
+  ) {
+    this.edits = known.policy.edits
+  }
 
   /**
    * The rules in force here. There is no tag rule or expired allow among them, and a restriction by tag or path
    * lists the top-level columns that it reaches.
    */
   get all(): readonly Rule[] {
-    this.inForce ??= this.written.every(({ isPlain }) => isPlain) ? this.written : this.workOut()
+    this.inForce ??= this.findInForce()
     return this.inForce
   }
 
@@ -159,16 +167,26 @@ export class TableRules {
     )
   }
 
-  private workOut(): readonly Rule[] {
-    const { known, table, seen = table } = this
-    const select = () => selectOn(this.written, () => this.tags, seen)
+  private findInForce(): readonly Rule[] {
+    const { known, written, record, seen = record } = this
+    const remembered = record && seen === record ? known.policy.workedOut?.peek(record) : undefined
+    const isRemembered = remembered?.written === written
+    if (!isRemembered && written.every(({ isPlain }) => isPlain)) return written
+    const { all, until } = isRemembered ? remembered : this.workOut()
+    const time = known.time ?? Date.now()
+    return time < until ? all : all.filter((rule) => !hasExpired(rule, time))
+  }
+
+  private workOut(): WorkedOut {
+    const { known, written, table, seen = table } = this
+    const all = selectOn(written, () => this.tags, seen)
+    const until = all
+      .filter(isAllow)
+      .reduce((first, { expiresAt = first }) => Math.min(first, expiresAt), Infinity)
     // Any other record has rules of its own, or columns that are not its own.
     const isUsual = table && seen === table && !table.tombstone && !losesCaseCollision(known, table)
-    const rules = isUsual ? known.policy.remember(table, select) : select()
-    const time = known.time ?? Date.now()
-    return rules.some((rule) => hasExpired(rule, time))
-      ? rules.filter((rule) => !hasExpired(rule, time))
-      : rules
+    if (isUsual && known.policy.edits === this.edits) known.policy.remember(table, { written, all, until })
+    return { written, all, until }
   }
 }
 
@@ -180,8 +198,9 @@ export const losesCaseCollision = ({ tables }: Known, { id, name }: Pick<Table, 
  * A tombstone has its own allows, not those of whatever has its name now, and keeps a restriction that was deleted
  * since: whoever deleted it took the table for gone.
  */
-function ownRules(known: Known, table: Table): Rule[] {
-  const covering = known.policy.covering(tableTarget(table.name))
+function ownRules(known: Known, table: Table): readonly Rule[] {
+  const { policy } = known
+  const covering = policy.workedOut?.get(table)?.written ?? policy.covering(tableTarget(table.name))
   if (!table.tombstone && !losesCaseCollision(known, table)) return covering
   const shared = covering.filter((rule) => !(isAllow(rule) && isCarried(rule)))
   const remembered = (table.tombstone?.rules ?? []).map(parseRule)

@@ -12,6 +12,7 @@ import { listed } from '../wording.ts'
 
 /** Refuses a write that some live replica would misread. */
 export async function checkFormat(tx: Database, draft: Draft): Promise<void> {
+  if (draft.format >= FIRST_FORMAT.newRules) return
   const edit = draft.toDelta()?.edits.find(isNew)
   const older = edit ? await shutOutBefore(tx, FIRST_FORMAT.newRules) : []
   if (!edit || older.length === 0) return

@@ -19,8 +19,16 @@ const ofItsRevision = eq(revisions.revision, policyEdits.version)
 // Versions can run ahead of the clock, so they are no times. Nor is an age negative once the clock has stepped back.
 const ageMs = sql`greatest(0, extract(epoch from clock_timestamp() - ${revisions.at}) * 1000)`.mapWith(Number)
 
-export async function readHead(db: Database, lock?: 'update'): Promise<Head & { now: number }> {
-  const query = db.select({ revision: head.revision, version: head.version, now: storeClock }).from(head)
+export interface StoredHead extends Head {
+  /** See `cluster/formats.ts`. */
+  readonly format: number
+  /** Milliseconds on the store's clock. */
+  readonly now: number
+}
+
+export async function readHead(db: Database, lock?: 'update'): Promise<StoredHead> {
+  const { revision, version, format } = head
+  const query = db.select({ revision, version, format, now: storeClock }).from(head)
   const [row] = await (lock ? query.for(lock) : query)
   if (!row) throw new Error('the store has no head row')
   return row

@@ -9,11 +9,13 @@ import { fieldsOf, findAllCalled } from '../policy/table/fields.ts'
 import type { Labels, Table } from '../policy/table/tables.ts'
 import { labelledNames } from '../policy/tags.ts'
 import { observeTable } from './bind.ts'
-import { requireRecord, retryWhileHeld, tableById } from './records.ts'
+import { requireRecord, retryAsKnown, retryWhileHeld, tableById } from './records.ts'
 import { requireCooledDown } from './vacancy.ts'
 
 export function labelTable(context: Context, actor: string, id: string, patch: LabelPatch): Promise<Table> {
-  return retryWhileHeld(context, async () => {
+  // Another replica may have only just seen the table.
+  const retry = context.ledger.snapshot.tables.get(id) ? retryAsKnown : retryWhileHeld
+  return retry(context, async () => {
     const known = await requireRecord(context, id)
     // A column's name must mean the column that has it now.
     if (patch.columnTags && !known.tombstone && findUpstream(context, known.name))

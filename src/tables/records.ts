@@ -56,6 +56,14 @@ export async function retryWhileHeld<Result>(
   attempt: () => Promise<Result>,
 ): Promise<Result> {
   await context.ledger.catchUp()
+  return retryAsKnown(context, attempt)
+}
+
+/** The same, for an attempt that needs nothing newer than this replica has until it writes. */
+export async function retryAsKnown<Result>(
+  context: Context,
+  attempt: () => Promise<Result>,
+): Promise<Result> {
   const deadline = deadlineIn(context.config.holds.queue, context.closing, context.hangUp)
   const result = await whenFree(context.ledger, deadline, attempt)
   await context.replica.publish(context.hangUp)
