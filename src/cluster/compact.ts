@@ -17,7 +17,7 @@ export class Compactor {
 
   /** In place, since a large write has its edits until it ends. Each list gives way to an equal one. */
   rule(rule: StoredRule): void {
-    for (const key of ['allow', 'deny', 'columns', 'to', 'except'] as const) {
+    for (const key of ['allow', 'deny', 'tag', 'columns', 'to', 'except'] as const) {
       const list = rule[key]
       if (list) Object.assign(rule, { [key]: shared(this.lists, JSON.stringify(list), list) })
     }
@@ -41,7 +41,7 @@ export class Compactor {
       ruledColumns: table.ruledColumns,
       owner: table.owner,
       tags: orNone(table.tags),
-      columnTags: Object.keys(table.columnTags).length === 0 ? NO_TAGS : table.columnTags,
+      columnTags: this.columnTags(table.columnTags),
       predecessors: orNone(table.predecessors),
       missingSince: table.missingSince,
       tombstone: table.tombstone,
@@ -50,6 +50,14 @@ export class Compactor {
     if (!packed) return { ...compact, columns: table.columns }
     Object.defineProperty(compact, PACKED, { value: packed })
     return Object.defineProperty(compact, 'columns', this.columns) as typeof compact & Table
+  }
+
+  private columnTags(given: Table['columnTags']): Table['columnTags'] {
+    const entries = Object.entries(given)
+    if (entries.length === 0) return NO_TAGS
+    return Object.fromEntries(
+      entries.map(([id, tags]) => [id, shared(this.lists, JSON.stringify(tags), [...tags])]),
+    )
   }
 
   private text<Text extends string>(text: Text): Text {

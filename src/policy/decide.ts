@@ -18,7 +18,7 @@ export interface Audience {
   isUnder(rule: Rule): boolean
   /** An engine, or one of its users. */
   readonly isEngine: boolean
-  /** Whose attributes fill in a filter. Without them, it shows no rows. */
+  /** One principal's, which alone say what restrictions they are under. Without them, attributes show no rows. */
   readonly subjects?: ReadonlySet<string>
 }
 
@@ -58,8 +58,9 @@ function decideByName(rules: TableRules, audience: Audience, action: Action): De
   const masks: Mask[] = []
   const filters: RowFilter[] = []
   let hasAnyAllow = false
-  for (const rule of rules.all) {
-    if (!audience.isUnder(rule)) continue
+  const { subjects, isUnder } = audience
+  for (const rule of subjects ? rules.bearingOn(subjects, isUnder) : rules.all) {
+    if (!isUnder(rule)) continue
     if (rule.kind === 'allow') hasAnyAllow = true
     if (!coversAction(rule, action)) continue
     if (rule.kind === 'allow') allows.push(rule)

@@ -6,7 +6,7 @@ import type { AttributeValues } from './rule-spec.ts'
 import { globOf } from './scope/glob.ts'
 import { type Scope, touches } from './scope/scope.ts'
 import { ScopeIndex } from './scope/scope-index.ts'
-import { type WorkedOut, type WorkedOutCache, workedOutCache } from './worked-out.ts'
+import { type WorkedOut, WorkedOutCache } from './worked-out.ts'
 
 /** Who is asking. An engine's own token has no user, and belongs to no group. */
 export interface Principal {
@@ -137,16 +137,20 @@ export class Policy {
       : own
   }
 
-  /** Undefined until `resolve` has something to remember. */
-  get workedOut(): WorkedOutCache | undefined {
-    return this.cache
+  /** What `resolve` has remembered of a record. */
+  recall(record: object): WorkedOut | undefined {
+    return this.cache?.byRecord.get(record)
   }
 
-  /** Nothing is kept over a base, which could change unnoticed. */
-  remember(record: object, rules: WorkedOut): void {
-    if (this.base) return
-    this.cache ??= workedOutCache()
-    this.cache.set(record, rules)
+  get remembers(): boolean {
+    return this.cache !== undefined
+  }
+
+  /** Where to remember what was read after this many `edits`. Not over a base, which could change unnoticed. */
+  cacheAt(edits: number): WorkedOutCache | undefined {
+    if (this.base || edits !== this.edits) return undefined
+    this.cache ??= new WorkedOutCache()
+    return this.cache
   }
 
   findBelow(namespace: Name, test: (rule: Rule) => boolean): Rule | undefined {

@@ -52,9 +52,16 @@ export function resolve(known: Known, subject: Name | Target | Table, seen?: Col
     return new TableRules(known, tableTarget(subject.name), ownRules(known, subject), subject, seen)
   const target = 'type' in subject ? subject : tableTarget(subject)
   const { policy, tables } = known
-  const table = policy.workedOut && target.type === 'table' ? tables?.at(target.name) : undefined
-  const written = (table && policy.workedOut?.get(table)?.written) ?? policy.covering(target)
-  return new TableRules(known, target, written, table, seen)
+  const table = policy.remembers && target.type === 'table' ? tables?.at(target.name) : undefined
+  const remembered = table && (seen ?? table) === table ? policy.recall(table) : undefined
+  return new TableRules(
+    known,
+    target,
+    remembered?.written ?? policy.covering(target),
+    table,
+    seen,
+    remembered,
+  )
 }
 
 /** It reads the snapshot as it goes, so it must not outlive an `await`. */
@@ -71,6 +78,7 @@ export class TableRules {
     readonly written: readonly Rule[],
     private record?: Table,
     private readonly seen?: ColumnHistory,
+    private workedOut?: WorkedOut,
   ) {
     this.edits = known.policy.edits
   }
@@ -82,6 +90,22 @@ export class TableRules {
   get all(): readonly Rule[] {
     this.inForce ??= this.findInForce()
     return this.inForce
+  }
+
+  /**
+   * Those of `all` that can matter to a principal. Whoever may have a table's files is mostly under no restriction by
+   * tag or path, and then nothing has to be worked out.
+   */
+  bearingOn(subjects: object, isUnder: (rule: Rule) => boolean): readonly Rule[] {
+    const sorted = this.inForce ? undefined : this.sorted()
+    if (!sorted) return this.all
+    const { rules, appliesTo } = sorted.selective
+    let isUnderAny = appliesTo.get(subjects)
+    if (isUnderAny === undefined) {
+      isUnderAny = rules.some(isUnder)
+      appliesTo.set(subjects, isUnderAny)
+    }
+    return isUnderAny ? this.all : this.unexpired(sorted.direct, sorted.until)
   }
 
   get restrictions(): Restriction[] {
@@ -168,27 +192,37 @@ export class TableRules {
   }
 
   private findInForce(): readonly Rule[] {
-    const { known, written, record, seen = record } = this
-    const remembered = record && seen === record ? known.policy.workedOut?.peek(record) : undefined
-    const isRemembered = remembered?.written === written
-    if (!isRemembered && written.every(({ isPlain }) => isPlain)) return written
-    const { all, until } = isRemembered ? remembered : this.workOut()
-    const time = known.time ?? Date.now()
-    return time < until ? all : all.filter((rule) => !hasExpired(rule, time))
+    const sorted = this.sorted()
+    if (sorted?.all) return this.unexpired(sorted.all, sorted.until)
+    if (!sorted && this.written.every(isPlain)) return this.written
+    const { table, seen = table } = this
+    const all = selectOn(this.written, () => this.tags, seen)
+    if (sorted && table) this.known.policy.cacheAt(this.edits)?.byRecord.set(table, { ...sorted, all })
+    return this.unexpired(all, sorted?.until ?? 0)
   }
 
-  private workOut(): WorkedOut {
-    const { known, written, table, seen = table } = this
-    const all = selectOn(written, () => this.tags, seen)
-    const until = all
-      .filter(isAllow)
-      .reduce((first, { expiresAt = first }) => Math.min(first, expiresAt), Infinity)
+  /** Undefined if every rule is plain, or if the result could not be remembered. */
+  private sorted(): WorkedOut | undefined {
+    if (this.workedOut || this.written.every(isPlain)) return this.workedOut
+    const { known, table, seen = table } = this
     // Any other record has rules of its own, or columns that are not its own.
-    const isUsual = table && seen === table && !table.tombstone && !losesCaseCollision(known, table)
-    if (isUsual && known.policy.edits === this.edits) known.policy.remember(table, { written, all, until })
-    return { written, all, until }
+    if (!table || seen !== table || table.tombstone || losesCaseCollision(known, table)) return undefined
+    const cache = known.policy.cacheAt(this.edits)
+    if (!cache) return undefined
+    this.workedOut = cache.byRecord.get(table) ?? cache.sort(this.written)
+    cache.byRecord.set(table, this.workedOut)
+    return this.workedOut
+  }
+
+  /** No allow among them expires before `until`. */
+  private unexpired(rules: readonly Rule[], until: number): readonly Rule[] {
+    if (until === Infinity) return rules
+    const time = this.known.time ?? Date.now()
+    return time < until ? rules : rules.filter((rule) => !hasExpired(rule, time))
   }
 }
+
+const isPlain = (rule: Rule): boolean => rule.isPlain
 
 /** Of two tables whose names differ only by case, the one that came first has the allows. */
 export const losesCaseCollision = ({ tables }: Known, { id, name }: Pick<Table, 'id' | 'name'>): boolean =>
@@ -199,8 +233,7 @@ export const losesCaseCollision = ({ tables }: Known, { id, name }: Pick<Table, 
  * since: whoever deleted it took the table for gone.
  */
 function ownRules(known: Known, table: Table): readonly Rule[] {
-  const { policy } = known
-  const covering = policy.workedOut?.get(table)?.written ?? policy.covering(tableTarget(table.name))
+  const covering = known.policy.covering(tableTarget(table.name))
   if (!table.tombstone && !losesCaseCollision(known, table)) return covering
   const shared = covering.filter((rule) => !(isAllow(rule) && isCarried(rule)))
   const remembered = (table.tombstone?.rules ?? []).map(parseRule)

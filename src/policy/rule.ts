@@ -71,9 +71,9 @@ const ALLOWED_BY_ALL = ACTIONS.filter((action) => action !== 'register')
 
 export function parseRule(stored: StoredRule): Rule {
   const rule = parseKind(stored)
-  const { tag, columnTags, tableTags, expires } = stored
+  const { columnTags, tableTags, expires } = stored
   const hasPaths = rule.kind !== 'allow' && rule.columns?.some(isPath)
-  if (!(tag || columnTags || tableTags || expires || hasPaths)) return rule
+  if (rule.kind === 'tag' || !(columnTags || tableTags || expires || hasPaths)) return rule
   return Object.assign(rule, {
     isPlain: false,
     columnTags: columnTags?.map(parseColumn),
@@ -99,7 +99,8 @@ function parseKind(stored: StoredRule): Rule {
     return { kind: 'deny', actions, to, except, columns, isPlain, id, stored, scope, follow }
   }
   if (mask) return { kind: 'mask', mask, to, except, columns, isPlain, id, stored, scope, follow }
-  if (tag) return { kind: 'tag', tags: tag, types, to, except, columns, isPlain, id, stored, scope, follow }
+  if (tag)
+    return { kind: 'tag', tags: tag, types, to, except, columns, isPlain: false, id, stored, scope, follow }
   const filter = parseFilter(stored.filter ?? '')
   return { kind: 'filter', filter, to, except, columns, isPlain, id, stored, scope, follow }
 }
