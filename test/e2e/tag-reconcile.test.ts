@@ -1,8 +1,9 @@
 // Tags and paths through changes behind the proxy, and in the folders of dropped tables.
 import { describe, expect, test } from 'vitest'
-import { identifier, namespacePath, ok, tablePath } from '../support/client.ts'
+import { COLUMNS, identifier, namespacePath, ok, tablePath } from '../support/client.ts'
 import { adopt, loads, outside, recordAt, release } from '../support/identity.ts'
 import { useLab } from '../support/lab.ts'
+import { archive } from '../support/retention.ts'
 import { NESTED, renamed, renamedById, toSchema } from '../support/schema.ts'
 import { guardedNamespace, hiddenIn, maskedIn, patch, tagRulesOn, WAYS_TO_TAG } from '../support/tagged.ts'
 
@@ -113,6 +114,67 @@ describe.each(WAYS_TO_TAG)('a tag from %s', (way, tag) => {
       expect(await hiddenIn(lab, to)).toEqual([3])
     })
   }
+})
+
+describe.each(WAYS_TO_TAG)('a tag from %s that no restriction selects yet', (way, tag) => {
+  const isRule = way === 'a rule'
+
+  test('quarantines a table that is renamed to where one does', async () => {
+    const [name, to] = [`${await lab.namespace('orders')}.orders`, `${await guardedNamespace(lab)}.orders`]
+    await tag(lab, name, 'pii', 'email')
+    const { id } = await recordAt(lab, name)
+    await behind().rename(name, to)
+    expect(await loads(to, lab.eve)).toEqual(['quarantined'])
+    await ok(adopt(lab, id, to))
+    expect(await maskedIn(lab, to)).toEqual(['email'])
+  })
+
+  async function restrictedAfterItsDrop() {
+    const ns = await lab.namespace('orders')
+    const name = `${ns}.orders`
+    await tag(lab, name, 'secret')
+    const [record, file] = [await recordAt(lab, name), await behind().metadataOf(name)]
+    await ok(lab.etl.drop(name))
+    const common = { namespace: `lake.${ns}`, to: 'user:eve' }
+    await lab.rule({ ...common, allow: 'all' })
+    await lab.rule({ ...common, filter: "region = 'eu'", tableTags: 'secret' })
+    return { name, record, file }
+  }
+
+  test('guards a dropped table that is registered again under its name', async () => {
+    const { name, record, file } = await restrictedAfterItsDrop()
+    await behind().register(name, file)
+    expect(await loads(name, lab.eve)).toEqual([isRule ? 'restricted_table' : 'quarantined'])
+    await ok(adopt(lab, record.id, name))
+    expect(await loads(name, lab.eve, lab.etl)).toEqual(['restricted_table', 200])
+  })
+
+  test("guards a dropped table's files from a new table of its name", async () => {
+    const { name, record } = await restrictedAfterItsDrop()
+    await lab.eve.create(name, { location: record.location })
+    expect(await loads(name, lab.eve)).toEqual([isRule ? 'restricted_table' : 404])
+  })
+})
+
+describe('dropped tables that had one name, folder and list of columns', () => {
+  const asBinary = COLUMNS.map((each) => (each.name === 'email' ? { ...each, type: 'binary' } : each))
+  test.each([
+    ['a field', renamedById({ 7: 'road' }), NESTED, undefined],
+    ['a type', asBinary, undefined, undefined],
+    ['a tag', undefined, undefined, { columnTags: { email: ['pii'] } }],
+  ])('do not stand for each other in the archive if they differ by %s', async (_, open, guarded, labels) => {
+    const ns = await lab.namespace()
+    const name = `${ns}.orders`
+    await ok(lab.etl.create(name, { columns: open }))
+    const { location } = await recordAt(lab, name)
+    await ok(lab.etl.drop(name))
+    await ok(lab.etl.create(name, { location, columns: guarded }))
+    if (labels) await ok(patch(lab, name, labels))
+    await ok(lab.etl.drop(name))
+    expect(await archive(lab, ns)).toEqual([])
+    await ok(lab.etl.create(name, { location, columns: open }))
+    expect(await archive(lab, ns)).toHaveLength(2)
+  })
 })
 
 test("a view's tag stays with its column when it is adopted with the columns in another order", async () => {

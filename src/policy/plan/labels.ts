@@ -2,6 +2,7 @@
 // record is there, and the old one for good.
 import { fold, formatName } from '../names.ts'
 import type { Policy } from '../policy.ts'
+import type { TableRules } from '../resolve.ts'
 import { lineageOf, matchesAny, parseRule, type Rule, type Tag } from '../rule.ts'
 import type { Table } from '../table/tables.ts'
 import { type Labelled, labelledNames } from '../tags.ts'
@@ -46,6 +47,12 @@ export function labelRules(table: LabelledTable | undefined, rules?: readonly Ru
       .filter(([tag]) => isSelected('columnTags', tag))
       .map(([tag, columns]) => ({ tag: [tag], columns: [...columns] })),
   ].map((fields) => parseRule({ ...common, ...fields }) as Tag)
+}
+
+/** A tombstone's tags that came to be selected after its drop, and so were not left on its name. */
+export function unkeptLabels({ known, table, written }: TableRules): Tag[] {
+  if (!table?.tombstone) return []
+  return labelRules(table, written).filter((rule) => uncoveredPart(known.policy, rule, written))
 }
 
 /** The copies that only stood in for the tags which this record has. */

@@ -22,7 +22,7 @@ import {
 import { covers } from '../scope/scope.ts'
 import { type ColumnHistory, NO_COLUMNS } from '../table/column-history.ts'
 import { uncoveredPart } from './cover.ts'
-import { canBeOutdated, labelRules } from './labels.ts'
+import { canBeOutdated, labelRules, unkeptLabels } from './labels.ts'
 import { type Refusal, refusalBy, refuseEscapes, refuseMaskConflicts, refuseMirrored } from './refusal.ts'
 import { refuseTaggedConflicts } from './tagged-conflicts.ts'
 
@@ -58,16 +58,19 @@ export function planMove(known: Known, from: Name, to: Name, isReplacing = false
 }
 
 /**
- * A table's rules as they are written, and the tags on its record that they select. A pattern's restriction by tag
- * that selects nothing in the table has nothing to lose.
+ * A table's rules as they are written, and the tags on its record that are selected under either name. A pattern's
+ * restriction by tag that selects nothing in the table has nothing to lose.
  */
 export function rulesToCarry(rules: TableRules, to: Name): Rule[] {
-  const { written, table, target } = rules
-  if (!written.some(selectsByTag)) return [...written]
+  const { known, written, table, target } = rules
+  const labels = sameName(target.name, to)
+    ? unkeptLabels(rules)
+    : labelRules(table, [...written, ...resolve(known, to).written])
+  if (!written.some(selectsByTag)) return [...written, ...labels]
   const selecting = new Set(rules.all.map((rule) => rule.written))
   const matters = (rule: Rule) =>
     !selectsByTag(rule) || isCarried(rule) || selecting.has(rule) || covers(rule.scope, tableTarget(to))
-  return [...written.filter(matters), ...(sameName(target.name, to) ? [] : labelRules(table, written))]
+  return [...written.filter(matters), ...labels]
 }
 
 /** The same as `planMove` for a table whose rules are given: a tombstone's are no longer all in the policy. */

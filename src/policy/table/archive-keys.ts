@@ -1,9 +1,12 @@
 // The keys under which the store finds an archived tombstone. They are hashes, since a name or a path can be longer
-// than an index takes. A look-up by a prefix may find too much, but never too little. They are stored: do not change them.
+// than an index takes. A look-up by a prefix may find too much, but never too little. They are stored: do not change
+// their prefixes.
 
 import { hash } from 'node:crypto'
 import { fold, keyOf, type Name } from '../names.ts'
 import { allColumnNames } from './column-history.ts'
+import { baseType } from './columns.ts'
+import { fieldsOf } from './fields.ts'
 import { endingOf, locationsOf, type NormalLocation, normalize } from './locations.ts'
 import type { Table } from './tables.ts'
 
@@ -43,7 +46,20 @@ function likenessOf(table: Table): unknown {
   const restrictions = tombstone?.rules.filter((rule) => !rule.allow) ?? []
   // The store keeps the members of an object in an order of its own.
   const ordered = restrictions.map((rule) => Object.entries(rule).sort(([a], [b]) => (a < b ? -1 : 1)))
-  return [kind, name, reason?.code, Boolean(tombstone?.successor), allColumnNames(table), ordered]
+  const isSucceeded = Boolean(tombstone?.successor)
+  return [kind, name, reason?.code, isSucceeded, allColumnNames(table), ordered, selectableIn(table)]
+}
+
+/** What a path or a tag can tell apart in tables whose columns have the same names. */
+function selectableIn(table: Table): unknown {
+  const { columns, formerColumns, formerFields = [], formerTypes = [], tags, columnTags } = table
+  return [
+    [...columns, ...fieldsOf(columns)].map(({ id, name, type }) => [id, name, baseType(type)]),
+    [...formerColumns, ...formerFields].map(({ id, name }) => [id, name]),
+    formerTypes.map(({ id, type }) => [id, type]),
+    tags,
+    columnTags,
+  ]
 }
 
 export const placeKeyOf = (table: Table, place: NormalLocation): string =>

@@ -4,7 +4,7 @@ import { catalogOf, formatName, sameName, sameSpelling } from '../names.ts'
 import { planColumnMove } from '../plan/column-move.ts'
 import { uncoveredPart } from '../plan/cover.ts'
 import { guardMove } from '../plan/guard-move.ts'
-import { labelRules } from '../plan/labels.ts'
+import { labelRules, unkeptLabels } from '../plan/labels.ts'
 import { planCarry, type Refusal, rulesToCarry } from '../plan/move.ts'
 import { withUnrecordedPast } from '../plan/unrecorded-past.ts'
 import { type Known, type KnownTables, resolve } from '../resolve.ts'
@@ -53,9 +53,13 @@ export function reasonToQuarantine(
     : reasonOfEscape(known, table, [...earlier, ...unguardedBelow(known, table)])
 }
 
-/** Whether a copy that the table was dropped under has since left its name, as a pruned one does. */
-export const hasLostCopy = ({ policy }: Known, { tombstone }: Table): boolean =>
-  tombstone?.rules.some(({ id, origin }) => origin === 'copy' && !policy.rule(id)) ?? false
+/** Whether a dropped table's name lacks a copy that guards it: one that was pruned since, or one of a tag of its own. */
+export function hasLostCopy(known: Known, table: Table): boolean {
+  const { tombstone } = table
+  if (!tombstone) return false
+  const isLost = tombstone.rules.some(({ id, origin }) => origin === 'copy' && !known.policy.rule(id))
+  return isLost || unkeptLabels(resolve(known, table)).length > 0
+}
 
 /** Dropped tables of this name whose files are in the newcomer's folder, and no longer under the name's rules. */
 const unguardedBelow = (known: KnownTables, table: Newcomer): Table[] =>
