@@ -36,7 +36,7 @@ export function printDiff({ entries }: ApplyReport, files: PolicyFiles): void {
 }
 
 export function printImpact(
-  { entries, copies, losesRawAccess, moreMayLose, gains, moreMayGain, problems }: PlanReport,
+  { entries, copies, losesRawAccess, moreMayLose, gains = [], moreMayGain, problems }: PlanReport,
   files: PolicyFiles,
 ): void {
   const edited = new Set(

@@ -95,7 +95,7 @@ function show({ json }: ClientOptions, table: TableView): void {
   for (const { action, id, name, by } of table.suggestions)
     print(`  ${'suggested'.padEnd(12)}${action} ${id} ${action === 'adopt' ? 'as' : 'to'} ${name} (by ${by})`)
   print()
-  const rows = [...table.columns, ...table.fields].map(({ id, name, type, tags }) => [
+  const rows = [...table.columns, ...(table.fields ?? [])].map(({ id, name, type, tags }) => [
     `${id}`,
     name,
     type,

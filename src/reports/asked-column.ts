@@ -21,6 +21,8 @@ export interface AskedColumn {
   readonly column: string
   /** For a field: the whole present path of each that it can mean. None stands for all of the column. */
   readonly paths: readonly string[]
+  /** Set if the column has no such field, so that all of it is answered for. */
+  readonly caveat?: string
 }
 
 export function askedColumn(rules: TableRules, asked: string): AskedColumn {
@@ -29,8 +31,15 @@ export function askedColumn(rules: TableRules, asked: string): AskedColumn {
   if (column === asked) return { name: asked, column, paths: [] }
   if (!table) return { name: asked, column, paths: [asked] }
   const ids = new Set(fieldsCalled(table, asked).map(({ id }) => id))
+  if (ids.size === 0) return { name: column, column, paths: [], caveat: noSuchField(table, column, asked) }
   const paths = fieldsOf(table.columns).flatMap(({ id, name }) => (ids.has(id) ? name : []))
-  return { name: ids.size > 0 ? asked : column, column, paths: paths.length === ids.size ? paths : [] }
+  return { name: asked, column, paths: paths.length === ids.size ? paths : [] }
+}
+
+function noSuchField(table: Table, column: string, asked: string): string | undefined {
+  // No schema lists what is inside a variant, or JSON text.
+  if (typeof findColumn(table.columns, column)?.type === 'string') return undefined
+  return `The table has no field ${asked}, so this answer is for all of ${column}.${hintFor(table, asked)}`
 }
 
 /** The top-level column that is asked about. A mistyped name would otherwise read as "no rule restricts it". */
@@ -38,12 +47,13 @@ function ruledColumn(table: Table, asked: string): string {
   const isColumn = (name: string) => everyName(table).some((column) => sameColumn(column.name, name))
   if (isColumn(asked)) return asked
   const column = [...prefixesOf(asked)].find(isColumn)
-  // No schema lists what is inside a variant, or JSON text.
-  const isOpaque = column && typeof findColumn(table.columns, column)?.type === 'string'
-  if (column && (isOpaque || fieldsCalled(table, asked).length > 0)) return column
+  if (column) return column
+  throw badRequest(`${formatName(table.name)} has no column ${asked}.${hintFor(table, asked)}`)
+}
+
+function hintFor(table: Table, asked: string): string {
   const likely = closestColumn(table, asked)
-  const hint = likely ? ` Did you mean ${likely}?` : ''
-  throw badRequest(`${formatName(table.name)} has no column ${asked}.${hint}`)
+  return likely ? ` Did you mean ${likely}?` : ''
 }
 
 export function closestColumn({ columns }: Table, written: string): string | undefined {

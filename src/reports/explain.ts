@@ -52,7 +52,7 @@ export function explain(config: Config, point: PointInTime, question: Question):
     ? []
     : expiredAllows(resolved, (before) => ways.map((via) => ask(via, before)))
   const tags = tagReasons(resolved, rules, asked)
-  const caveat = lacksRecord ? caveatOf(answer) : undefined
+  const caveat = lacksRecord ? caveatOf(answer) : asked?.caveat
 
   const denies = rules.filter((rule) => rule.kind === 'deny')
   const why = (): string => {

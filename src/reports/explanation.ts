@@ -33,7 +33,10 @@ export const explanationSchema = z.object({
     .describe("What the allows name, if the table's columns are not known"),
   tags: z.array(tagReasonSchema).optional().describe('The tags that made a rule apply'),
   expired: z.array(z.string()).optional().describe('The allows whose expiry is why it is refused'),
-  caveat: z.string().optional().describe('What is not known about a past time'),
+  caveat: z
+    .string()
+    .optional()
+    .describe('What is not known about a past time, or that the asked field is not there'),
 })
 
 export type TagReason = z.output<typeof tagReasonSchema>

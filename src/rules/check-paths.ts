@@ -17,15 +17,23 @@ const EMPTY_STEP = /^\.|\.\.|\.$/
 /** Finding them reads every schema, and a document may ask for each of its rules. */
 const oddlyNamed = new WeakMap<Snapshot, { revision: number; tables: Table[] }>()
 
-/** Says what is wrong and how to mend it. `table` is the one that the rule names. */
+/**
+ * Says what is wrong and how to mend it. `table` is the one that the rule names. A column may be called `No.`, and be
+ * guarded before it exists, so only a bare `..` is refused without a table that has what was meant.
+ */
 export function emptyStepIn(snapshot: Snapshot, rule: Rule, table: Table | undefined): string | undefined {
   for (const path of pathsNamedBy(rule)) {
     const text = path.pieces.join('*')
     if (!EMPTY_STEP.test(text)) continue
     const hasColumn = (each: Table) => covers(rule.scope, tableTarget(each.name)) && hasMatch(each, path)
-    if (isLiteral(rule.scope) ? table && hasColumn(table) : withEmptySteps(snapshot).some(hasColumn)) continue
     const mended = text.split('.').filter(Boolean).join('.')
-    return `${text} has an empty step. ${mended ? `Write ${mended}` : 'Name a column'}`
+    const fix = `${text} has an empty step. ${mended ? `Write ${mended}` : 'Name a column'}`
+    if (table && hasColumn(table)) continue
+    if (text.includes('..') && rule.stored.columns?.includes(text)) {
+      if (!isLiteral(rule.scope) && withEmptySteps(snapshot).some(hasColumn)) continue
+      return `${fix} or, if a column has that very name, '"${text}"'`
+    }
+    if (table && findAllCalled(table.columns, mended).length > 0) return fix
   }
   return undefined
 }

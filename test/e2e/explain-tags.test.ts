@@ -103,7 +103,12 @@ describe('paths', () => {
       table,
       column: 'customer.adress.street',
     })
-    expect(slip.error.message).toContain('Did you mean customer.address.street?')
+    const whole = await ask('POST', '/explain', { user: 'ada', table, column: 'customer' })
+    expect(slip.body).toEqual({
+      ...whole,
+      sentence: `${whole.sentence} ${slip.body.caveat}`,
+      caveat: expect.stringContaining('all of customer. Did you mean customer.address.street?'),
+    })
   })
 
   test('a deny on a field hides its column, also before the table exists', async () => {

@@ -28,12 +28,24 @@ const until = (endTime, startTime = undefined) => ({
   validitySchedules: [{ startTime, endTime, timeZone: 'Asia/Tokyo' }],
 })
 
+async function overview() {
+  const { headers } = await fetch(`${lab.url}/console/sign-in`, {
+    method: 'POST',
+    body: new URLSearchParams({ id: 'admin', secret: 'admin-secret' }),
+    headers: { origin: lab.url },
+    redirect: 'manual',
+  })
+  const cookie = headers.getSetCookie().map((each) => each.split(';')[0])
+  return (await fetch(`${lab.url}/console`, { headers: { cookie: cookie.join('; ') } })).text()
+}
+
 test('tags are downloaded, and a download that fails later lifts nothing', async () => {
   const ns = await lab.namespace('orders', 'plain')
   Object.assign(live, { policies: [allow(1, trino(ns, '*'))], onTags: [MASK] })
   const without = await sync('live')
   expect(without.body).toMatchObject({ stale: false, warnings: [expect.stringMatching(/not known.*403/)] })
   expect(await holdfast('ranger', 'status')).toMatch(/\(id 7\) of mirror live: .*tagged only in Ranger/)
+  expect(await overview()).toMatch(/\(id 7\) of mirror live: [^<]*tagged only in Ranger/)
   expect(await loads(`${ns}.plain`)).toEqual([404, 404, 404])
 
   live.tags = emailsOf(ns, 'orders')

@@ -2,6 +2,7 @@
 import { expect, test } from 'vitest'
 import { ok } from '../support/client.ts'
 import { useLab } from '../support/lab.ts'
+import { column, renamed, toSchema } from '../support/schema.ts'
 import { customersIn } from '../support/tagged-tables.ts'
 import { holdfast } from '../support/terminal.ts'
 
@@ -87,4 +88,28 @@ test('untag says so when a rule still gives the tag', async () => {
   expect([code, err]).toEqual([1, expect.stringContaining(`still has the tag pii, from rule ${rule.id}`)])
   expect((await view(id)).columnTags).toEqual({})
   expect((await tables('show', table)).out).toContain(`rule ${rule.id}`)
+})
+
+test('the tag rules that renames leave on names with stray dots can be sent back', async () => {
+  const ns = await lab.namespace()
+  const [table, columns] = [`lake.${ns}.t`, [column(1, 'No.'), column(2, 'X..1'), column(3, 'plain')]]
+  await ok(lab.admin.api('POST', '/rules', { mask: 'hash', table, columnTags: 'pii', to: 'user:nobody' }))
+  await ok(lab.etl.create(`${ns}.t`, { columns }))
+  await lab.rule({ tag: 'pii', table, columns: 'plain' })
+  for (const name of ['No.', 'X..1']) await tables('tag', table, 'pii', '--column', name)
+  await ok(lab.etl.commit(`${ns}.t`, toSchema(renamed({ 'No.': 'a', 'X..1': 'b', plain: '.c' }, columns))))
+
+  const { items } = (await ok(lab.admin.api('GET', `/rules?table=${table}`))).body
+  const copies = items.filter(({ origin }) => origin === 'copy')
+  expect(copies.flatMap((rule) => rule.columns).sort()).toEqual(['".c"', '"No."', '"X..1"'])
+  for (const rule of copies) await ok(lab.admin.api('PUT', `/rules/${rule.id}`, rule))
+})
+
+test("a dropped column's label is removed under the name that it had", async () => {
+  const { name, table, label } = await customersIn(lab)
+  await label({ columnTags: { email: ['pii'] } })
+  const [{ fields }] = (await ok(lab.direct.load(name))).body.metadata.schemas
+  await ok(lab.etl.commit(name, toSchema(fields.filter((field) => field.name !== 'email'))))
+  expect((await tables('label', table, '--column', 'email=')).code).toBe(0)
+  expect((await tables('label', table, '--column', 'email=')).err).toContain('has no column email')
 })

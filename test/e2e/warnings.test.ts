@@ -338,6 +338,16 @@ test('a column with dots in its name is not refused, nor is a rule that is uncha
   await send('apply', ns, { rules })
 })
 
+test('a column such as No. can be guarded before it exists, and a bare .. is told to take quotes', async () => {
+  const { namespace, table } = await lake()
+  for (const scope of [{ namespace }, { table }, { table: `${namespace}.later` }])
+    for (const columns of ['No.', '.hidden', '"X..1"'])
+      expect(await warningsOf({ deny: 'select', ...scope, columns })).toHaveLength(1)
+  expect(await warningsOf({ filter: '"No." = 1', namespace })).toEqual(one('filters on'))
+  const bare = await post({ deny: 'select', table: `${namespace}.later`, columns: 'X..1' })
+  expect(bare.error.message).toContain(`'"X..1"'`)
+})
+
 test('one write finds its tables among more records than it may read', async () => {
   const own = await startLab()
   const ns = await own.namespace()

@@ -31,6 +31,7 @@ describe('a test without a server', () => {
     `${CUSTOMERS}, allowed: true, masked: address.street.number, hidden: [], filtered: false`,
     `${CUSTOMERS}, Action: WRITE, Allowed: false`,
     'user: ada, groups: analysts, table: lake.crm.customers, allowed: true, rawAccess: true, masked: []',
+    'user: ada, groups: analysts, table: lake.hr.staff, allowed: true, rawAccess: true, at: 2020-01-01T00:00:00Z',
     `${BOB}, table: lake.hr.salaries, allowed: false`,
     `${BOB}, table: lake.shop.t, allowed: true, hidden: [card, card.owner, other.cvv], clear: id`,
     'groups: sales, table: lake.sales.orders, allowed: true, filtered: true',

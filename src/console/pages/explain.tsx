@@ -64,7 +64,7 @@ async function decision(request: ConsoleRequest) {
     Expired: answer.expired && ruleLinks(request, answer.expired),
     'Raw files': answer.rawAccess
       ? 'Yes: a direct client may load it'
-      : answer.caveat
+      : request.query.at && answer.caveat
         ? 'Not confirmed'
         : 'No',
     'In lists': answer.visible ? 'Shown' : 'Hidden',

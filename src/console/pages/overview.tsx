@@ -147,9 +147,9 @@ function catalogItem({ name, mode, running, last }: Listed<'catalogs'>): Item {
   }
 }
 
-function mirrorItem({ name, stale, syncedAt, error, policies }: Listed<'mirrors'>): Item {
+function mirrorItem({ name, stale, syncedAt, error, policies, warnings = [] }: Listed<'mirrors'>): Item {
   const synced = syncedAt ? [`Policies: ${policies}, as of `, <Time at={syncedAt} />, '.'] : 'Never synced.'
-  const detail = [synced, error && ` Last error: ${error}`]
+  const detail = [synced, error && ` Last error: ${error}`, warnings.map((warning) => ` ${warning}`)]
   return { name, badge: stale ? ['error', 'stale'] : ['good', 'current'], detail }
 }
 

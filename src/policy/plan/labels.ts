@@ -13,9 +13,11 @@ export type LabelledTable = Labelled & Pick<Table, 'id' | 'name'>
 const LINEAGE = 'tags-of-'
 const lineageOfLabels = ({ id }: LabelledTable): string => LINEAGE + id
 
+/** A label that stayed as a tag rule when its table or column lost the name. Nobody wrote it, so it is no mistake. */
+export const isKeptLabel = (rule: Rule): boolean => rule.kind === 'tag' && lineageOf(rule).startsWith(LINEAGE)
+
 /** Whether a rule is a copy that a newer one of its lineage replaces. All of a record's tags share one, and none does. */
-export const canBeOutdated = (rule: Rule): boolean =>
-  rule.stored.origin === 'copy' && !(rule.kind === 'tag' && lineageOf(rule).startsWith(LINEAGE))
+export const canBeOutdated = (rule: Rule): boolean => rule.stored.origin === 'copy' && !isKeptLabel(rule)
 
 /** A record's tags as rules on its name, one for each tag. With `rules`, only those that one of them selects. */
 export function labelRules(table: LabelledTable | undefined, rules?: readonly Rule[]): Tag[] {

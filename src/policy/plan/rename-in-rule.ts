@@ -43,8 +43,9 @@ export function withColumnsRenamed<Of extends Rule>(rule: Of, rename: Rename): O
 export const onColumn = <Of extends Rule>(rule: Of, column: string): Of =>
   parseRule({ ...rule.stored, columns: [quoteColumn(column)] }) as Of
 
+/** Bare, a stray dot would be refused as a mistyped path, and a comma warned of as a list. */
 export const quoteColumn = (name: string): string =>
-  /[*"]/.test(name) ? `"${name.replaceAll('"', '""')}"` : name
+  /[*",]|^\.|\.\.|\.$/.test(name) ? `"${name.replaceAll('"', '""')}"` : name
 
 function renameInMask(mask: Exclude<MaskSpec, string>, rename: Rename): MaskSpec {
   if ('column' in mask) return { column: rename(mask.column) }

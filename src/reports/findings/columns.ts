@@ -2,6 +2,7 @@
 
 import type { FindingDetail } from '../../policy/finding.ts'
 import { fold, formatName } from '../../policy/names.ts'
+import { isKeptLabel } from '../../policy/plan/labels.ts'
 import { columnsReadBy } from '../../policy/plan/rename-in-rule.ts'
 import { resolve, type TableRules } from '../../policy/resolve.ts'
 import { isRestriction, type Rule, verbOf } from '../../policy/rule.ts'
@@ -16,7 +17,7 @@ import { closestColumn } from '../asked-column.ts'
 import { givenTags } from '../given-tags.ts'
 import { selects } from '../masked-parts.ts'
 import { ruleTexts } from '../rule-text.ts'
-import { isKeptLabel, type Survey } from './survey.ts'
+import type { Survey } from './survey.ts'
 
 /** Only rules that name their table count: a pattern is written for tables with and without the column. */
 export function permissionsOnMissingColumns({ guarded, snapshot }: Survey): FindingDetail[] {

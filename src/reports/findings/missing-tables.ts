@@ -1,9 +1,10 @@
 import type { FindingDetail } from '../../policy/finding.ts'
 import { formatName, keyOf } from '../../policy/names.ts'
+import { isKeptLabel } from '../../policy/plan/labels.ts'
 import { isRestriction, type Rule } from '../../policy/rule.ts'
 import { dayOf, historyStartText, namedRules } from '../../wording.ts'
 import { ruleTexts } from '../rule-text.ts'
-import { isKeptLabel, type Survey } from './survey.ts'
+import type { Survey } from './survey.ts'
 
 const isCatalogGrant = (rule: Rule): boolean => rule.kind === 'allow' && rule.via === 'catalog'
 

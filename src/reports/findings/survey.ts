@@ -10,7 +10,6 @@ import {
   hasExpired,
   isCarried,
   isRestriction,
-  lineageOf,
   type Rule,
   selectsByTag,
 } from '../../policy/rule.ts'
@@ -69,10 +68,6 @@ export async function survey(context: Context): Promise<Survey> {
 
 export const isLive = (table: Table | undefined): table is Table =>
   table?.state === 'active' || table?.state === 'quarantined'
-
-/** A label that stayed as a tag rule when its table or column lost the name. Nobody wrote it, so it is no mistake. */
-export const isKeptLabel = (rule: Rule): boolean =>
-  rule.kind === 'tag' && lineageOf(rule).startsWith('tags-of-')
 
 async function readDepartures({ db, replica }: Context): Promise<Map<string, Departure>> {
   const { id, at, table, renamedTo, ruleId, kind } = changes
