@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { formatName } from '../policy/names.ts'
 import type { TableRules } from '../policy/resolve.ts'
+import { isTag } from '../policy/rule.ts'
 import { storedRuleSchema } from '../policy/rule-spec.ts'
 import { type Column, typeName } from '../policy/table/columns.ts'
 import { fieldsOf } from '../policy/table/fields.ts'
@@ -96,7 +97,7 @@ export function viewOfTable(
 }
 
 const ruleTagsOf = (rules: TableRules) =>
-  givenTags(rules).flatMap(({ tag, column = null, rule, isFormer }) =>
+  (rules.written.some(isTag) ? givenTags(rules) : []).flatMap(({ tag, column = null, rule, isFormer }) =>
     rule && !isFormer ? { tag, column, rule } : [],
   )
 
