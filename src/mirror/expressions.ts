@@ -2,7 +2,7 @@
 // one of Holdfast's masks or a parsed filter, or something stricter.
 import { HoldfastError, orRefusal } from '../errors.ts'
 import { parseFilter } from '../policy/filter/parse.ts'
-import { comparedWith, conditionsOf, type Filter, printFilter } from '../policy/filter/tree.ts'
+import { attributesIn, comparedWith, conditionsOf, type Filter, printFilter } from '../policy/filter/tree.ts'
 import { fold } from '../policy/names.ts'
 import type { MaskSpec } from '../policy/rule-spec.ts'
 import type { PolicyContext } from './context.ts'
@@ -57,7 +57,14 @@ export function translateFilter(
   const source = expression?.trim() ?? ''
   if (/^(|true|1\s*=\s*1)$/i.test(source)) return undefined
   const filter = parsed(context, source)
-  if (filter && !(context.mirror.prefix && usesCurrentUser(filter))) return { filter: printFilter(filter) }
+  if (filter && !(context.mirror.prefix && usesCurrentUser(filter))) {
+    const dotted = conditionsOf(filter).find(({ column }) => column.includes('.'))?.column
+    if (dotted)
+      context.note(
+        `Its filter reads ${dotted} as a field or a column, so a table with neither gives no rows.`,
+      )
+    return { filter: printFilter(filter) }
+  }
   const why = filter
     ? "uses current_user, which has the mirror's prefix here and had none in Ranger"
     : "is outside Holdfast's filter language"
@@ -69,7 +76,8 @@ function parsed(context: PolicyContext, source: string): Filter | undefined {
   const filter = REWRITTEN.test(source)
     ? undefined
     : orRefusal(() => parseFilter(inStandardSql(context, source)))
-  return filter instanceof HoldfastError ? undefined : filter
+  // In an engine's SQL, `user.region` is a field or a column, and says nothing about the reader.
+  return !filter || filter instanceof HoldfastError || attributesIn(filter).length > 0 ? undefined : filter
 }
 
 const usesCurrentUser = (filter: Filter): boolean =>

@@ -1,7 +1,9 @@
 import { and, eq, isNull, or, sql } from 'drizzle-orm'
 import type { Context, Job } from '../cluster/context.ts'
 import type { MirrorConfig } from '../config/mirrors.ts'
+import { HoldfastError } from '../errors.ts'
 import { updateIf } from '../store/bulk.ts'
+import { readReplicas } from '../store/replicas.ts'
 import { mirrorPolicies, mirrors } from '../store/schema/mirrors.ts'
 import { retireUnconfigured, TICK_MS } from './retire.ts'
 import { named, newestTableOf, retranslate, syncMirror, touch } from './sync.ts'
@@ -32,6 +34,8 @@ function reader(mirror: MirrorConfig): Job {
 /** Goes on while Ranger is slow or down: the mirror must not look abandoned, and rules must follow tables. */
 function refresher(mirror: MirrorConfig): Job {
   let seen: { revision: number; newestTable: number } | undefined
+  // While one of these is live, the same rules would be refused again.
+  let tooOld: string[] = []
   return {
     name: `mirror refresher ${mirror.name}`,
     everyMs: TICK_MS,
@@ -39,13 +43,24 @@ function refresher(mirror: MirrorConfig): Job {
       await touch(context, mirror.name)
       const { revision } = context.ledger.snapshot
       if (revision === seen?.revision) return
+      if (tooOld.length > 0 && (await readReplicas(context.db)).some(({ id }) => tooOld.includes(id))) return
+      tooOld = []
       const newestTable = newestTableOf(context.ledger.snapshot)
-      if (!seen || (newestTable !== seen.newestTable && (await followsTables(context, mirror))))
-        await retranslate(context, mirror)
+      if (!seen || (newestTable !== seen.newestTable && (await followsTables(context, mirror)))) {
+        await retranslate(context, mirror).catch((error) => {
+          tooOld = replicasIn(error)
+          throw error
+        })
+      }
       seen = { revision, newestTable }
     },
   }
 }
+
+const replicasIn = (error: unknown): string[] =>
+  error instanceof HoldfastError
+    ? error.rows.filter(({ kind }) => kind === 'replica').map(({ id }) => id)
+    : []
 
 const ON_PATHS = '$.resources.path'
 const TAGS_PATHS = '$ ? (exists(@.tag)).additionalResources[*].path'

@@ -4,8 +4,11 @@ import { join } from 'node:path'
 import { eq } from 'drizzle-orm'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { PolicyFiles } from '../../src/config/policy-files.ts'
+import { mirrorJobs } from '../../src/mirror/jobs.ts'
+import { rangerPolicySchema } from '../../src/mirror/ranger-policy.ts'
 import { putLease } from '../../src/store/replicas.ts'
 import { replicas } from '../../src/store/schema/cluster.ts'
+import { mirrorPolicies } from '../../src/store/schema/mirrors.ts'
 import { COLUMNS, ok } from '../support/client.ts'
 import { startLab } from '../support/lab.ts'
 import { useMirrorLab } from '../support/mirror-lab.ts'
@@ -166,4 +169,28 @@ test('while an older replica is live, a sync that needs new rules keeps the last
   await db.delete(replicas).where(eq(replicas.id, id))
   expect((await syncOwn()).body).toMatchObject({ stale: false, rules: 4 })
   expect((await own.carl.load(`${ns}.orders`)).status).toBe(403)
+})
+
+test('a stored set that needs new rules is not translated again until the older replica has gone', async () => {
+  const admin = await startRangerAdmin()
+  onTestFinished(() => admin.stop())
+  const mirror = { name: 'rolling', ...admin.settings, catalogs: { iceberg: 'lake' } }
+  const own = await startLab({ mirrors: [{ ...mirror, enforce: true, every: '1h' }] })
+  const { db } = own.context
+  await ok(own.admin.api('POST', '/mirrors/rolling/sync'))
+  const id = randomUUID()
+  await putLease(db, { id, renewal: 1, revision: 2 ** 50, format: 0, leaseMs: 600_000 })
+  // As the older replica stores it: with no rules.
+  const policy = rangerPolicySchema.parse(MASK)
+  await db
+    .insert(mirrorPolicies)
+    .values({ mirror: 'rolling', id: policy.id, name: policy.name, state: 'enabled', policy, notes: [] })
+  const { run } = mirrorJobs(own.context).find(({ name }) => name === 'mirror refresher rolling')
+
+  await expect(run(own.context)).rejects.toThrow(id)
+  await run(own.context)
+  expect((await own.policy()).rules).toEqual([])
+  await db.delete(replicas).where(eq(replicas.id, id))
+  await run(own.context)
+  expect((await own.policy()).rules).toHaveLength(2)
 })

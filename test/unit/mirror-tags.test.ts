@@ -196,3 +196,15 @@ test("a restriction on a column with a dot keeps that column, and takes the fiel
   const narrow = mirrored([allow], { tables: [knownTable('s.t', '', ['a', 'a.b'])] })
   expect(['a.b', 'a'].map((column) => narrow.reads(CARL, 's.t', column))).toEqual([true, false])
 })
+
+test("a filter's user.NAME is a field in Ranger, and is never read as an attribute", () => {
+  const filtered = (sql) =>
+    mirrored([
+      READABLE,
+      policy(1, trino('s', 't', null), { rowFilterPolicyItems: [filtering(CONTRACTORS, sql)] }),
+    ])
+  const { reads, notes } = filtered('id = 1 OR region = user.region')
+  expect([reads(ADA, 's.t'), reads(CARL, 's.t')]).toEqual([true, false])
+  expect(notes).toContainEqual(expect.stringMatching(/outside Holdfast's filter language/))
+  expect(filtered("t.region = 'eu'").notes).toEqual([expect.stringMatching(/reads t\.region.*no rows/)])
+})
