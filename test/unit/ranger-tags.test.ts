@@ -1,5 +1,5 @@
 import fc from 'fast-check'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { rangerDocument } from '../../src/engines/ranger/compile/document.ts'
 import { intersect } from '../../src/engines/ranger/compile/intersect.ts'
 import { whyUnenforceable } from '../../src/engines/ranger/compile/names.ts'
@@ -47,6 +47,33 @@ test('a document has the attributes as they were at the call', async () => {
   const building = documentOf(state)
   state.policy.attributes.set('user:ada', { regions: ['us'] })
   expect((await building).match(/IN \(.*?\)/g)).toEqual(["IN ('eu')"])
+})
+
+test('the values of many users are gone through once for a schema, and not for each of its tables', async () => {
+  const users = Array.from({ length: 300 }, (_, n) => [`user:u${n}`, { regions: `r${n}` }])
+  const policy = policyOf([{ ...BY_REGION, table: 'lake.sales.*' }], {}, Object.fromEntries(users))
+  const names = Array.from({ length: 100 }, (_, n) => ['lake', 'sales', `t${n}`])
+  const stringify = vi.spyOn(JSON, 'stringify')
+  onTestFinished(() => stringify.mockRestore())
+  expect(await documentOf({ ...stateOf([], names), policy })).toContain("IN ('r299')")
+  expect(stringify.mock.results.filter(({ value }) => value?.includes("'r299'")).length).toBeLessThan(10)
+})
+
+test("a filter on attributes is written for each table's own fields", async () => {
+  const homes = { a: struct({ city: 'string' }), b: struct({ city: 'string', CITY: 'string' }) }
+  const filtersOf = async (...leaves) => {
+    const records = leaves.map((leaf) => ({
+      name: ['lake', leaf, 't'],
+      columns: columnsOf({ home: homes[leaf] }),
+    }))
+    const rule = { filter: 'home.city IN user.cities', namespace: 'lake' }
+    const policy = policyOf([rule], {}, { 'user:ada': { cities: 'Leeds' } })
+    const { policies } = JSON.parse(await documentOf({ ...stateOf([], records), policy }))
+    return policies
+      .filter(({ policyType, resources }) => policyType === 2 && resources.schema.values.includes('b'))
+      .map(({ rowFilterPolicyItems }) => rowFilterPolicyItems)
+  }
+  expect(await filtersOf('a', 'b')).toEqual(await filtersOf('b'))
 })
 
 test('a document lacks the allows that had expired at its version, whatever the time is', async () => {

@@ -99,7 +99,12 @@ function templateOf(
   { rule, to, except }: RuleEntry<RowFilter>,
   template: BoundFilter,
 ): FilterEffect {
-  const columns = conditionsOf(template).map(({ column }) => [pathOf(column), column.type])
+  // Whether a field can be written in SQL depends on the fields beside it too.
+  const columns = conditionsOf(template).map(({ column }) => [
+    pathOf(column),
+    column.type,
+    whyFilterIsStricter(feed.engine.dialect, { op: 'is null', column }),
+  ])
   const key = JSON.stringify([filterKey(rule.filter), columns])
   const { everyone, users, groups, reserved } = holdings(feed, attributesIn(template))
   if (reserved)

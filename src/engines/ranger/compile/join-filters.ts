@@ -73,7 +73,7 @@ export function joinWithAttributes(
       (isIn) => policiesFor(applying(effects, isIn)),
       most,
     )
-    // A policy's `items` are read again for each of its tables, and `lower` only once.
+    // A short list of `items` is read again for each of its tables, and `lower` only once.
     const lower = isComplete ? policies : [...policies, firstMatch(forEveryone, allOf).items]
     return { items: passOn([EVERYONE]), lower, isExact: false }
   }

@@ -2,7 +2,7 @@
 
 import { eachInSlices } from '../../../slices.ts'
 import type { Feed } from './feed.ts'
-import type { Item, RangerPolicy } from './model.ts'
+import { type Item, isLong, type RangerPolicy } from './model.ts'
 
 /**
  * Joins the allows or denies that rules put on one resource, and then policies that differ only in their tables.
@@ -26,7 +26,8 @@ export async function mergePolicies(feed: Feed, ofRules: RangerPolicy[], ofTable
     // A plain `*` also matches requests about the schema.
     if (!table || table.isExcludes || (table.values.includes('*') && items[0]?.accesses)) return undefined
     const lists = [except, lower].map((list) => list && feed.idOf(list))
-    return [type, priority, { ...resources, table: undefined }, items.map(keyOfItem), lists]
+    const itemsKey = type === 'filter' && isLong(items) ? feed.idOf(items) : items.map(keyOfItem)
+    return [type, priority, { ...resources, table: undefined }, itemsKey, lists]
   })
   const merged: RangerPolicy[] = []
   await eachInSlices(byTable, (group) => {

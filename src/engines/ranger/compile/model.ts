@@ -26,6 +26,9 @@ export interface RangerPolicy {
   readonly lower?: readonly (readonly Item[])[]
 }
 
+/** A list this long is worth remembering: thousands of tables may share it, with an item for each user. */
+export const isLong = (items: readonly Item[]): boolean => items.length > 16
+
 /** The highest priority that matches decides. Allows that need a guard lie below `allow`: see `allows.ts`. */
 export const PRIORITY = {
   /** NULL for a column that may turn out to have a tag or a ruled field. */

@@ -1,7 +1,7 @@
 // A plugin confirms a document even if it dropped a policy from it, so a doubtful one is never served.
 import { canQuote } from '../../../sql/dialect.ts'
 import { accessTypesOf, type RangerDialect } from './dialect.ts'
-import type { Item, RangerPolicy } from './model.ts'
+import { type Item, isLong, type RangerPolicy } from './model.ts'
 import { levelsOf, parentsOf } from './service-def.ts'
 
 /** Returns a check that throws for a policy that Ranger would drop or misread. */
@@ -10,7 +10,7 @@ export function validatorFor(dialect: RangerDialect): (policy: RangerPolicy) => 
   const levels = levelsOf(dialect)
   const accessTypes = new Set(accessTypesOf(dialect))
   // Thousands of tables can have the same hundreds of these.
-  const checked = new Set<RangerPolicy['lower']>()
+  const checked = new Set<RangerPolicy['items' | 'lower']>()
 
   const checkItem = ({ subjects, accesses, sql }: Item) => {
     if (subjects.length === 0) throw new Error('an item is for nobody')
@@ -32,7 +32,8 @@ export function validatorFor(dialect: RangerDialect): (policy: RangerPolicy) => 
     if (type === 'mask' && last !== levels.at(-1)) throw new Error('a mask must be on columns')
     if (type === 'filter' && last !== levels.at(-2)) throw new Error('a filter must be on tables')
     if (items.length === 0) throw new Error('a policy has no items')
-    items.forEach(checkItem)
+    if (!checked.has(items)) items.forEach(checkItem)
+    if (isLong(items)) checked.add(items)
     if (!checked.has(lower)) lower?.flat().forEach(checkItem)
     checked.add(lower)
   }
