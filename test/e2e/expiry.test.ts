@@ -3,12 +3,13 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { ok } from '../support/client.ts'
 import { SteppedEngine, TRINO } from '../support/engine.ts'
-import { useLab } from '../support/lab.ts'
+import { startLab } from '../support/lab.ts'
 
 const HOUR_MS = 3_600_000
-const lab = useLab({ engines: [{ ...TRINO, pollHold: '50ms' }], holds: { queue: '1s', deadline: '1s' } })
+// Each test has its own store: the embedded one goes by this process's clock, and its versions never go back.
+const SETTINGS = { engines: [{ ...TRINO, pollHold: '50ms' }], holds: { queue: '1s', deadline: '1s' } }
 
-async function allowUntil(time) {
+async function allowUntil(lab, time) {
   const ns = await lab.namespace('orders', 'other')
   await lab.rule({ allow: 'select', namespace: `lake.${ns}`, to: 'engine:trino' })
   const rule = {
@@ -21,7 +22,7 @@ async function allowUntil(time) {
   return { ns, id, rule }
 }
 
-/** Moves this process's clock, and not the store's, so that no version is taken. */
+/** Moves this process's clock. That of Postgres stays, so there no version is taken. */
 function moveClockTo(time) {
   const now = vi.spyOn(Date, 'now').mockReturnValue(time)
   onTestFinished(() => now.mockRestore())
@@ -30,8 +31,9 @@ function moveClockTo(time) {
 const namesInFeed = ({ document }) => document.policies.map(({ name }) => name).join()
 
 test('from the instant, the proxy ignores the allow and the fence counts it as removed', async () => {
+  const lab = await startLab(SETTINGS)
   const instant = Date.now() + HOUR_MS / 4
-  const { ns } = await allowUntil(instant)
+  const { ns } = await allowUntil(lab, instant)
   const engine = new SteppedEngine(lab.url)
   await engine.catchUp()
   const statuses = async () => [
@@ -48,8 +50,9 @@ test('from the instant, the proxy ignores the allow and the fence counts it as r
 })
 
 test('a version is taken for it, once, so that feeds follow; the rule stays, and can be extended', async () => {
+  const lab = await startLab(SETTINGS)
   const instant = Date.now() + 2000
-  const { ns, id, rule } = await allowUntil(instant)
+  const { ns, id, rule } = await allowUntil(lab, instant)
   const engine = new SteppedEngine(lab.url)
 
   await expect.poll(() => lab.context.ledger.snapshot.version).toBeGreaterThanOrEqual(instant)

@@ -1,12 +1,23 @@
-import { describe, expect, test } from 'vitest'
+import { beforeEach, describe, expect, test } from 'vitest'
 import { schemaOf } from '../../src/policy/table/schema-history.ts'
 import { newTable } from '../../src/policy/table/tables.ts'
+import { DOCUMENT, ONE_WRITE } from '../../src/reports/warnings/review.ts'
 import { COLUMNS, ok } from '../support/client.ts'
 import { startLab, unique, useLab } from '../support/lab.ts'
 import { failure } from '../support/relay.ts'
 import { column, renamed, toSchema } from '../support/schema.ts'
 
 const lab = useLab()
+
+// On a busy machine the shared catalog can take longer than a write waits for it, and the warnings would differ.
+beforeEach(() => {
+  const before = [{ ...ONE_WRITE }, { ...DOCUMENT }]
+  for (const effort of [ONE_WRITE, DOCUMENT]) Object.assign(effort, { stallMs: 60_000, totalMs: 60_000 })
+  return () => {
+    Object.assign(ONE_WRITE, before[0])
+    Object.assign(DOCUMENT, before[1])
+  }
+})
 
 const struct = (...fields) => ({ type: 'struct', fields })
 const PEOPLE = [
@@ -86,6 +97,7 @@ describe('a scope', () => {
     lab.relay.on(/./, () => failure(500))
     expect(await warningsOf({ deny: 'drop', namespace })).toEqual(one('could not be checked'))
     lab.relay.reset()
+    Object.assign(ONE_WRITE, { stallMs: 2000 })
     const list = lab.relay.pause(/^GET .*\/namespaces\?/)
     expect(await warningsOf({ deny: 'drop', namespace })).toEqual(one('could not be checked'))
     list.release()

@@ -10,6 +10,7 @@ import { resolve } from '../../src/policy/resolve.ts'
 import { parseRule } from '../../src/policy/rule.ts'
 import { ruleSchema } from '../../src/policy/rule-spec.ts'
 import { Tables } from '../../src/policy/table/tables.ts'
+import { propertyRuns } from '../support/random.ts'
 
 const principals = { 'user:ada': 1, 'user:bob': 2, 'group:g': 3, 'group:h': 4, 'engine:trino': 5 }
 const targetWith = (extra = {}) =>
@@ -146,7 +147,7 @@ describe('who gets an entry', () => {
         }
       },
     )
-    fc.assert(property, { numRuns: 2000 })
+    fc.assert(property, propertyRuns(2000))
   })
 })
 
