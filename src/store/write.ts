@@ -1,4 +1,4 @@
-import { sql } from 'drizzle-orm'
+import { eq, sql } from 'drizzle-orm'
 import type { PgColumn, PgInsertValue, PgTable } from 'drizzle-orm/pg-core'
 import type { Cause, Change } from '../policy/change.ts'
 import type { Hold } from '../policy/hold.ts'
@@ -64,7 +64,7 @@ export async function writeDelta(tx: Database, delta: Delta, before: Before, sta
   await replay('attributes', attributes, attributes.subject, (subject, values) => ({ subject, values }))
   await replay('guard', guards, guards.id, (id, guard) => ({ id, guard }))
   await replay('suspension', suspendedEngines, suspendedEngines.name, (name) => ({ name }))
-  await upsertAll(tx, tables, tables.id, delta.tables.map(withNote))
+  await writeRecords(tx, delta.tables, before.tables)
   await writeArchive(tx, delta, before.tables)
   await deleteAll(tx, holds.id, closed)
   await upsertAll(tx, holds, holds.id, changedHolds)
@@ -89,6 +89,21 @@ export function writeChanges(tx: Database, recorded: Iterable<Change>, version: 
     details,
   }))
   return insertAll(tx, changes, rows)
+}
+
+/** A record's schema is most of its row, and a change of labels alone does not send it again. */
+async function writeRecords(tx: Database, records: readonly Table[], before: Tables): Promise<void> {
+  const [only] = records
+  if (!only || records.length > 1 || !isRelabelled(only, before.get(only.id)))
+    return upsertAll(tx, tables, tables.id, records.map(withNote))
+  const { id, owner, tags, columnTags, revision } = only
+  await tx.update(tables).set({ owner, tags, columnTags, revision }).where(eq(tables.id, id))
+}
+
+function isRelabelled(table: Table, old: Table | undefined): boolean {
+  if (!old || old.tombstone) return false
+  const { owner: _owner, tags: _tags, columnTags: _columnTags, revision: _revision, ...rest } = table
+  return Object.entries(rest).every(([key, value]) => value === old[key as keyof Table])
 }
 
 function withNote(table: Table) {

@@ -224,3 +224,18 @@ describe('a tag from a PATCH', () => {
     expect(await loads(name, lab.eve)).toEqual([200])
   })
 })
+
+test('labels are stored with the rest of their record, and restrict after a restart', async () => {
+  const ns = await guardedNamespace(lab, 'orders')
+  const name = `${ns}.orders`
+  await ok(lab.etl.load(name))
+  const { id } = await recordAt(lab, name)
+  const labels = { owner: 'sales', tags: ['gold'], columnTags: { email: ['pii'] } }
+  const { body: labelled } = await ok(lab.admin.api('PATCH', `/tables/${id}`, labels))
+
+  await lab.restart()
+
+  expect(await recordAt(lab, name)).toEqual(labelled)
+  expect(labelled).toMatchObject(labels)
+  expect(await maskedIn(lab, name)).toEqual(['email'])
+})
