@@ -34,10 +34,11 @@ function follower(target: AclTarget): Job {
     name: `acl queue ${target.name}`,
     everyMs: POLL_MS,
     async run(context) {
-      const { revision, policy } = context.ledger.snapshot
+      const { snapshot } = context.ledger
+      const { revision } = snapshot
       if (revision === followed && performance.now() < nextExpiry) return
       const [started, { now }] = [performance.now(), await readHead(context.db)]
-      const { next } = expiriesAround(policy, now)
+      const { next } = expiriesAround(snapshot, now)
       await enqueue(context, target, 'changes')
       followed = revision
       nextExpiry = started + (next - now)

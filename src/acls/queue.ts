@@ -74,11 +74,12 @@ export function enqueue(
   const settings = [target.root, target.principals, target.exclude, catalogs]
 
   return withQueue(context, target, async (tx, now, cursor) => {
+    const current = context.replica.current()
     // A replica that is behind the cursor would undo newer work.
-    if (context.replica.current().revision < cursor.revision) return []
-    const { version: readTo, policy } = context.replica.current()
+    if (current.revision < cursor.revision) return []
+    const readTo = current.version
     // With the latest expiry in it, the stored digest shows one that has passed since, whoever was running then.
-    const { last } = expiriesAround(policy, now)
+    const { last } = expiriesAround(current, now)
     const digest = createHash('sha256')
       .update(JSON.stringify(last === undefined ? settings : [...settings, last]))
       .digest('hex')

@@ -24,6 +24,9 @@ export type BoundMask =
    */
   | { readonly type: 'fields'; readonly masks: ReadonlyMap<number, BoundMask> }
 
+/** A mask that replaces a whole value. */
+export type ValueMask = Exclude<BoundMask, { type: 'fields' }>
+
 export const NULLIFY: BoundMask = { type: 'nullify' }
 const TEMPORAL = ['date', 'timestamp', 'timestamptz', 'timestamp_ns', 'timestamptz_ns']
 const TYPES_BY_MASK = {

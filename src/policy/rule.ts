@@ -145,9 +145,11 @@ export function matchesAny(globs: readonly Glob[], name: string): boolean {
 export const coversColumn = (rule: Rule, column: string): boolean =>
   !rule.columns || matchesAny(rule.columns, column)
 
+/** The columns and fields that a rule names, without those that only contain one of them. */
+export const selectedBy = (rule: Rule): readonly Glob[] => rule.selected ?? rule.columns ?? []
+
 /** The patterns by which a restriction can name fields. An allow has none. */
-export const pathsOf = (rule: Rule): Glob[] =>
-  rule.kind === 'allow' ? [] : (rule.selected ?? rule.columns ?? []).filter(isPath)
+export const pathsOf = (rule: Rule): Glob[] => (rule.kind === 'allow' ? [] : selectedBy(rule).filter(isPath))
 
 /** The id that a rule shares with all its copies. */
 export const lineageOf = (rule: Rule): string => rule.stored.copiedFrom ?? rule.id

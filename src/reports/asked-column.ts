@@ -3,7 +3,7 @@ import { badRequest } from '../errors.ts'
 import { isOnFields } from '../policy/bind.ts'
 import { fold, formatName } from '../policy/names.ts'
 import type { TableRules } from '../policy/resolve.ts'
-import { coversColumn, matchesAny, pathsOf, type Rule } from '../policy/rule.ts'
+import { coversColumn, matchesAny, pathsOf, type Rule, selectedBy } from '../policy/rule.ts'
 import { isPath } from '../policy/scope/scope.ts'
 import { prefixesOf } from '../policy/select.ts'
 import { everyName, sameColumn } from '../policy/table/column-history.ts'
@@ -85,7 +85,7 @@ export function bearsOn(rules: TableRules, rule: Rule, asked: AskedColumn): bool
 
 /** While the columns are not known: the names in, at or around the asked one that a mask is on. */
 export function writtenNamesFor(rule: Rule, { name }: AskedColumn): string[] {
-  const selected = rule.selected ?? rule.columns ?? []
+  const selected = selectedBy(rule)
   const around = [...prefixesOf(name), name].find((each) => matchesAny(selected, each))
   if (around) return [around]
   const inside = pathsOf(rule).map(({ pieces }) => pieces.join('*'))

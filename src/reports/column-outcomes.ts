@@ -3,7 +3,7 @@ import { maskOn } from '../policy/bind.ts'
 import type { BoundMask } from '../policy/bind-mask.ts'
 import { type Decision, mayReadColumn } from '../policy/decide.ts'
 import { fold } from '../policy/names.ts'
-import { coversColumn, matchesAny, pathsOf, type Rule } from '../policy/rule.ts'
+import { coversColumn, matchesAny, pathsOf, type Rule, selectedBy } from '../policy/rule.ts'
 import { prefixesOf } from '../policy/select.ts'
 import type { Column } from '../policy/table/columns.ts'
 import { childrenOf, findAllCalled, isField, rootOf } from '../policy/table/fields.ts'
@@ -58,8 +58,7 @@ const isWhole = (mask: BoundMask | undefined, column: Column): boolean =>
 function outcomeByName({ allows, denies, masks }: Decision, name: string): Outcome {
   const [column = name, ...fields] = [...prefixesOf(name), name]
   const covers = (rule: Rule) =>
-    matchesAny(rule.selected ?? rule.columns ?? [], column) ||
-    fields.some((field) => matchesAny(pathsOf(rule), field))
+    matchesAny(selectedBy(rule), column) || fields.some((field) => matchesAny(pathsOf(rule), field))
   const reachesInto = (parent: string) => (rule: Rule) =>
     pathsOf(rule).some(({ folded: [start = ''] }) => start.startsWith(`${fold(parent)}.`))
   const isAllowed = allows.some((rule) => coversColumn(rule, column))

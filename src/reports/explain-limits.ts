@@ -5,7 +5,15 @@ import { bindFilter } from '../policy/bind-filter.ts'
 import { type Decision, mayReadColumn } from '../policy/decide.ts'
 import { attributeOf, attributesIn, type Filter } from '../policy/filter/tree.ts'
 import { attributeValues } from '../policy/policy.ts'
-import { coversColumn, type Mask, maskKey, matchesAny, type RowFilter, type Rule } from '../policy/rule.ts'
+import {
+  coversColumn,
+  type Mask,
+  maskKey,
+  matchesAny,
+  type RowFilter,
+  type Rule,
+  selectedBy,
+} from '../policy/rule.ts'
 import { isPath, parseColumn } from '../policy/scope/scope.ts'
 import { possibleParent } from '../policy/select.ts'
 import type { Table } from '../policy/table/tables.ts'
@@ -96,11 +104,11 @@ function onKnownColumns(select: Decision, table: Table, asked?: AskedColumn): On
 /** Without the table's columns, masks and denies are told as their rules, or the tag rules that they select, are written. */
 function asWritten({ masks, denies, allows }: Decision, asked?: AskedColumn): OnColumns {
   const written = (rule: Rule) =>
-    rule.stored.columns ?? (rule.selected ?? rule.columns ?? []).map(({ pieces }) => pieces.join('*'))
+    rule.stored.columns ?? selectedBy(rule).map(({ pieces }) => pieces.join('*'))
   const topLevel = (name: string) =>
     isPath(parseColumn(name)) ? possibleParent(parseColumn(name)).pieces.join('*') : name
   const isHidden = (name: string) => denies.some((rule) => coversColumn(rule, topLevel(name)))
-  const isOn = (rule: Mask, name: string) => matchesAny(rule.selected ?? rule.columns ?? [], name)
+  const isOn = (rule: Mask, name: string) => matchesAny(selectedBy(rule), name)
 
   const masked = masks.flatMap((rule) => (asked ? writtenNamesFor(rule, asked) : written(rule)))
   const named = asked ? [asked.column] : [...masked, ...denies.flatMap(written)]

@@ -1,10 +1,11 @@
 // Masks by the column or field that they end up on.
+import { maskedValues } from '../engines/plan/field-masks.ts'
 import { bindFields } from '../policy/bind-fields.ts'
 import type { BoundMask } from '../policy/bind-mask.ts'
-import { type Mask, matchesAny, pathsOf, type Rule } from '../policy/rule.ts'
+import { type Mask, matchesAny, pathsOf, type Rule, selectedBy } from '../policy/rule.ts'
 import { type ColumnHistory, otherNamesOf } from '../policy/table/column-history.ts'
 import type { Column } from '../policy/table/columns.ts'
-import { childrenOf, fieldsOf, isField } from '../policy/table/fields.ts'
+import { fieldsOf, isField } from '../policy/table/fields.ts'
 import { fieldHistory } from '../policy/table/schema-history.ts'
 
 export interface MaskedPart {
@@ -16,7 +17,7 @@ export interface MaskedPart {
 
 /** Whether a rule in force names this very column or field, and not only something in or around it. */
 export function selects(rule: Rule, column: Column): boolean {
-  if (!isField(column)) return matchesAny(rule.selected ?? rule.columns ?? [], column.name)
+  if (!isField(column)) return matchesAny(selectedBy(rule), column.name)
   const paths = pathsOf(rule)
   return matchesAny(paths, column.name) || matchesAny(paths, column.shortName)
 }
@@ -35,10 +36,7 @@ export function maskedParts(masks: readonly Mask[], column: Column, table: Colum
     )
     return naming.length > 0 ? naming : masks
   }
-  const partsOf = (part: Column, mask: BoundMask | undefined): MaskedPart[] => {
-    if (!mask) return []
-    if (mask.type !== 'fields') return [{ column: part, mask, rules: rulesOn(part) }]
-    return childrenOf(part).flatMap((child) => partsOf(child, mask.masks.get(child.id)))
-  }
-  return partsOf(column, bindFields(masks, column, table))
+  const bound = bindFields(masks, column, table)
+  if (!bound) return []
+  return maskedValues(column, bound).map(([part, mask]) => ({ column: part, mask, rules: rulesOn(part) }))
 }

@@ -5,7 +5,7 @@ import { BindError } from '../policy/bind-column.ts'
 import { bindFilter } from '../policy/bind-filter.ts'
 import { bindMask } from '../policy/bind-mask.ts'
 import { formatName, namespaceTarget } from '../policy/names.ts'
-import { type Mask, matchesAny, pathsOf, type Rule, rowOf } from '../policy/rule.ts'
+import { type Mask, matchesAny, pathsOf, type Rule, rowOf, selectedBy } from '../policy/rule.ts'
 import { literalName, touches } from '../policy/scope/scope.ts'
 import type { ColumnHistory } from '../policy/table/column-history.ts'
 import type { Column } from '../policy/table/columns.ts'
@@ -50,7 +50,7 @@ export function bindErrorOf(rule: Rule, table: ColumnHistory): BindError | undef
 
 /** The columns and fields that a mask is on. One by tag has none until `resolve` has worked it out. */
 export function maskedBy(rule: Mask, { columns }: ColumnHistory): Column[] {
-  const [patterns, paths] = [rule.selected ?? rule.columns ?? [], pathsOf(rule)]
+  const [patterns, paths] = [selectedBy(rule), pathsOf(rule)]
   const fields = paths.length > 0 ? fieldsOf(columns) : []
   return [
     ...columns.filter(({ name }) => matchesAny(patterns, name)),

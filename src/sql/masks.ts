@@ -1,10 +1,8 @@
 // Named masks give the values of Iceberg's read-restrictions actions; substring and concat those of Paimon.
 
-import type { BoundMask } from '../policy/bind-mask.ts'
+import type { ValueMask } from '../policy/bind-mask.ts'
 import type { Column } from '../policy/table/columns.ts'
 import type { Dialect, Reference } from './dialect.ts'
-
-type ValueMask = Exclude<BoundMask, { type: 'fields' }>
 
 export function renderValueMask(dialect: Dialect, mask: ValueMask, column: Column, own: Reference): string {
   switch (mask.type) {

@@ -1,8 +1,6 @@
-import type { BoundMask } from '../../policy/bind-mask.ts'
+import type { BoundMask, ValueMask } from '../../policy/bind-mask.ts'
 import type { Column } from '../../policy/table/columns.ts'
 import { childrenOf } from '../../policy/table/fields.ts'
-
-export type ValueMask = Exclude<BoundMask, { type: 'fields' }>
 
 /** What a mask replaces: the column itself, or fields at any depth in it. None of them is inside another. */
 export function maskedValues(column: Column, mask: BoundMask): [Column, ValueMask][] {

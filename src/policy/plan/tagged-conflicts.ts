@@ -9,6 +9,7 @@ import {
   pathsOf,
   type Rule,
   rowOf,
+  selectedBy,
   selectsByTag,
 } from '../rule.ts'
 import { selectOn } from '../select.ts'
@@ -46,8 +47,7 @@ export function refuseTaggedConflicts(
   for (const column of [...table.columns, ...fieldHistory(table).columns]) {
     if (only !== undefined && column.name !== only) continue
     const isTopLevel = table.columns.includes(column)
-    const isOn = (mask: Mask) =>
-      matchesAny(isTopLevel ? (mask.selected ?? mask.columns ?? []) : pathsOf(mask), column.name)
+    const isOn = (mask: Mask) => matchesAny(isTopLevel ? selectedBy(mask) : pathsOf(mask), column.name)
     const newIn = (masks: readonly Mask[], known: readonly Mask[]) =>
       masks.find(
         (each) =>

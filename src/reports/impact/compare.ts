@@ -10,6 +10,7 @@ import {
   matchesAny,
   pathsOf,
   type Rule,
+  selectedBy,
   verbOf,
 } from '../../policy/rule.ts'
 import { ACTIONS, type Action } from '../../policy/rule-spec.ts'
@@ -75,9 +76,7 @@ function endOf(allows: readonly Allow[]): string | undefined {
 
 /** Without a record, the patterns in the rules stand for the columns that they match. */
 const textsOf = (rules: readonly Rule[]): string[] => [
-  ...new Set(
-    rules.flatMap(({ selected, columns }) => selected ?? columns ?? []).map(({ pieces }) => pieces.join('*')),
-  ),
+  ...new Set(rules.flatMap(selectedBy).map(({ pieces }) => pieces.join('*'))),
 ]
 
 function newColumns(was: Decision, is: Decision): Opening[] {
@@ -130,9 +129,7 @@ function maskedSpots({ rules: { table }, masks }: Decision): Spot[] {
 
 const masksAt = ({ masks }: Decision, { root, paths }: Spot): Mask[] =>
   masks.filter(
-    (rule) =>
-      matchesAny(rule.selected ?? rule.columns ?? [], root) ||
-      paths.some((path) => matchesAny(pathsOf(rule), path)),
+    (rule) => matchesAny(selectedBy(rule), root) || paths.some((path) => matchesAny(pathsOf(rule), path)),
   )
 
 /** Two different masks give NULL. */
