@@ -6,7 +6,7 @@ export const LAYERS = [
   ['console'],
   ['proxy', 'admin'],
   ['reports'],
-  ['engines', 'mirror', 'acls', 'commits', 'reconcile', 'retention'],
+  ['engines', 'filtered', 'mirror', 'acls', 'commits', 'reconcile', 'retention'],
   ['rules', 'renames'],
   ['tables'],
   ['holds', 'locations'],

@@ -12,6 +12,7 @@ const REASONS = {
   restricted_table: [403, 'ForbiddenException'],
   quarantined: [403, 'ForbiddenException'],
   location_taken: [403, 'ForbiddenException'],
+  scan_too_large: [403, 'ForbiddenException'],
   not_found: [404, 'NotFoundException'],
   unknown_route: [404, 'NotFoundException'],
   no_such_warehouse: [404, 'NoSuchWarehouseException'],
@@ -32,12 +33,14 @@ const REASONS = {
   engine_silent: [409, 'RenameRefusedException'],
   table_change_held: [409, 'RenameRefusedException'],
   body_too_large: [413, 'BadRequestException'],
+  unreadable_table: [422, 'UnprocessableEntityException'],
   too_many_requests: [429, 'TooManyRequestsException'],
   headers_too_large: [431, 'BadRequestException'],
   internal: [500, 'InternalServerError'],
   outcome_unknown: [500, 'CommitStateUnknownException'],
   upstream_failed: [502, 'ServiceFailureException'],
   unavailable: [503, 'ServiceUnavailableException'],
+  cache_full: [507, 'ServiceFailureException'],
 } as const
 
 export type Reason = keyof typeof REASONS

@@ -24,6 +24,14 @@ export class Metrics {
   readonly jobFailures = this.counter('job_failures', 'Failed runs of background jobs.', ['task'])
   readonly lockFailures = this.counter('redis_failures', 'Locks that were skipped for want of Redis.', [])
   readonly droppedLogLines = this.counter('log_dropped', 'Log lines that standard output did not take.', [])
+  readonly rewrites = this.histogram('filtered_rewrite', 'Time to rewrite one data file.', ['result'])
+  readonly scannedFiles = this.counter('filtered_files', 'Data files that filtered scans needed.', ['cache'])
+  readonly filteredBytes = this.counter('filtered_bytes', 'Bytes that filtered reads moved.', ['kind'])
+  readonly filteredCache = new Gauge({
+    name: 'holdfast_filtered_cache_bytes',
+    help: 'What the cache of filtered reads holds, as this replica last knew it.',
+    registers: [this.registry],
+  })
   readonly staleKeys = new Gauge({
     name: 'holdfast_stale_keys_seconds',
     help: "The age of an issuer's keys while they cannot be fetched again, and otherwise 0.",

@@ -45,3 +45,10 @@ export function closest(word: string, candidates: Iterable<string>): string | un
 
 export const historyStartText = (start: string | Date): string =>
   `History before ${timeText(new Date(start))} has been pruned.`
+
+/** In the units of the configuration: `1.5GB`. */
+export function formatBytes(bytes: number): string {
+  const units = ['B', 'KB', 'MB', 'GB', 'TB']
+  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), units.length - 1)
+  return `${Number((bytes / 1000 ** power).toPrecision(3))}${units[power]}`
+}

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { keyword, oneOrMany } from '../policy/rule-spec.ts'
 import { whyAmbiguous } from '../policy/table/locations.ts'
+import { storageSchema } from './filtered-reads.ts'
 import { clientTlsSchema } from './tls.ts'
 import { headerValue, upstreamAuth } from './upstream-auth.ts'
 import { baseUrl, distinctBy, duration, flag, slug, text } from './values.ts'
@@ -31,6 +32,7 @@ const catalog = z
     warehouse: text.optional(),
     prefix: upstreamPrefix.optional(),
     sharedLocations: oneOrMany(sharedLocation).default([]),
+    storage: storageSchema.optional(),
     aliases: oneOrMany(z.string().refine(isFree, IS_RESERVED)).default([]),
     mode: keyword(['enforce', 'observe']).default('enforce'),
     recursiveDrop: keyword(['upstream', 'emulate']).default('upstream'),

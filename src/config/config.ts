@@ -4,6 +4,7 @@ import { aclsSchema } from './acls.ts'
 import { accessSchema, authSchema, consoleSchema } from './auth.ts'
 import { catalogsSchema } from './catalogs.ts'
 import { enginesSchema } from './engines.ts'
+import { filteredReadsSchema } from './filtered-reads.ts'
 import { mirrorsSchema } from './mirrors.ts'
 import { serverFields } from './server.ts'
 import { baseUrl, count, duration, lifetime, numeric, text } from './values.ts'
@@ -23,6 +24,7 @@ const settings = z.strictObject({
   engines: enginesSchema,
   mirrors: mirrorsSchema,
   acls: aclsSchema,
+  filteredReads: filteredReadsSchema.optional(),
   reconcile: z
     .strictObject({
       /** 0 turns the schedule off, the run at start included. */

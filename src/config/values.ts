@@ -4,6 +4,7 @@ import { messageOf } from '../errors.ts'
 import { inCaseOf, oneOrMany, subjectSchema } from '../policy/rule-spec.ts'
 import { parseScope } from '../policy/scope/scope.ts'
 import { isRecord } from '../validation.ts'
+import { formatBytes } from '../wording.ts'
 
 const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 }
 const DURATION = /^(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)$/
@@ -35,6 +36,33 @@ export const lifetime = milliseconds.pipe(
     .min(1, 'must be above 0; leave it out to keep everything')
     .max(36_500 * UNIT_MS.d, 'must be at most 36500d'),
 )
+
+const UNIT_BYTES = {
+  b: 1,
+  kb: 1e3,
+  mb: 1e6,
+  gb: 1e9,
+  tb: 1e12,
+  kib: 2 ** 10,
+  mib: 2 ** 20,
+  gib: 2 ** 30,
+  tib: 2 ** 40,
+}
+const SIZE = /^(\d+(?:\.\d+)?)\s*((?:[kmgt]i?)?b)$/i
+const NOT_A_SIZE = 'must be a size such as 500MB, 20GB or 1GiB'
+
+/** A size in bytes. */
+export function size(fallback: string, leastBytes = 1) {
+  return z
+    .string({ error: NOT_A_SIZE })
+    .regex(SIZE, NOT_A_SIZE)
+    .transform((text) => {
+      const [, amount, unit = ''] = SIZE.exec(text) ?? []
+      return Math.round(Number(amount) * UNIT_BYTES[unit.toLowerCase() as keyof typeof UNIT_BYTES])
+    })
+    .pipe(z.number().min(leastBytes, `must be at least ${formatBytes(leastBytes)}`))
+    .prefault(fallback)
+}
 
 /** A value from `${VAR}` is always text. */
 export const numeric = (schema: z.ZodNumber) =>

@@ -1,0 +1,16 @@
+import { S3Client, type S3ClientConfig } from '@aws-sdk/client-s3'
+import type { S3Config } from '../config/filtered-reads.ts'
+
+/** With neither `vended` credentials nor configured keys, AWS's usual chain is asked. */
+export function s3Client(config: S3Config, vended?: S3ClientConfig['credentials']): S3Client {
+  const { endpoint, region, pathStyle = endpoint !== undefined, accessKeyId, secretAccessKey } = config
+  return new S3Client({
+    endpoint,
+    region,
+    forcePathStyle: pathStyle,
+    credentials: vended ?? (accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey } : undefined),
+    // Many stores lack the newer checksums.
+    requestChecksumCalculation: 'WHEN_REQUIRED',
+    responseChecksumValidation: 'WHEN_REQUIRED',
+  })
+}
