@@ -47,6 +47,10 @@ persistence:
   storageClass: ""
   size: 5Gi
 
+# With config.filteredReads, rewrites and a folder cache use an emptyDir. A claim keeps a folder cache across pods.
+filteredVolume:
+  existingClaim: ""
+
 # A kubernetes.io/tls Secret, to serve HTTPS from the pods. It must be valid for the Service, which is usually
 # RELEASE-holdfast.NAMESPACE.svc, and a private issuer must be in `trust`.
 tls:
@@ -135,6 +139,7 @@ livenessProbe:
   timeoutSeconds: 5
   failureThreshold: 6
 
+# With config.filteredReads, the memory limit must hold 1Gi and each worker's workerMemory: 3Gi by default.
 resources:
   requests:
     cpu: 250m

@@ -80,6 +80,17 @@ groups:
         for: 10m
         labels: { severity: warning }
         annotations: { summary: "Someone keeps offering a wrong secret, or the catalog is throttling." }
+      - alert: HoldfastRewritesFailing
+        expr: >-
+          sum by (namespace, job) (rate(holdfast_filtered_rewrite_seconds_count{result="failed"}[15m]))
+          / sum by (namespace, job) (rate(holdfast_filtered_rewrite_seconds_count[15m])) > 0.05
+        for: 5m
+        labels: { severity: warning }
+        annotations: { summary: "Over 5% of the rewrites for filtered reads fail." }
+      - alert: HoldfastFilteredCacheFull
+        expr: sum by (namespace, job) (increase(holdfast_request_seconds_count{status="507"}[15m])) > 0
+        labels: { severity: warning }
+        annotations: { summary: "Filtered reads are refused, because their cache is full of files in use." }
       - alert: HoldfastTableQuarantined
         expr: max by (namespace, job) (holdfast_tables{state="quarantined"}) > 0
         labels: { severity: warning }

@@ -30,6 +30,7 @@
 {{- if and .Values.policies.files .Values.policies.existingConfigMap -}}
   {{- fail "Set policies.files or policies.existingConfigMap, not both." -}}
 {{- end -}}
+{{- include "holdfast.checkFiltered" . -}}
 {{- end }}
 
 {{- define "holdfast.config" -}}
@@ -41,6 +42,10 @@
 {{- $_ := set $config "listen" $listen -}}
 {{- $_ := set $config "metrics" (dict "port" (int .Values.metrics.port)) -}}
 {{- $_ := set $config "dataDir" "/data/holdfast" -}}
+{{- $cache := include "holdfast.filteredCache" . -}}
+{{- if eq $cache "folder" }}{{ $_ := set $config.filteredReads "cache" "/filtered/cache" }}{{ end -}}
+{{- /* A bucket's scratch files go under dataDir, where a replica with a database keeps nothing else. */ -}}
+{{- if and $cache (include "holdfast.hasDatabase" .) }}{{ $_ := set $config "dataDir" "/filtered" }}{{ end -}}
 {{- if .Values.database.existingSecret }}{{ $_ := set $config "database" "${HOLDFAST_DATABASE_URL}" }}{{ end -}}
 {{- if .Values.redis.existingSecret }}{{ $_ := set $config "redis" "${HOLDFAST_REDIS_URL}" }}{{ end -}}
 {{- /* A variable's value is not known here, so such settings stay as they were written. */ -}}
@@ -70,7 +75,7 @@
 {{- mulf (regexFind "^[0-9.]+" $text) $unit | ceil | int -}}
 {{- end }}
 
-{{/* The longest that a request may rightly be silent: a held poll, or a hold that waits at every step.
+{{/* The longest that a request may rightly be silent: a held poll, a rewrite, or a hold that waits at every step.
 A replica that is cut off costs its lease and then its ticket's last extension. The default lease comes without a ticket. */}}
 {{- define "holdfast.requestTimeout" -}}
 {{- $config := .Values.config -}}
@@ -81,6 +86,7 @@ A replica that is cut off costs its lease and then its ticket's last extension. 
       (include "holdfast.seconds" (dig "holds" "deadline" "90s" $config))
       (mul 2 (include "holdfast.seconds" (dig "replicas" "lease" "15s" $config))) -}}
 {{- range $config.engines }}{{ $longest = max $longest (include "holdfast.seconds" (dig "pollHold" "20s" .)) }}{{ end -}}
+{{- if include "holdfast.filteredCache" . }}{{ $longest = max $longest (include "holdfast.seconds" (dig "filteredReads" "workerTimeout" "5m" $config)) }}{{ end -}}
 {{- add $longest 15 -}}
 {{- end }}
 

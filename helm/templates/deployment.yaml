@@ -1,4 +1,6 @@
 {{- $isEmbedded := not (include "holdfast.hasDatabase" .) -}}
+{{- $cache := include "holdfast.filteredCache" . -}}
+{{- $hasFilteredVolume := or (eq $cache "folder") (and $cache (not $isEmbedded)) -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -8,8 +10,8 @@ spec:
   replicas: {{ .Values.replicaCount }}
   {{- end }}
   strategy:
-    {{- if $isEmbedded }}
-    {{- /* Only one process may open the embedded store. */}}
+    {{- if or $isEmbedded .Values.filteredVolume.existingClaim }}
+    {{- /* Only one process may open the embedded store, or a cache folder. */}}
     type: Recreate
     {{- else }}
     type: RollingUpdate
@@ -78,6 +80,9 @@ spec:
             {{- if $isEmbedded }}
             - {name: data, mountPath: /data}
             {{- end }}
+            {{- if $hasFilteredVolume }}
+            - {name: filtered, mountPath: /filtered}
+            {{- end }}
             {{- if .Values.tls.existingSecret }}
             - {name: tls, mountPath: /etc/holdfast-tls, readOnly: true}
             {{- end }}
@@ -93,6 +98,14 @@ spec:
           {{- if .Values.persistence.enabled }}
           persistentVolumeClaim:
             claimName: {{ .Values.persistence.existingClaim | default (include "holdfast.fullname" .) | quote }}
+          {{- else }}
+          emptyDir: {}
+          {{- end }}
+        {{- end }}
+        {{- if $hasFilteredVolume }}
+        - name: filtered
+          {{- with .Values.filteredVolume.existingClaim }}
+          persistentVolumeClaim: {claimName: {{ quote . }}}
           {{- else }}
           emptyDir: {}
           {{- end }}

@@ -142,6 +142,54 @@ describe('the rendered objects', () => {
   })
 })
 
+describe('filtered reads', () => {
+  const FOLDER = { 'config.filteredReads': {}, 'resources.limits.memory': '3Gi' }
+  const BUCKET = { ...FOLDER, 'config.filteredReads': { cache: 's3://cache/lake' } }
+  const DATABASE = { 'database.existingSecret': 'db' }
+  const CLAIM = { 'filteredVolume.existingClaim': 'cache' }
+
+  test.each([
+    ['production', FOLDER, 'must share the cache'],
+    ['gateway', FOLDER, 'must share the cache'],
+    ['single', { ...FOLDER, 'config.filteredReads': { cache: '/tmp/cache' } }, 'must start with s3://'],
+    ['single', { 'config.filteredReads': true }, 'filteredReads'],
+    ['single', CLAIM, 'only for config.filteredReads with a folder'],
+    ['production', { ...BUCKET, ...CLAIM }, 'only for config.filteredReads with a folder'],
+    ['single', { 'config.filteredReads': {} }, 'at least 2932Mi'],
+    ['single', { ...FOLDER, 'config.filteredReads': { workers: 4, workerMemory: '1.5 GiB' } }, '7168Mi'],
+    ['single', { ...FOLDER, 'resources.limits.memory': 2_000_000_000 }, 'at least 2932Mi'],
+  ])('are refused in the %s example with %j', async (example, changes, message) => {
+    await expect(render(example, changes)).rejects.toMatchObject({ stderr: expect.stringContaining(message) })
+  })
+
+  test.each([
+    ['a folder', FOLDER, 'emptyDir', 'Recreate'],
+    ['a folder and a database', { ...FOLDER, ...DATABASE }, 'emptyDir', 'RollingUpdate'],
+    ['a folder on a claim', { ...FOLDER, ...DATABASE, ...CLAIM }, 'persistentVolumeClaim', 'Recreate'],
+    ['a bucket', BUCKET, 'persistentVolumeClaim', 'Recreate'],
+    ['a bucket and a database', { ...BUCKET, ...DATABASE }, 'emptyDir', 'RollingUpdate'],
+  ])('write to a volume, with %s', async (_, changes, kind, strategy) => {
+    const { find, pod } = await render('single', changes)
+    const { dataDir, filteredReads } = parse(find('ConfigMap').data['holdfast.yaml'])
+    const written = filteredReads.cache.startsWith('s3://') ? `${dataDir}/filtered` : filteredReads.cache
+    const [{ volumeMounts, securityContext }] = pod.spec.containers
+    const mount = volumeMounts.find(({ mountPath }) => written.startsWith(`${mountPath}/`))
+    expect([mount.readOnly, securityContext.readOnlyRootFilesystem]).toEqual([undefined, true])
+    expect(pod.spec.volumes.find(({ name }) => name === mount.name)).toHaveProperty(kind)
+    expect(find('Deployment').spec.strategy.type).toBe(strategy)
+  })
+
+  test('have the ingress wait out a rewrite, and take a size from a variable', async () => {
+    const settings = { workerTimeout: '10m', workerMemory: `\${MEMORY}` }
+    const { find } = await render('filtered', {
+      'config.filteredReads': { cache: 's3://cache', ...settings },
+    })
+    const { metadata, spec } = find('Ingress')
+    expect(metadata.annotations['nginx.ingress.kubernetes.io/proxy-read-timeout']).toBe('615')
+    expect(spec.rules[0].http.paths).toMatchObject([{ path: '/', pathType: 'Prefix' }])
+  })
+})
+
 test('the rendered configuration starts the real program, and the rendered hooks work against it', async () => {
   const [port, metricsPort] = [await freePort(), await freePort()]
   const url = `http://127.0.0.1:${port}`
