@@ -108,6 +108,37 @@ test('a duration may be in days, and retention longer than any timer', () => {
   expect([retention, reconcile.grace]).toEqual([{ history: 400 * 86_400_000 }, 2 * 86_400_000])
 })
 
+test('filtered reads are off unless configured, and take sizes in either kind of unit', () => {
+  expect(load(CATALOG).filteredReads).toBeUndefined()
+  expect(load(`${CATALOG}filteredReads: {}`).filteredReads).toMatchObject({ cacheSize: 20e9, maxScan: 1e9 })
+  const text = `${CATALOG}filteredReads: { cacheSize: 1.5 tb, maxScan: 2GiB, workers: "${variable('N')}" }`
+  expect(load(text, { N: '3' }).filteredReads).toMatchObject({
+    cacheSize: 1.5e12,
+    maxScan: 2 ** 31,
+    workers: 3,
+  })
+})
+
+test.each([
+  ['filteredReads: { cacheSize: 20 }', 'filteredReads.cacheSize: must be a size'],
+  ['filteredReads: { cacheSize: 20Gi }', 'filteredReads.cacheSize: must be a size'],
+  ['filteredReads: { maxScan: "1,5GB" }', 'filteredReads.maxScan: must be a size'],
+  ['filteredReads: { maxScan: -1GB }', 'filteredReads.maxScan: must be a size'],
+  ['filteredReads: { maxScan: 0GB }', 'filteredReads.maxScan: must be at least'],
+  ['filteredReads: { workerMemory: 64MB }', 'filteredReads.workerMemory: must be at least'],
+  ['filteredReads: { workers: 0 }', 'filteredReads.workers'],
+  ['filteredReads: { cache: "gs://cache" }', 'filteredReads.cache: must be a folder, or s3://'],
+  ['filteredReads: { cache: "s3://" }', 'filteredReads.cache: must be a folder, or s3://'],
+  ['filteredReads: { s3: { accessKeyId: a } }', 'filteredReads.s3: needs both'],
+  ['    storage: {}', 'catalogs[0].storage: needs s3 or root'],
+  ['    storage: { s3: { endpoint: "minio:9000" } }', 'catalogs[0].storage.s3.endpoint: must be an http'],
+  ...['file:///', '/', 'warehouse', 's3://lake/warehouse', 'file:///data/../etc', 'file://host/data'].map(
+    (root) => [`    storage: { root: "${root}" }`, 'catalogs[0].storage.root: must be a local folder'],
+  ),
+])('a mistake in the settings of filtered reads names its line and cause: %s', (text, message) => {
+  expect(() => load(CATALOG + text)).toThrow(`:4: ${message}`)
+})
+
 test('the example policies are valid', () => {
   expect(
     new PolicyFiles(join(import.meta.dirname, '../../policies')).policy.rules.map(({ id }) => id),
