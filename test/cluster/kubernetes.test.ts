@@ -55,7 +55,8 @@ test.each(EXAMPLES)(
     const [{ metadata, spec }] = await deployments()
     await tryCreating('/api/v1', 'pods', { metadata: { name: 'replica' }, spec: spec.template.spec })
     const hooks = objectsIn((await inCluster('get', 'hooks', 'lake')).stdout)
-    expect(hooks.map(({ kind }) => kind).sort()).toEqual(namespace === 'single' ? ['Pod'] : ['Job', 'Pod'])
+    const hasPolicies = ['production', 'gateway'].includes(namespace)
+    expect(hooks.map(({ kind }) => kind).sort()).toEqual(hasPolicies ? ['Job', 'Pod'] : ['Pod'])
     for (const hook of hooks) {
       if (hook.kind === 'Job') await tryCreating('/apis/batch/v1', 'jobs', hook)
       await tryCreating('/api/v1', 'pods', {
