@@ -3,7 +3,7 @@
 import { liesIn, type S3Path, type SignRequest } from './sign-request.ts'
 
 // In binary since Iceberg 1.7, and before that in Base64 or hexadecimal.
-const HASH = /^([01]{4}\/[01]{4}\/[01]{4}\/[01]{8}|[\w-]{6}|[\da-f]{8})\//
+export const HASH = /^([01]{4}\/[01]{4}\/[01]{4}\/[01]{8}|[\w-]{6}|[\da-f]{8})\//
 
 /** Adds the readings in which a hashed key is the same key without its hash, and so lies in its table's folder. */
 export function withUnhashed(request: SignRequest, root: string | undefined): SignRequest {
