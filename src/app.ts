@@ -53,6 +53,13 @@ export async function startHoldfast(config: Config, log: Log, metrics = new Metr
     const guesses = new Guesses(config.limits.guessesPerMinute)
     const clients = new Clients(config.auth, await sharedSecret(context.db, 'tokens'), guesses)
     const authenticator = new Authenticator(config, clients)
+    // Imported only if they are used: their libraries are large.
+    const filteredReads =
+      config.filteredReads &&
+      (await (
+        await import('./filtered/service.ts')
+      ).openFilteredReads(context, config.filteredReads, authenticator))
+    if (filteredReads) shutdown.defer(filteredReads.close)
     startJobs(context, authenticator, shutdown)
 
     const open = async (address: Address, routes: RequestListener) => {
@@ -64,7 +71,7 @@ export async function startHoldfast(config: Config, log: Log, metrics = new Metr
     const metricsUrl =
       monitoring &&
       (await open({ ...monitoring, host: monitoring.host ?? config.listen.host }, monitoringRoutes(context)))
-    const url = await open(config.listen, mainRoutes(context, authenticator, guesses))
+    const url = await open(config.listen, mainRoutes(context, authenticator, guesses, filteredReads))
     return { url, metricsUrl: metricsUrl ?? url, context, close: () => shutdown.run(config.shutdown.delay) }
   } catch (error) {
     await shutdown.run(0)

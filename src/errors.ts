@@ -19,6 +19,8 @@ const REASONS = {
   no_such_namespace: [404, 'NoSuchNamespaceException'],
   no_such_table: [404, 'NoSuchTableException'],
   no_such_view: [404, 'NoSuchViewException'],
+  no_such_plan: [404, 'NoSuchPlanIdException'],
+  no_such_plan_task: [404, 'NoSuchPlanTaskException'],
   unsupported_operation: [406, 'UnsupportedOperationException'],
   already_exists: [409, 'AlreadyExistsException'],
   conflict: [409, 'ConflictException'],

@@ -24,6 +24,8 @@ export interface Verdict {
   readonly columns?: readonly string[]
   /** The rules that made it so. */
   readonly rules: readonly Rule[]
+  /** It allows only a filtered table. */
+  readonly isFiltered?: true
   /** What is missing, if it is refused. */
   readonly lacks?: 'visibility' | 'allow' | 'first_name' | 'raw_access' | 'raw_access_to_widen' | 'contents'
 }

@@ -12,13 +12,23 @@ interface Circumstances {
 
 export function logDecision(
   { config, log, metrics }: Context,
-  { action, target, allowed, rules }: Verdict,
+  { action, target, allowed, rules, isFiltered: filtered }: Verdict,
   { actor, engine, columns, version }: Circumstances,
 ): void {
   metrics.decisions.inc({ action, engine: engine ?? '', result: allowed ? 'allow' : 'deny' })
   const { decisions } = config.log
   if (decisions === 'none' || (decisions === 'denied' && allowed)) return
   const [name, ids] = [formatName(target.name), rules.map(({ id }) => id)]
-  const line = { user: actor, [target.type]: name, engine, action, columns, allowed, version, rules: ids }
+  const line = {
+    user: actor,
+    [target.type]: name,
+    engine,
+    action,
+    columns,
+    allowed,
+    filtered,
+    version,
+    rules: ids,
+  }
   log.info(line, 'decision')
 }

@@ -85,13 +85,8 @@ export class Requester implements Decider {
   /** Refuses unless every verdict allows. `kind` is what their targets are; `columns` are for the decision log. */
   enforce(kind: Resource['kind'], verdicts: readonly Verdict[], columns?: readonly string[]): void {
     for (const verdict of verdicts) {
-      const { action, target } = verdict
-      // A load asks the same thing four times.
-      const last = this.asked.at(-1)?.verdict
-      if (last?.action === action && last.target.name === target.name) this.asked.pop()
-      const { version } = this.context.ledger.snapshot
-      this.asked.push({ verdict, columns: action === 'select' ? columns : undefined, version })
-      if (!verdict.allowed) this.refuseWith(this.errorFor({ kind, name: target.name }, verdict))
+      this.note(verdict, columns)
+      if (!verdict.allowed) this.refuseWith(this.errorFor({ kind, name: verdict.target.name }, verdict))
     }
   }
 
@@ -116,6 +111,36 @@ export class Requester implements Decider {
     else this.requireRawAccess(table, facts)
   }
 
+  /** Whether the caller may read the table but not have its files, and so is one for a filtered table. */
+  getsFiltered({ kind, name }: NamedTable, facts: TableFacts | undefined): boolean {
+    if (!this.context.config.filteredReads || this.caller.engine || kind !== 'table') return false
+    const { lacks } = authorizeRawAccess(this, name, facts ?? [])
+    return this.enforcement.imposes(lacks === 'raw_access', false)
+  }
+
+  requireFilteredRead({ kind, name }: NamedTable, columns: readonly string[]): void {
+    this.enforce(kind, [{ ...authorize(this, 'select', tableTarget(name)), isFiltered: true }], columns)
+  }
+
+  /** For a caller who `getsFiltered`, of a table that cannot be served so. */
+  refuseFilteredRead(table: Table, why: string): never {
+    const verdict = authorizeRawAccess(this, table.name, table)
+    this.note(verdict)
+    throw this.restricted(table, verdict.rules, `It cannot be served filtered: ${why}. ${this.wayOut}`)
+  }
+
+  /** Where a restricted table can be read. */
+  get wayOut(): string {
+    const engines = enginesOf(this.context.config.engines, this.catalog.name).map((engine) => engine.name)
+    return engines.length > 0
+      ? `Read it through ${engines.join(' or ')}.`
+      : 'No engine that applies such rules is configured.'
+  }
+
+  get hasRefused(): boolean {
+    return this.asked.some(({ verdict }) => !verdict.allowed)
+  }
+
   requireUnquarantined(table: Table): void {
     const firstNames =
       table.predecessors.length > 0 ? resolve(this.context.ledger.snapshot, table).firstNames : []
@@ -132,6 +157,21 @@ export class Requester implements Decider {
     const distinct = asked.length > 1 ? new Map(asked.map((each) => [questionOf(each.verdict), each])) : asked
     for (const { verdict, columns, version } of distinct.values())
       logDecision(this.context, verdict, { actor, engine: engine?.name, columns, version })
+  }
+
+  /** Keeps a verdict for the decision log. */
+  note(verdict: Verdict, columns?: readonly string[]): void {
+    const { action, target } = verdict
+    // A load asks the same thing four times.
+    const last = this.asked.at(-1)?.verdict
+    if (last?.action === action && last.target.name === target.name) this.asked.pop()
+    const { version } = this.context.ledger.snapshot
+    this.asked.push({ verdict, columns: action === 'select' ? columns : undefined, version })
+  }
+
+  private restricted(resource: Resource, rules: readonly Rule[], wayOut: string): Denied {
+    const message = `${this.caller.actor} may not have the files of ${formatName(resource.name)}, which would bypass ${describeRules(rules)}. ${wayOut}`
+    return new Denied('restricted_table', message, rules, resource)
   }
 
   private errorFor(resource: Resource, { action, rules, lacks }: Verdict): HoldfastError {
@@ -152,13 +192,10 @@ export class Requester implements Decider {
         return denied(SECOND_NAME)
       }
       case 'raw_access': {
-        const engines = enginesOf(this.context.config.engines, this.catalog.name).map((engine) => engine.name)
-        const wayOut =
-          engines.length > 0
-            ? `Read it through ${engines.join(' or ')}.`
-            : 'No engine that applies such rules is configured.'
-        const message = `${actor} may not have the files of ${name}, which would bypass ${describeRules(rules)}. ${wayOut}`
-        return new Denied('restricted_table', message, rules, resource)
+        const isReadOnly =
+          resource.kind === 'table' && this.context.config.filteredReads && !this.caller.engine
+        const filtered = isReadOnly && this.catalog.storage ? 'A filtered table is read-only. ' : ''
+        return this.restricted(resource, rules, filtered + this.wayOut)
       }
       case 'contents': {
         const message = `${actor} may not drop everything that ${name} could hold. Drop its tables one by one, and then the namespace without recursive or force.`

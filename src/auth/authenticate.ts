@@ -19,6 +19,8 @@ export interface Caller {
   readonly user?: string
   /** The engine whose own token this is or, for a `plan` engine, to which the user's token was issued. */
   readonly engine?: EngineConfig
+  /** When the token stops working, in milliseconds. */
+  readonly expires?: number
 }
 
 export const ANONYMOUS: Caller = { actor: 'anonymous', principal: { subjects: [], via: 'catalog' } }
@@ -50,8 +52,9 @@ export class Authenticator {
       throw unauthenticated('A bearer token is required. Give the client a credential or a token.')
     }
     try {
-      const { caller, expires } = await this.verify(token)
-      const until = Math.min(expires * 1000, Date.now() + LONGEST_REMEMBERED_MS)
+      const verified = await this.verify(token)
+      const caller = { ...verified.caller, expires: verified.expires * 1000 }
+      const until = Math.min(caller.expires, Date.now() + LONGEST_REMEMBERED_MS)
       this.verified.set(authorization, { caller, until })
       return caller
     } catch (error) {

@@ -116,7 +116,7 @@ function shedsColumnRule(snapshot: Snapshot, claimant: Claimant, gone: Table): b
 }
 
 /** Two catalogs over one upstream each have a record of a table. A uuid alone is no proof: clients choose them. */
-const isSameRecord = (a: Table, b: Table): boolean =>
+export const isSameRecord = (a: Table, b: Table): boolean =>
   a.id === b.id || (a.uuid === b.uuid && locationsOf(a).some((location) => locationsOf(b).includes(location)))
 
 /** Asks the catalog about the tables in the way, until one is really there. Returns those that are not. */

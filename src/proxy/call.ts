@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http'
 import type { CatalogCall } from '../access/requester.ts'
+import type { FilteredReads } from '../filtered/service.ts'
 import type { Answer } from '../iceberg/answer.ts'
 import { checkLevel, type Identifier, UNIT_SEPARATOR } from '../iceberg/names.ts'
 import type { NamedTable } from '../policy/hold.ts'
@@ -14,6 +15,8 @@ import type { Signers } from './signer-cache.ts'
 /** One request to a catalog's routes, decoded and authenticated. */
 export interface Call extends CatalogCall {
   readonly signers: Signers
+  /** Absent where they are off. */
+  readonly filteredReads?: FilteredReads | undefined
   readonly method: UpstreamRequest['method']
   /** The namespace in the path, or just the catalog on routes that have none. */
   readonly namespace: Name

@@ -82,13 +82,14 @@ function rewrite(key: string, value: unknown, audience: Audience): unknown {
   if (SIGNER_URI.test(key)) return publicUrl
   if (SIGNER_ENDPOINT.test(key)) return table && signerOf(table, audience)
   if (REFRESH_ENDPOINT.test(key)) {
-    return table && mayHaveSecrets
-      ? `${publicUrl ? `${publicUrl}/` : ''}${pathTo(table, 'credentials')}`
-      : undefined
+    return table && mayHaveSecrets ? refreshEndpointOf(table, publicUrl) : undefined
   }
   if (!mayHaveSecrets && SECRET.test(key)) return undefined
   return `${value}/`.includes(`${upstreamUrl}/`) ? undefined : value
 }
+
+export const refreshEndpointOf = (table: NamedTable, publicUrl: string | undefined): string =>
+  `${publicUrl ? `${publicUrl}/` : ''}${pathTo(table, 'credentials')}`
 
 function signerOf(table: Subject, { userAgent }: Audience): string {
   const query = new URLSearchParams(table.staging)

@@ -8,7 +8,7 @@ import { takesPrefix } from '../upstream/probes.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 import { onBehalfOf } from './call.ts'
 import { rewriteSettings } from './client-settings.ts'
-import { isServed } from './routes.ts'
+import { FILTERED_ENDPOINTS, isServed } from './routes.ts'
 
 /** With one catalog, any warehouse or none selects it, so that a client changes only its URL. */
 export function catalogFor(upstreams: readonly Upstream[], warehouse: string | null): Upstream | undefined {
@@ -46,6 +46,8 @@ export async function getConfig(
   // An override would silently replace the branch or bucket that a client chose.
   const prefix = { prefix: upstream.config.name }
   const isClients = await takesPrefix(upstream)
+  // Where the catalog declares none, clients assume the usual ones, and a list would take those away.
+  const own = config.filteredReads && upstream.config.storage && endpoints?.length ? FILTERED_ENDPOINTS : []
   return jsonAnswer({
     defaults: { ...rewriteSettings(defaults ?? {}, audience), ...(isClients && prefix) },
     overrides: {
@@ -53,6 +55,6 @@ export async function getConfig(
       uri: overrides?.uri ? publicUrl : undefined,
       ...(!isClients && prefix),
     },
-    endpoints: endpoints?.filter(isServed),
+    endpoints: endpoints && [...new Set([...endpoints.filter(isServed), ...own])],
   })
 }

@@ -6,6 +6,7 @@ import { ANONYMOUS, type Authenticator, type Caller } from '../auth/authenticate
 import { grantToken } from '../auth/token-endpoint.ts'
 import { type Context, type RequestContext, upstreamOf } from '../cluster/context.ts'
 import { forbidden, HoldfastError } from '../errors.ts'
+import type { FilteredReads } from '../filtered/service.ts'
 import type { Answer } from '../iceberg/answer.ts'
 import { checkLevel, decodeSegment, noSuch } from '../iceberg/names.ts'
 import { parseSignRequest } from '../iceberg/sign-request.ts'
@@ -27,6 +28,7 @@ interface Incoming {
   readonly context: RequestContext
   readonly authenticator: Authenticator
   readonly signers: Signers
+  readonly filteredReads: FilteredReads | undefined
   readonly message: IncomingMessage
   /** What follows `/v1/`, still encoded. */
   readonly path: string
@@ -153,7 +155,7 @@ async function identify({ context, authenticator, message }: Incoming, upstream?
 }
 
 async function decode(
-  { context, signers, message, query }: Incoming,
+  { context, signers, filteredReads, message, query }: Incoming,
   { route: { method, template }, rest }: Match,
   upstream: Upstream,
   requester: Requester,
@@ -175,6 +177,7 @@ async function decode(
     upstream,
     dialect,
     signers,
+    filteredReads,
     method,
     namespace,
     segments,

@@ -5,6 +5,7 @@ import type { Authenticator } from '../auth/authenticate.ts'
 import { nextBatch } from '../batch.ts'
 import type { Context, RequestContext } from '../cluster/context.ts'
 import { asHoldfastError, unavailable } from '../errors.ts'
+import type { FilteredReads } from '../filtered/service.ts'
 import { type Answer, errorAnswer, jsonAnswer } from '../iceberg/answer.ts'
 import { AnswerBudget, AnswerMemory } from '../upstream/answer-budget.ts'
 import type { Upstream } from '../upstream/upstream.ts'
@@ -17,7 +18,11 @@ export const ICEBERG_ROOT = '/v1/'
 const WORTH_COPYING = 32 * 1024
 
 /** Serves requests whose URL starts with `ICEBERG_ROOT`. */
-export function icebergListener({ config, metrics, upstreams }: Context, authenticator: Authenticator) {
+export function icebergListener(
+  { config, metrics, upstreams }: Context,
+  authenticator: Authenticator,
+  filteredReads: FilteredReads | undefined,
+) {
   const budget = new AnswerBudget(config.limits.answerMegabytes, config.limits.memoryQueue, () =>
     metrics.shed.inc({ limit: 'answerMegabytes' }),
   )
@@ -46,7 +51,8 @@ export function icebergListener({ config, metrics, upstreams }: Context, authent
         return send(response, shed(context, upstream))
       // Counted as waiting, or a whole batch would pass the limit at once.
       await upstream?.connection.waitFor(nextBatch())
-      send(response, await serve({ context, authenticator, signers, message, path, query, signal }, upstream))
+      const incoming = { context, authenticator, signers, filteredReads, message, path, query, signal }
+      send(response, await serve(incoming, upstream))
     } catch (error) {
       send(response, answerFor(context, message, path, error))
     }
@@ -64,7 +70,9 @@ function shed({ metrics }: Context, { config }: Upstream): Answer {
 function answerFor({ log }: Context, message: IncomingMessage, path: string, thrown: unknown): Answer {
   const error = asHoldfastError(thrown)
   const level = error.reason === 'internal' ? 'error' : 'warn'
-  if (error.status >= 500) log[level]({ err: error, method: message.method, path }, 'request failed')
+  // A reader is told only the kind of cause when a table's files cannot be read.
+  if (error.status >= 500 || error.reason === 'unreadable_table')
+    log[level]({ err: error, method: message.method, path }, 'request failed')
 
   // Spark replaces the message of a 409 with "already exists", which hides the way out.
   const wants422 =

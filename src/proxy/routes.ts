@@ -7,6 +7,7 @@ import { BODIES, type BodyRule } from './body.ts'
 import type { Call, Handler } from './call.ts'
 import { commitTable, commitTransaction } from './commit.ts'
 import { create, register } from './create.ts'
+import { FILTERED, orFiltered } from './filtered.ts'
 import { drop, rename, unregister } from './lifecycle.ts'
 import { listNamespaces, listTables } from './lists.ts'
 import { loadTable, reportMetrics, tableExists } from './load.ts'
@@ -41,7 +42,7 @@ const refuseFunctions: Handler = async () => {
 }
 
 export const ROUTES: readonly (readonly [Route['method'], string, Handler, BodyRule?])[] = [
-  ['GET', TABLE, loadTable],
+  ['GET', TABLE, orFiltered(loadTable, FILTERED.load)],
   ['POST', TABLE, commitTable, BODIES.commit],
   ['HEAD', TABLE, tableExists],
   ['DELETE', TABLE, drop],
@@ -53,12 +54,12 @@ export const ROUTES: readonly (readonly [Route['method'], string, Handler, BodyR
   ['POST', 'tables/rename', (call) => rename(call, 'table')],
   ['POST', 'transactions/commit', commitTransaction, BODIES.long],
 
-  ['GET', `${TABLE}/credentials`, loadCredentials],
+  ['GET', `${TABLE}/credentials`, orFiltered(loadCredentials, FILTERED.credentials)],
   ['POST', `${TABLE}/sign`, signRequest],
-  ['POST', `${TABLE}/plan`, relayRead, BODIES.scan],
-  ['GET', `${TABLE}/plan/{plan-id}`, relayRead],
-  ['DELETE', `${TABLE}/plan/{plan-id}`, relayRead],
-  ['POST', `${TABLE}/tasks`, relayRead, BODIES.scan],
+  ['POST', `${TABLE}/plan`, orFiltered(relayRead, FILTERED.plan), BODIES.scan],
+  ['GET', `${TABLE}/plan/{plan-id}`, orFiltered(relayRead, FILTERED.poll)],
+  ['DELETE', `${TABLE}/plan/{plan-id}`, orFiltered(relayRead, FILTERED.cancel)],
+  ['POST', `${TABLE}/tasks`, orFiltered(relayRead, FILTERED.tasks), BODIES.scan],
 
   ['POST', `${TABLE}/auth`, authorizeQuery],
   ['POST', 'databases/{namespace}/tables/{table}/auth', authorizeQuery],
@@ -99,3 +100,8 @@ export function findRoute(method: string, path: string): Route | undefined {
 
 /** Whether an entry of a catalog's `endpoints` works through Holdfast. */
 export const isServed = (endpoint: string): boolean => served.has(endpoint)
+
+/** What Holdfast answers itself for a filtered table, whether or not the catalog has it. */
+export const FILTERED_ENDPOINTS = [...served].filter((endpoint) =>
+  /\{table\}\/(credentials|plan|tasks)/.test(endpoint),
+)

@@ -14,6 +14,8 @@ import { consoleRoutes } from '../console/routes.tsx'
 import { opaFeed } from '../engines/opa/routes.ts'
 import { rangerFeed } from '../engines/ranger/routes.ts'
 import { asHoldfastError, HoldfastError } from '../errors.ts'
+import { FILES_ROOT } from '../filtered/endpoint.ts'
+import type { FilteredReads } from '../filtered/service.ts'
 import { retryAfterOf } from '../iceberg/answer.ts'
 import { ICEBERG_ROOT, icebergListener } from '../proxy/listener.ts'
 import { observed, type Serve } from './observe.ts'
@@ -30,6 +32,7 @@ export function mainRoutes(
   context: Context,
   authenticator: Authenticator,
   guesses: Guesses,
+  filteredReads: FilteredReads | undefined,
 ): RequestListener {
   const others = serve(context, (app) => {
     if (!context.config.metrics) app.route('/', metricsRoutes(context))
@@ -40,14 +43,17 @@ export function mainRoutes(
       .route('/opa', opaFeed())
       .route('/console', consoleRoutes(context, authenticator))
   })
-  const iceberg = icebergListener(context, authenticator)
+  const iceberg = icebergListener(context, authenticator, filteredReads)
   const basePath = new URL(context.config.publicUrl ?? 'http://localhost').pathname.replace(/\/$/, '')
 
   return observed(context, (scoped, request, response) => {
     // An ingress may or may not have taken the public path off.
     const url = request.url ?? ''
     if (basePath && url.startsWith(`${basePath}/`)) request.url = url.slice(basePath.length)
-    void (request.url?.startsWith(ICEBERG_ROOT) ? iceberg : others)(scoped, request, response)
+    if (request.url?.startsWith(ICEBERG_ROOT)) void iceberg(scoped, request, response)
+    else if (filteredReads && request.url?.startsWith(`${FILES_ROOT}/`))
+      void filteredReads.route.serve(scoped, request, response)
+    else void others(scoped, request, response)
   })
 }
 

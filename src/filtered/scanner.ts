@@ -1,0 +1,126 @@
+// A scan of a filtered table: finds the source files that it needs, and has each rewritten unless it is cached.
+import pLimit from 'p-limit'
+import type { CatalogCall } from '../access/requester.ts'
+import type { FilteredReadsConfig } from '../config/filtered-reads.ts'
+import { HoldfastError, notFound } from '../errors.ts'
+import { type Metrics, secondsSince } from '../metrics.ts'
+import { homesOf } from '../policy/table/locations.ts'
+import { formatBytes } from '../wording.ts'
+import { type FilteredTable, readmit } from './admit.ts'
+import type { Cache, Entry, Made, Pin } from './cache/cache.ts'
+import type { Keys } from './keys.ts'
+import type { Download, FileStats, Predicate, ScanTask } from './model.ts'
+import type { Rewriter } from './rewrite/rewriter.ts'
+import type { Storage } from './source/files.ts'
+import { ScanPlanner } from './source/scan.ts'
+import { loadSource } from './source-load.ts'
+import type { DataFile } from './table/manifests.ts'
+import { dataPath, locationOf } from './table/paths.ts'
+
+export interface Scan {
+  readonly filtered: FilteredTable
+  readonly snapshotId: string
+  /** A client's, by which source files may be left out. */
+  readonly predicate?: Predicate | undefined
+  /** Keeps the files in the cache while the reader's credential lives. */
+  readonly pin: Pin
+}
+
+interface Parts {
+  readonly config: FilteredReadsConfig
+  readonly keys: Keys
+  readonly cache: Cache
+  readonly rewriter: Rewriter
+  /** By the catalog's name. */
+  readonly storages: ReadonlyMap<string, Storage>
+  readonly metrics: Metrics
+}
+
+export class Scanner {
+  private readonly planner = new ScanPlanner()
+
+  constructor(private readonly parts: Parts) {}
+
+  /** The files that have rows, in an order that says nothing of their sources. */
+  async scan(call: CatalogCall, { filtered, snapshotId, predicate, pin }: Scan): Promise<DataFile[]> {
+    const { config, keys, cache, storages, metrics } = this.parts
+    const { source, members } = await loadSource(call, filtered)
+    // That load may have shown a new location.
+    const { table, projection, scope } = readmit(call, keys, filtered.table.id, filtered.scope)
+    if (!source.snapshots.some(({ id }) => id === snapshotId))
+      throw notFound(`The table has no snapshot ${snapshotId}. It may have expired: load the table again.`)
+    if (!projection.filters) return []
+
+    const storage = storages.get(call.upstream.config.name) as Storage
+    const files = storage.filesOf(homesOf(table), members, call.dialect.objectStorageRoot)
+    const predicates = predicate ? [...projection.filters, predicate] : projection.filters
+    const tasks = await this.planner.plan(source, snapshotId, files, predicates)
+    const reading = keys.hash('reading', scope, source.schema.defaults, source.schema.nameMapping)
+    const keyed = tasks.map((task) => ({ task, key: keys.hash('rewrite', reading, task) }))
+    const cached = await cache.find<FileStats>(
+      pin,
+      keyed.map(({ key }) => key),
+    )
+    const missing = keyed.filter((_, index) => !cached[index])
+    if (bytesIn(missing.map(({ task }) => task)) > config.maxScan) throw tooLarge(call, config)
+    metrics.scannedFiles.inc({ cache: 'hit' }, keyed.length - missing.length)
+    metrics.scannedFiles.inc({ cache: 'miss' }, missing.length)
+
+    // Enough to keep the workers busy, and no more, so that scans take turns.
+    const limit = pLimit(config.workers + 1)
+    const rewritten = missing.map(({ task, key }) =>
+      limit(() =>
+        cache.obtain(scope, key, () =>
+          this.rewrite(scope, { task, schema: source.schema, projection }, files.download),
+        ),
+      ),
+    )
+    const made = await Promise.all(rewritten).finally(limit.clearQueue)
+    return dataFilesOf(filtered, [...cached.filter((entry) => entry !== undefined), ...made])
+  }
+
+  private async rewrite(
+    scope: string,
+    job: Parameters<Rewriter['rewrite']>[0],
+    download: Download,
+  ): Promise<Made<FileStats>> {
+    const { keys, rewriter, metrics } = this.parts
+    const start = performance.now()
+    const { stats, file } = await rewriter.rewrite(job, download).catch((error) => {
+      metrics.rewrites.observe({ result: 'failed' }, secondsSince(start))
+      throw error
+    })
+    metrics.rewrites.observe({ result: 'done' }, secondsSince(start))
+    metrics.filteredBytes.inc({ kind: 'source' }, bytesIn([job.task]))
+    return { facts: stats, file: file && { name: keys.hash('file', scope, file.digest), content: file } }
+  }
+}
+
+function bytesIn(tasks: readonly ScanTask[]): number {
+  const files = tasks.flatMap((task) => [task, ...task.deletes])
+  return [...new Map(files.map(({ path, size }) => [path, size])).values()].reduce(
+    (sum, size) => sum + size,
+    0,
+  )
+}
+
+/** It does not say by how much, since hidden rows count. */
+function tooLarge({ requester }: CatalogCall, { maxScan }: FilteredReadsConfig): HoldfastError {
+  return new HoldfastError(
+    'scan_too_large',
+    `This scan needs more rewritten than filteredReads.maxScan allows, which is ${formatBytes(maxScan)}. Narrow the query, in a client that plans scans on the server. ${requester.wayOut}`,
+  )
+}
+
+function dataFilesOf(filtered: FilteredTable, entries: readonly Entry<FileStats>[]): DataFile[] {
+  const location = locationOf(filtered)
+  const copies = new Map<string, number>()
+  return entries
+    .flatMap(({ file, facts: stats }) => {
+      if (!file) return []
+      const copy = copies.get(file.name) ?? 0
+      copies.set(file.name, copy + 1)
+      return { path: dataPath(location, file.name, copy), size: file.size, stats }
+    })
+    .sort((a, b) => (a.path < b.path ? -1 : 1))
+}

@@ -1,0 +1,134 @@
+// Filtered reads, as the rest of Holdfast sees them. Import it only for its types, or once they are configured.
+import type { IncomingHttpHeaders } from 'node:http'
+import { join, resolve } from 'node:path'
+import type { CatalogCall } from '../access/requester.ts'
+import type { Authenticator } from '../auth/authenticate.ts'
+import type { Context } from '../cluster/context.ts'
+import type { FilteredReadsConfig } from '../config/filtered-reads.ts'
+import { type Answer, jsonAnswer } from '../iceberg/answer.ts'
+import { encodeJson, joinObject, type Members } from '../iceberg/json-scan.ts'
+import { sharedSecret } from '../store/open.ts'
+import { admit, type FilteredTable } from './admit.ts'
+import { type Cache, openCache } from './cache/cache.ts'
+import { Credentials, credentialExpiry } from './credentials.ts'
+import { endpointFor } from './endpoint.ts'
+import { Keys } from './keys.ts'
+import { pinFor } from './pin.ts'
+import { Plans } from './plan/plans.ts'
+import { parsePlanRequest } from './plan/request.ts'
+import { Rewriter } from './rewrite/rewriter.ts'
+import { Objects } from './route/objects.ts'
+import { S3Route } from './route/serve.ts'
+import { Scanner } from './scanner.ts'
+import { makeScratch } from './scratch.ts'
+import { Storage } from './source/files.ts'
+import type { SourceTable } from './source/metadata.ts'
+import { sourceIn } from './source-load.ts'
+import { metadataOf } from './table/metadata.ts'
+import { locationOf, metadataPath } from './table/paths.ts'
+import { CLIENT_SETTINGS, credentialSettings } from './table/settings.ts'
+
+/** A REST request about a table that its caller gets filtered. */
+export interface FilteredCall extends CatalogCall {
+  readonly headers: IncomingHttpHeaders
+  readonly body: Buffer
+}
+
+/** A table that was just loaded for a restricted caller, and admitted. */
+export interface Loaded {
+  readonly filtered: FilteredTable
+  readonly source: SourceTable
+}
+
+export async function openFilteredReads(
+  { config: { dataDir, catalogs }, db, metrics, log }: Context,
+  config: FilteredReadsConfig,
+  authenticator: Authenticator,
+): Promise<FilteredReads> {
+  const keys = new Keys(await sharedSecret(db, 'filtered'))
+  const bucket = config.cache?.startsWith('s3://') ? config.cache : undefined
+  const folder = resolve((!bucket && config.cache) || join(dataDir, 'filtered'))
+  const scratch = await makeScratch(join(folder, 'scratch'))
+  const cache = await openCache(
+    { place: bucket ?? folder, s3: config.s3, size: config.cacheSize },
+    metrics,
+    log,
+  )
+  const { workers, workerMemory: memory, workerTimeout: timeout } = config
+  const rewriter = new Rewriter({ workers, memory, timeout, scratch }, log)
+  const storages = new Map(
+    catalogs.flatMap(({ name, storage }) => (storage ? [[name, new Storage(storage)] as const] : [])),
+  )
+  const scanner = new Scanner({ config, keys, cache, rewriter, storages, metrics })
+  return new FilteredReads(keys, cache, scanner, authenticator, async () => {
+    await rewriter.close()
+    for (const storage of storages.values()) storage.close()
+    await cache.close()
+  })
+}
+
+export class FilteredReads {
+  readonly route: S3Route
+  readonly plans: Plans
+  private readonly credentials: Credentials
+
+  constructor(
+    private readonly keys: Keys,
+    private readonly cache: Cache,
+    scanner: Scanner,
+    authenticator: Authenticator,
+    readonly close: () => Promise<void>,
+  ) {
+    this.credentials = new Credentials(keys)
+    this.plans = new Plans(keys, cache, scanner)
+    this.route = new S3Route(keys, this.credentials, authenticator, new Objects(keys, cache, scanner))
+  }
+
+  /** `members` are those of the catalog's answer. */
+  admit(call: CatalogCall, tableId: string, members: Members): Loaded {
+    return { filtered: admit(call, this.keys, tableId), source: sourceIn(members) }
+  }
+
+  /** It reads no data. */
+  async load(call: FilteredCall, { filtered, source }: Loaded, refreshEndpoint: string): Promise<Answer> {
+    const metadata = metadataOf(filtered, source)
+    const version = this.keys.hash('metadata', metadata)
+    const config = {
+      ...CLIENT_SETTINGS,
+      ...(await this.access(call, filtered, refreshEndpoint)),
+      // Java refuses the table if the routes are not among the catalog's `endpoints`, where it declares none.
+      'scan-planning-mode': call.dialect.endpoints.length > 0 ? 'server' : 'client',
+    }
+    const members = new Map([
+      [
+        'metadata-location',
+        encodeJson(metadataPath(locationOf(filtered), source.currentSnapshotId, version)),
+      ],
+      ['metadata', Buffer.from(metadata)],
+      ['config', encodeJson(config)],
+    ])
+    return { status: 200, body: joinObject(members) }
+  }
+
+  async refresh(call: FilteredCall, { filtered }: Loaded, refreshEndpoint: string): Promise<Answer> {
+    const { caller } = call.requester
+    await this.cache.extend(pinFor(this.keys, caller, filtered, credentialExpiry(caller)))
+    const config = await this.access(call, filtered, refreshEndpoint)
+    return jsonAnswer({ 'storage-credentials': [{ prefix: locationOf(filtered), config }] })
+  }
+
+  plan(call: FilteredCall, { filtered, source }: Loaded): Promise<Answer> {
+    const request = parsePlanRequest(call.body, source.currentSnapshotId)
+    const canPoll = !call.headers['user-agent']?.startsWith('PyIceberg/')
+    return this.plans.submit(call, filtered, request, canPoll)
+  }
+
+  private async access(call: FilteredCall, { table }: FilteredTable, refreshEndpoint: string) {
+    const { context, requester, headers } = call
+    const expires = credentialExpiry(requester.caller)
+    const grant = { authorization: headers.authorization ?? '', tableId: table.id, expires }
+    const credential = await this.credentials.issue(grant)
+    const endpoint = endpointFor(context.config, headers)
+    return credentialSettings({ endpoint, refreshEndpoint, credential, expires })
+  }
+}
