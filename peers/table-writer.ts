@@ -58,10 +58,10 @@ export interface TableState {
   readonly snapshot?: string
 }
 
-export interface Appended {
+export interface Written {
   readonly snapshot: string
-  /** One a partition. `rows` are indexes into the appended rows, in the file's order. */
-  readonly files: { path: string; rows: number[] }[]
+  /** One a `partition`, which is empty if there are none. `rows` are indexes into the given rows, in the file's order. */
+  readonly files: { path: string; partition: string; rows: number[] }[]
 }
 
 /** Iceberg's Java library in one JVM, which writes tables of a REST catalog. Tables are named `namespace.table`. */
@@ -112,7 +112,7 @@ export class TableWriter {
     this.take('repartition', table, change)
 
   append = (table: string, rows: readonly Row[], options: AppendOptions = {}) =>
-    this.take<Appended>('append', table, { rows, ...options })
+    this.take<Written>('append', table, { rows, ...options })
 
   /** Format 2 only. */
   deletePositions = (table: string, positions: Positions, options: FileFormat = {}) =>
@@ -127,7 +127,7 @@ export class TableWriter {
     columns: readonly string[],
     rows: readonly Row[],
     options: FileFormat & { global?: boolean } = {},
-  ) => this.take('deleteEqual', table, { columns, rows, ...options })
+  ) => this.take<Written>('deleteEqual', table, { columns, rows, ...options })
 
   /** Lists any path in a manifest of an unpartitioned table, without opening it. */
   addEntry = (

@@ -90,12 +90,14 @@ public final class TableWriter {
       case "append" -> {
         return append(table, step);
       }
+      case "deleteEqual" -> {
+        return deleteEqual(table, step);
+      }
       case "rows" -> {
         return rows(table, step);
       }
       case "deletePositions" -> deletePositions(table, step);
       case "deleteByVector" -> deleteByVector(table, step);
-      case "deleteEqual" -> deleteEqual(table, step);
       case "addEntry" -> addEntry(table, step);
       case "alter" -> alter(table, step.get("changes"));
       case "repartition" -> repartition(table, step);
@@ -186,6 +188,11 @@ public final class TableWriter {
     return groups;
   }
 
+  private static Object describe(String path, PartitionSpec spec, Map.Entry<PartitionKey, List<Integer>> group) {
+    String partition = spec.isUnpartitioned() ? "" : spec.specId() + "/" + group.getKey().toPath();
+    return Map.of("path", path, "partition", partition, "rows", group.getValue());
+  }
+
   private static EncryptedOutputFile newFile(Table table, FileFormat format, PartitionSpec spec, StructLike partition) {
     var files = OutputFileFactory.builderFor(table, 0, 0).format(format).build();
     return spec.isUnpartitioned() ? files.newOutputFile() : files.newOutputFile(spec, partition);
@@ -221,7 +228,7 @@ public final class TableWriter {
           .withPartition(group.getKey())
           .withMetrics(appender.metrics())
           .build());
-      files.add(Map.of("path", output.location(), "rows", group.getValue()));
+      files.add(describe(output.location(), table.spec(), group));
     }
     texts(step.path("summary")).forEach(append::set);
     if (step.has("branch")) append.toBranch(step.get("branch").asText());
@@ -310,7 +317,7 @@ public final class TableWriter {
     delta.commit();
   }
 
-  private static void deleteEqual(Table table, JsonNode step) throws IOException {
+  private static Object deleteEqual(Table table, JsonNode step) throws IOException {
     var format = FileFormat.fromString(step.path("fileFormat").asText("parquet"));
     Set<Integer> ids = ids(table, step.get("columns"));
     Schema keys = TypeUtil.select(table.schema(), ids);
@@ -318,14 +325,17 @@ public final class TableWriter {
         : table.specs().values().stream().filter(PartitionSpec::isUnpartitioned).findFirst().orElseThrow();
     var writers = new GenericAppenderFactory(table.schema(), spec, ids.stream().mapToInt(id -> id).toArray(), keys, null);
     var delta = table.newRowDelta();
+    var files = new ArrayList<Object>();
     for (var group : byPartition(table.schema(), spec, records(table.schema(), step.get("rows"))).entrySet()) {
       var writer = writers.newEqDeleteWriter(newFile(table, format, spec, group.getKey()), format, group.getKey());
       try (writer) {
         for (int index : group.getValue()) writer.write((Record) value(keys.asStruct(), step.get("rows").get(index)));
       }
       delta.addDeletes(writer.toDeleteFile());
+      files.add(describe(writer.toDeleteFile().location(), spec, group));
     }
     delta.commit();
+    return Map.of("snapshot", String.valueOf(table.currentSnapshot().snapshotId()), "files", files);
   }
 
   private static void addEntry(Table table, JsonNode step) {
