@@ -1,4 +1,5 @@
 import { mkdirSync, rmSync } from 'node:fs'
+import { devNull } from 'node:os'
 import { join } from 'node:path'
 import { condaBin } from './install.ts'
 import { Child, freePort, scratchFolder } from './process.ts'
@@ -7,6 +8,14 @@ export const REGION = 'us-east-1'
 
 /** Keeps AWS's libraries from looking for credentials or a region anywhere but in what they are given. */
 export const NO_CLOUD = { AWS_EC2_METADATA_DISABLED: 'true', AWS_REGION: REGION }
+
+/** An environment in which AWS's libraries find no credentials: neither in variables, nor in the user's files. */
+export const withoutStorageKeys = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv => ({
+  ...Object.fromEntries(Object.entries(env).filter(([name]) => !name.startsWith('AWS_'))),
+  AWS_CONFIG_FILE: devNull,
+  AWS_SHARED_CREDENTIALS_FILE: devNull,
+  ...NO_CLOUD,
+})
 
 export interface Minio {
   readonly url: string

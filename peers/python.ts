@@ -32,3 +32,16 @@ export const PYICEBERG = 'pyiceberg[pyarrow]==0.12.0'
 /** A Python that has stock PyIceberg, with both of its ways to reach S3. */
 export const pyicebergPython = async (): Promise<string> =>
   join(await pythonBin('pyiceberg', [PYICEBERG.replace('[pyarrow]', '[pyarrow,s3fs]')]), 'python')
+
+const DUCKDB = ['duckdb', ...['avro', 'httpfs', 'iceberg'].map((name) => `duckdb-extension-${name}`)]
+
+/** A Python that has PyIceberg, Polars and DuckDB. The extensions are DuckDB's own signed builds, repackaged. */
+export async function dataClientsPython(): Promise<string> {
+  const requirements = [
+    PYICEBERG.replace('[pyarrow]', '[pyarrow,s3fs]'),
+    'polars==2.2.0',
+    'polars-iceberg==0.1.1',
+    ...DUCKDB.map((name) => `${name}==1.5.5`),
+  ]
+  return join(await pythonBin('data-clients', requirements), 'python')
+}

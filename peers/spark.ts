@@ -4,12 +4,16 @@ import { createInterface } from 'node:readline'
 import type { Readable } from 'node:stream'
 import { SHORT_LIVED, withJava } from './jdk.ts'
 import { compileJava, mavenFile } from './maven.ts'
+import { withoutStorageKeys } from './minio.ts'
 import { Child, run, scratchFolder } from './process.ts'
 import { pythonBin } from './python.ts'
 import { ICEBERG_VERSION } from './reference-catalog.ts'
 
-const PYSPARK = 'pyspark==3.5.7'
-const ICEBERG = `org.apache.iceberg:iceberg-spark-runtime-3.5_2.12:${ICEBERG_VERSION}`
+// Iceberg 1.10 reads a table's manifests itself. 1.12 lets the catalog plan a scan, if the catalog asks for that.
+const RELEASES = {
+  '3.5': { pyspark: '3.5.7', scala: '2.12', iceberg: ICEBERG_VERSION },
+  '4.1': { pyspark: '4.1.4', scala: '2.13', iceberg: '1.12.0' },
+}
 const KYUUBI = 'org.apache.kyuubi:kyuubi-spark-authz-shaded_2.12:1.12.0'
 
 const SMALL_AND_LOCAL = {
@@ -26,12 +30,17 @@ const SMALL_AND_LOCAL = {
 }
 
 export interface SparkOptions {
+  readonly release?: keyof typeof RELEASES
   /** Contents by path from Spark's home, as `holdfast engines config` gives them. */
   readonly files?: Readonly<Record<string, string>>
   /** Settings on top of `conf/spark-defaults.conf`. */
   readonly settings?: Readonly<Record<string, string>>
   /** Whether to add Kyuubi's extension: the jar at `HOLDFAST_KYUUBI_JAR`, or else the released one. */
   readonly withKyuubi?: boolean
+  /** Whether to add Iceberg's bundle of AWS libraries, which it needs for `s3://` locations. */
+  readonly withS3?: boolean
+  /** Spark inherits no AWS settings, so it has no storage keys but those given here. */
+  readonly env?: Readonly<Record<string, string>>
 }
 
 export interface SparkUser {
@@ -54,6 +63,20 @@ export function restCatalog(name: string, options: Readonly<Record<string, strin
   }
 }
 
+export async function installSpark({ release = '3.5', withKyuubi, withS3 }: SparkOptions) {
+  const { pyspark, scala, iceberg } = RELEASES[release]
+  const python = join(await pythonBin('pyspark', [`pyspark==${pyspark}`]), 'python')
+  const findHome = "from importlib.util import find_spec; print(find_spec('pyspark').origin)"
+  const home = dirname((await run(python, ['-c', findHome])).trim())
+  const classPath = [
+    await compileJava('SparkDriver.java', join(home, 'jars', '*')),
+    await mavenFile(`org.apache.iceberg:iceberg-spark-runtime-${release}_${scala}:${iceberg}`),
+    ...(withS3 ? [await mavenFile(`org.apache.iceberg:iceberg-aws-bundle:${iceberg}`)] : []),
+    ...(withKyuubi ? [process.env.HOLDFAST_KYUUBI_JAR ?? (await mavenFile(KYUUBI))] : []),
+  ]
+  return { home, classPath }
+}
+
 /** Stock Spark with Iceberg's runtime, on loopback: one driver that runs SQL until it is stopped. */
 export class Spark {
   private readonly waiting = new Map<number, (answer: { rows?: SparkRows; error?: string }) => void>()
@@ -72,30 +95,29 @@ export class Spark {
     child.process.stdin?.on('error', () => {})
   }
 
-  static async start({ files = {}, settings = {}, withKyuubi = false }: SparkOptions = {}): Promise<Spark> {
-    const python = join(await pythonBin('pyspark', [PYSPARK]), 'python')
-    const findHome = "from importlib.util import find_spec; print(find_spec('pyspark').origin)"
-    const home = dirname((await run(python, ['-c', findHome])).trim())
-    const classPath = [
-      await compileJava('SparkDriver.java', join(home, 'jars', '*')),
-      await mavenFile(ICEBERG),
-      ...(withKyuubi ? [process.env.HOLDFAST_KYUUBI_JAR ?? (await mavenFile(KYUUBI))] : []),
-    ]
-
+  static async start(options: SparkOptions = {}): Promise<Spark> {
+    const { files = {}, settings = {} } = options
+    const { home, classPath } = await installSpark(options)
     const folder = scratchFolder('spark')
     for (const [path, text] of Object.entries(files)) {
       mkdirSync(dirname(join(folder, path)), { recursive: true })
       writeFileSync(join(folder, path), text)
     }
     const all = { ...SMALL_AND_LOCAL, 'spark.local.dir': folder, ...settings }
-    const env = { SPARK_HOME: home, SPARK_CONF_DIR: join(folder, 'conf'), SPARK_LOCAL_IP: '127.0.0.1' }
+    const env = {
+      ...withoutStorageKeys(await withJava()),
+      SPARK_HOME: home,
+      SPARK_CONF_DIR: join(folder, 'conf'),
+      SPARK_LOCAL_IP: '127.0.0.1',
+      ...options.env,
+    }
     const child = new Child(
       join(home, 'bin', 'spark-submit'),
       [
         ...Object.entries(all).flatMap(([key, value]) => ['--conf', `${key}=${value}`]),
         ...['--driver-class-path', classPath.join(delimiter), '--class', 'SparkDriver', 'spark-internal'],
       ],
-      { cwd: folder, env: { ...(await withJava()), ...env } },
+      { cwd: folder, env },
     )
     const spark = new Spark(child, folder)
     await child.waitFor(/Spark is ready\./)
