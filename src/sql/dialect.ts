@@ -27,6 +27,17 @@ export interface Dialect {
   truncate(unit: 'year' | 'month', value: string, column: Column): string
   /** A struct of these fields. A dialect without it reads no field, and masks a column whole or not at all. */
   struct?(fields: readonly { name: string; value: string }[]): string
+  /** Only for an engine whose `regexp_replace` stops at the first match: what follows its arguments. */
+  readonly replaceAll?: string
+  /** Only for an engine without `transform` and `transform_values`. `item` is the SQL of each new `v`. */
+  transform?(collection: 'list' | 'map', value: string, item: string): string
+  /** Only where Holdfast names the input itself, so that no name in the table can be misread. */
+  readonly aliases?: {
+    /** Of a column, or of a field that a filter tests. */
+    column(column: Column): string
+    /** Of a field in its struct. */
+    field(field: Column): string
+  }
 }
 
 /** The SQL that reads a column or a field. It throws a `BindError` if there is none. */
@@ -47,6 +58,12 @@ export function quoteIdentifier(name: string, quote: '"' | '`'): string {
 export const isPlainText = (text: string): boolean => /^[ -&(-[\]-~]*$/.test(text) && canQuote(text)
 
 export const utf8Hex = (text: string): string => Buffer.from(text).toString('hex')
+
+/** Reverses the bytes of some hex. `mark` is what precedes a group's number in a replacement. */
+export function swapBytes(hex: string, bytes: number, mark: '$' | '\\'): string {
+  const reversed = Array.from({ length: bytes }, (_, index) => `${mark}${bytes - index}`).join('')
+  return `regexp_replace(${hex}, '${'(..)'.repeat(bytes)}', '${reversed}')`
+}
 
 export const unsupportedType = (engine: string, { name, type }: Column, use: string): BindError =>
   new BindError(`${engine} has no exact ${use} for column ${name}, of type ${String(type)}`)

@@ -3,6 +3,7 @@
 import type { ValueMask } from '../policy/bind-mask.ts'
 import type { Column } from '../policy/table/columns.ts'
 import type { Dialect, Reference } from './dialect.ts'
+import { referenceTo } from './references.ts'
 
 export function renderValueMask(dialect: Dialect, mask: ValueMask, column: Column, own: Reference): string {
   switch (mask.type) {
@@ -11,25 +12,28 @@ export function renderValueMask(dialect: Dialect, mask: ValueMask, column: Colum
     case 'constant':
       return dialect.literal(mask.value, column, own)
     case 'column':
-      return dialect.identifier(mask.column.name)
+      return referenceTo(dialect, mask.column)
     case 'hash':
       return dialect.hash(own(), column)
     case 'year':
     case 'month':
       return dialect.truncate(mask.type, own(), column)
     case 'redact':
-      return redact(own())
+      return redact(dialect, own())
     case 'first4':
-      return dialect.concat([`substr(${own()}, 1, 4)`, redact(`substr(${own()}, 5)`)])
+      return dialect.concat([`substr(${own()}, 1, 4)`, redact(dialect, `substr(${own()}, 5)`)])
     case 'last4': {
       const hidden = `greatest(${dialect.length(own())} - 4, 0)`
-      return dialect.concat([redact(`substr(${own()}, 1, ${hidden})`), `substr(${own()}, ${hidden} + 1)`])
+      return dialect.concat([
+        redact(dialect, `substr(${own()}, 1, ${hidden})`),
+        `substr(${own()}, ${hidden} + 1)`,
+      ])
     }
     case 'substring':
       return substring(dialect, own(), mask.start, mask.length)
     case 'concat': {
       const parts = mask.parts.map((part) =>
-        typeof part === 'string' ? dialect.text(part) : dialect.identifier(part.name),
+        typeof part === 'string' ? dialect.text(part) : referenceTo(dialect, part),
       )
       if (mask.separator !== undefined)
         return `concat_ws(${dialect.text(mask.separator)}, ${parts.join(', ')})`
@@ -38,8 +42,8 @@ export function renderValueMask(dialect: Dialect, mask: ValueMask, column: Colum
   }
 }
 
-const redact = (value: string): string =>
-  `regexp_replace(regexp_replace(${value}, '[^0-9(),.@-]', 'x'), '[0-9]', 'n')`
+const redact = ({ replaceAll = '' }: Dialect, value: string): string =>
+  `regexp_replace(regexp_replace(${value}, '[^0-9(),.@-]', 'x'${replaceAll}), '[0-9]', 'n'${replaceAll})`
 
 /** Engines disagree on a start of 0 or before the text, so they only ever see a positive one. */
 function substring(dialect: Dialect, value: string, start: number, length: number): string {

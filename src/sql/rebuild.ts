@@ -41,7 +41,7 @@ function rebuildStruct(dialect: Dialect, masks: Masks, struct: Column, value: st
     const { sql, whyStricter }: RenderedMask = mask
       ? renderMask(dialect, mask, field, () => raw)
       : { sql: raw }
-    return { name: field.step, value: sql, whyStricter }
+    return { name: dialect.aliases?.field(field) ?? field.step, value: sql, whyStricter }
   })
   return {
     sql: `IF(${value} IS NULL, NULL, ${requireFields(dialect, struct)(fields)})`,
@@ -56,9 +56,11 @@ function rebuildCollection(dialect: Dialect, masks: Masks, collection: Column, v
   const mask = item && masks.get(item.id)
   if (!item || !mask || masks.size > 1) throw new BindError(`the keys of ${collection.name} cannot be masked`)
   const { sql, whyStricter } = renderMask(dialect, mask, item, () => 'v')
-  const isList = baseType(collection.type) === 'list'
-  return {
-    sql: isList ? `transform(${value}, v -> ${sql})` : `transform_values(${value}, (k, v) -> ${sql})`,
-    whyStricter,
-  }
+  const kind = baseType(collection.type) === 'list' ? 'list' : 'map'
+  return { sql: (dialect.transform ?? transform)(kind, value, sql), whyStricter }
 }
+
+const transform: NonNullable<Dialect['transform']> = (collection, value, item) =>
+  collection === 'list'
+    ? `transform(${value}, v -> ${item})`
+    : `transform_values(${value}, (k, v) -> ${item})`

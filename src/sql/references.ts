@@ -8,6 +8,7 @@ import type { Dialect } from './dialect.ts'
 
 /** `column` is not inside a list or a map. */
 export function referenceTo(dialect: Dialect, column: Column): string {
+  if (dialect.aliases) return dialect.aliases.column(column)
   if (!isField(column)) return dialect.identifier(column.name)
   const { parent } = column
   return fieldReader(dialect, parent, referenceTo(dialect, parent))(column)
@@ -16,6 +17,8 @@ export function referenceTo(dialect: Dialect, column: Column): string {
 /** Gives the SQL that reads each field of `struct`, which `value` reads. */
 export function fieldReader(dialect: Dialect, struct: Column, value: string): (field: Field) => string {
   requireFields(dialect, struct)
+  const { aliases } = dialect
+  if (aliases) return (field) => `(${value}).${dialect.identifier(aliases.field(field))}`
   // In a table called address, engines read `address.country` as the table's own column. No table is called this.
   const base = isField(struct) ? value : `coalesce(${value}, NULL)`
   const counts = new Map<string, number>()

@@ -1,5 +1,5 @@
 import { identifier, nullOf, typeNamer } from './backticks.ts'
-import { type Dialect, isPlainText, unsupportedType, utf8Hex } from './dialect.ts'
+import { type Dialect, isPlainText, swapBytes, unsupportedType, utf8Hex } from './dialect.ts'
 
 const typeOf = typeNamer({
   uuid: 'STRING',
@@ -29,8 +29,8 @@ export const spark: Dialect = {
     if (type === 'string') return `sha2(${value}, 256)`
     if (type === 'binary') return `unhex(sha2(${value}, 256))`
     const bytes = type === 'int' ? 4 : 8
-    const input = swapBytes(`substr(lpad(hex(${value}), 16, '0'), -${2 * bytes})`, bytes)
-    const output = swapBytes(`substr(sha2(unhex(${input}), 256), 1, ${2 * bytes})`, bytes)
+    const input = swapBytes(`substr(lpad(hex(${value}), 16, '0'), -${2 * bytes})`, bytes, '$')
+    const output = swapBytes(`substr(sha2(unhex(${input}), 256), 1, ${2 * bytes})`, bytes, '$')
     // conv reads a sign only from bit 63, so an int goes through the high half.
     const signed = `CAST(conv(rpad(${output}, 16, '0'), 16, -10) AS BIGINT)`
     return type === 'int' ? `CAST(shiftright(${signed}, 32) AS INT)` : signed
@@ -50,9 +50,4 @@ export const spark: Dialect = {
 /** Hex, because a session can turn backslash escapes off. */
 function text(value: string): string {
   return isPlainText(value) ? `'${value}'` : `CAST(X'${utf8Hex(value)}' AS STRING)`
-}
-
-function swapBytes(hex: string, bytes: number): string {
-  const reversed = Array.from({ length: bytes }, (_, index) => `$${bytes - index}`).join('')
-  return `regexp_replace(${hex}, '${'(..)'.repeat(bytes)}', '${reversed}')`
 }

@@ -1,0 +1,69 @@
+// A DuckDB for one job, which can open that job's folder and nothing else.
+import { type DuckDBConnection, DuckDBInstance, type DuckDBValue, type JS } from '@duckdb/node-api'
+import { HoldfastError, messageOf, unavailable } from '../../errors.ts'
+import { duckdb } from '../../sql/duckdb.ts'
+import { outOfMemory, unreadable } from './job.ts'
+
+const SETTINGS = {
+  autoinstall_known_extensions: 'false',
+  autoload_known_extensions: 'false',
+  allow_community_extensions: 'false',
+  allow_persistent_secrets: 'false',
+  enable_external_file_cache: 'false',
+  // Rows keep their order because one thread streams them, and no join spills or swaps its sides.
+  threads: '1',
+  async_threads: '0',
+  temp_directory: '',
+  // DuckDB limits a row group's bytes only without this.
+  preserve_insertion_order: 'false',
+  // With statistics, a column is written as required if the source has no NULL, which tells of hidden rows.
+  disabled_optimizers: 'join_order,build_side_probe_side,statistics_propagation',
+}
+
+export class Database {
+  private constructor(
+    private readonly instance: DuckDBInstance,
+    private readonly connection: DuckDBConnection,
+  ) {}
+
+  static async open(folder: string, memory: number): Promise<Database> {
+    const instance = await DuckDBInstance.create(':memory:', { ...SETTINGS, memory_limit: `${memory}B` })
+    const database = new Database(instance, await instance.connect())
+    await database.query(`
+      SET TimeZone = 'UTC';
+      SET enable_geoparquet_conversion = false;
+      SET allowed_directories = [${duckdb.text(folder)}];
+      SET enable_external_access = false;
+      SET lock_configuration = true`)
+    return database
+  }
+
+  async query<Row = Record<string, JS>>(sql: string, values?: Record<string, DuckDBValue>): Promise<Row[]> {
+    const result = await this.connection.runAndReadAll(sql, values).catch(explain)
+    return result.getRowObjectsJS() as Row[]
+  }
+
+  /** Calls `take` with each value of a query's one column, without holding them all. */
+  async each(sql: string, take: (value: DuckDBValue) => void): Promise<void> {
+    await this.query(`CREATE OR REPLACE TEMP TABLE taken AS ${sql}`)
+    for await (const chunk of await this.connection.stream('FROM taken')) chunk.visitColumnValues(0, take)
+  }
+
+  close(): void {
+    this.connection.closeSync()
+    this.instance.closeSync()
+  }
+}
+
+/** DuckDB's errors have no code, only a kind at the start of their text. */
+function explain(cause: unknown): never {
+  const text = messageOf(cause)
+  const kind = /([A-Z][\w ]*?) Error: /.exec(text)?.[1] ?? ''
+  if (kind === 'Out of Memory') throw outOfMemory(cause)
+  if (kind === 'IO' && /Could not write/.test(text))
+    throw unavailable('Holdfast could not write a rewritten file to its disk.', { cause })
+  if (['Parser', 'Catalog', 'Permission'].includes(kind)) throw cause
+  if (/is encrypted/.test(text))
+    throw new HoldfastError('unsupported_operation', 'Filtered reads cannot read encrypted files.', { cause })
+  throw unreadable('one of its files is corrupt, or has a value that does not fit its column', cause)
+}

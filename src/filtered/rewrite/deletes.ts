@@ -1,0 +1,73 @@
+// A data file's deletes, loaded for the query that rewrites it.
+import { readFile } from 'node:fs/promises'
+import { HoldfastError } from '../../errors.ts'
+import type { Column } from '../../policy/table/columns.ts'
+import { aliasOf, duckdb } from '../../sql/duckdb.ts'
+import type { ScanTask } from '../model.ts'
+import type { Database } from './database.ts'
+import { readDeletionVector } from './deletion-vector.ts'
+import { deleteFileName, type Job, unreadable } from './job.ts'
+import { openParquet, parseNameMapping } from './parquet-file.ts'
+import { ColumnReader } from './read-column.ts'
+
+const FILE_PATH: Column = { id: 2147483546, name: 'file_path', type: 'string', required: true }
+const POSITION: Column = { id: 2147483545, name: 'pos', type: 'long', required: true }
+const POSITION_MAPPING = [FILE_PATH, POSITION].map(({ id, name }) => ({ 'field-id': id, names: [name] }))
+
+/** DuckDB indexes bits with 32-bit integers. */
+const MOST_ROWS = 2 ** 31 - 8
+
+/** A bit for each row, highest first, which is set if it is deleted. Undefined if nothing deletes by position. */
+export async function deletedPositions(database: Database, task: ScanTask): Promise<Uint8Array | undefined> {
+  if (task.deletes.every(({ kind }) => kind === 'equality')) return undefined
+  if (task.rows > MOST_ROWS)
+    throw new HoldfastError(
+      'unsupported_operation',
+      'Filtered reads cannot apply deletes to a file of 2^31 rows.',
+    )
+  const bits = new Uint8Array((task.rows >> 3) + 1)
+  const mark = (position: number) => {
+    bits[position >> 3] = (bits[position >> 3] ?? 0) | (0x80 >> (position & 7))
+  }
+  for (const [index, { kind }] of task.deletes.entries()) {
+    const name = deleteFileName(index)
+    if (kind === 'vector') readDeletionVector(await readFile(name), task.rows, mark)
+    if (kind !== 'position') continue
+    const file = await openParquet(database, name, () => POSITION_MAPPING)
+    const reader = new ColumnReader(file)
+    const [path, position] = [reader.read(FILE_PATH), reader.read(POSITION)]
+    await database.each(
+      `SELECT CAST(${position} AS INTEGER) FROM ${file.scan}
+       WHERE ${path} = ${duckdb.text(task.path)} AND ${position} BETWEEN 0 AND ${task.rows - 1}`,
+      (value) => mark(Number(value)),
+    )
+  }
+  return bits
+}
+
+/** A table of deleted keys, whose columns go by `aliasOf`. */
+export interface DeletedKeys {
+  readonly table: string
+  readonly columns: readonly Column[]
+}
+
+/** One table for each set of columns, since a streaming writer leaves many small files with the same. */
+export async function deletedKeys(database: Database, { task, schema }: Job): Promise<DeletedKeys[]> {
+  const tables = new Map<string, DeletedKeys>()
+  for (const [index, deletes] of task.deletes.entries()) {
+    if (deletes.kind !== 'equality') continue
+    const columns = deletes.columns.toSorted((a, b) => a.id - b.id)
+    const file = await openParquet(database, deleteFileName(index), () =>
+      parseNameMapping(schema.nameMapping),
+    )
+    const reader = new ColumnReader(file)
+    if (columns.length === 0 || !columns.every((column) => reader.has(column)))
+      throw unreadable('one of its delete files lacks the columns that it deletes by', deletes.path)
+    const keys = columns.map((column) => `${reader.read(column)} AS ${aliasOf(column)}`)
+    const table = `"keys ${columns.map(({ id }) => id).join()}"`
+    const into = tables.has(table) ? `INSERT INTO ${table}` : `CREATE TEMP TABLE ${table} AS`
+    await database.query(`${into} SELECT ${keys.join(', ')} FROM ${file.scan}`)
+    tables.set(table, { table, columns })
+  }
+  return [...tables.values()]
+}

@@ -1,0 +1,98 @@
+// The proxy's end of one worker: a child process that takes a job at a time.
+import { type ChildProcess, fork } from 'node:child_process'
+import { createRequire } from 'node:module'
+import { constants, getPriority, setPriority } from 'node:os'
+import { extname } from 'node:path'
+import { fileURLToPath, pathToFileURL } from 'node:url'
+import { HoldfastError, unavailable } from '../../errors.ts'
+import type { Log } from '../../log.ts'
+import type { Reply, Request, Written } from './job.ts'
+
+export interface WorkerLimits {
+  /** In bytes, of the whole process. */
+  readonly memory: number
+  /** In milliseconds, for one job. */
+  readonly timeout: number
+}
+
+const EXTENSION = extname(import.meta.url)
+const SCRIPT = fileURLToPath(new URL(`./worker${EXTENSION}`, import.meta.url))
+const LOADER =
+  EXTENSION === '.ts' ? ['--import', pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href] : []
+
+/** The proxy gets about nine tenths of a core that they share. */
+const NICENESS = 10
+const STDERR_KEPT = 4000
+
+export class WorkerProcess {
+  /** Resolves with how it ended. */
+  readonly ended: Promise<Error>
+  private readonly child: ChildProcess
+  private answer: ((answer: Reply | HoldfastError) => void) | undefined
+  private isEnding = false
+
+  constructor(
+    private readonly limits: WorkerLimits,
+    log: Log,
+  ) {
+    const child = fork(SCRIPT, [String(limits.memory)], {
+      env: {},
+      execArgv: LOADER,
+      serialization: 'advanced',
+      stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+    })
+    this.child = child
+    // At once, since on Linux a thread has the priority of the one that started it.
+    if (child.pid) setPriority(child.pid, Math.min(getPriority() + NICENESS, constants.priority.PRIORITY_LOW))
+
+    let stderr = ''
+    child.stderr?.on('data', (text) => {
+      stderr = `${stderr}${text}`.slice(-STDERR_KEPT)
+    })
+    child.on('message', (reply: Reply) => this.answer?.(reply))
+    this.ended = new Promise<Error>((resolve) => {
+      child.on('error', resolve)
+      child.on('close', (code, signal) => resolve(new Error(`ended with ${signal ?? code} ${stderr}`.trim())))
+    }).then((cause) => {
+      if (!this.isEnding) log.warn({ err: cause }, 'a rewrite worker ended')
+      this.isEnding = true
+      child.kill('SIGKILL')
+      this.answer?.(
+        unavailable('The worker that was rewriting a file of this table crashed. Try again.', { cause }),
+      )
+      return cause
+    })
+  }
+
+  get isIdle(): boolean {
+    return !this.answer && !this.isEnding && this.child.connected
+  }
+
+  async run(request: Request): Promise<Written> {
+    const timer = setTimeout(() => this.answer?.(tooSlow()), this.limits.timeout)
+    const answer = await new Promise<Reply | HoldfastError>((resolve) => {
+      this.answer = resolve
+      // If it cannot be sent, the worker has ended, and that is the answer.
+      this.child.send(request, () => {})
+    })
+    clearTimeout(timer)
+    if ('written' in answer) {
+      this.answer = undefined
+      return answer.written
+    }
+    // Whatever went wrong may have left it busy, bloated or damaged.
+    await this.stop()
+    if (answer instanceof HoldfastError) throw answer
+    const cause = new Error(`${request.job.task.path}: ${answer.detail}`)
+    throw new HoldfastError(answer.reason, answer.message, { cause })
+  }
+
+  async stop(): Promise<void> {
+    this.isEnding = true
+    this.child.kill('SIGKILL')
+    await this.ended
+  }
+}
+
+const tooSlow = () =>
+  unavailable('Rewriting a file of this table took longer than filteredReads.workerTimeout allows.')
