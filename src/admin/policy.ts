@@ -2,6 +2,7 @@ import { z } from 'zod'
 import type { Context } from '../cluster/context.ts'
 import { policyDocumentSchema } from '../policy/document.ts'
 import { identifierSchema, type RuleSpec, storedRuleSchema } from '../policy/rule-spec.ts'
+import { eligibilityIn } from '../reports/filtered-read.ts'
 import { impactOf, impactSchema } from '../reports/impact.ts'
 import { runTests, type TestReport, testReportSchema } from '../reports/policy-tests.ts'
 import { proposedPolicy } from '../reports/warnings/review.ts'
@@ -133,8 +134,12 @@ export const policyRoutes = resource()
         warnings = await warningsAbout(context, entries, { mayReadCatalog: true })
         if (strict) requireNoWarnings(warnings)
       }
-      const onResult: Checks['onResult'] = async (known) => {
-        tested = await runTests(context.config, known, tests)
+      const onResult: Checks['onResult'] = async ({ policy, tables }) => {
+        tested = await runTests(
+          context.config,
+          { policy, tables, eligibility: eligibilityIn(context) },
+          tests,
+        )
         requirePassed(tested, tests)
       }
       // Without tests, a large document's rules need not be indexed a second time.
@@ -153,7 +158,8 @@ async function planAndTest(context: Context, application: Application) {
   const plan = await planPolicy(context, { ...application, ifVersion: undefined })
   const { policy, tables } = context.replica.current()
   const after = await proposedPolicy(policy, plan.entries)
-  return { plan, tests: await runTests(context.config, { policy: after, tables }, tests) }
+  const known = { policy: after, tables, eligibility: eligibilityIn(context) }
+  return { plan, tests: await runTests(context.config, known, tests) }
 }
 
 function report({ version, entries }: ApplyResult): z.output<typeof stepsSchema> {

@@ -81,7 +81,7 @@ async function explain(named: string | undefined, options: Options): Promise<voi
   if (options.detailedExitcode && !answer.allowed) process.exitCode = REFUSED
   if (options.json) return printJson(answer)
   print(answer.sentence)
-  if (!answer.enforced) print('The catalog is only observed, so nothing is refused yet.')
+  if (!answer.enforced) print('The catalog is only observed, so nothing is refused or filtered yet.')
   const rows = [
     ...answer.filters.map((each) => ['filter', filterText(each), each.rule]),
     ...answer.masks.map(({ column, mask, rules }) => ['mask', `${column}: ${mask}`, rules.join(', ')]),

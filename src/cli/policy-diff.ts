@@ -9,6 +9,7 @@ import { indent, print, printable, printLines } from './output.ts'
 type ApplyReport = Answer<AdminClient['policy']['apply']['$post']>
 export type PlanReport = Answer<AdminClient['policy']['plan']['$post']>
 type Entry = ApplyReport['entries'][number]
+type Loss = PlanReport['losesRawAccess'][number]
 type Gain = PlanReport['gains'][number]
 
 const PERHAPS_OTHERS = 'perhaps others: the change is too large to check in full'
@@ -54,7 +55,7 @@ export function printImpact(
     losesRawAccess
       .map(
         ({ subject, ifIn, from, ...loss }) =>
-          `${whoText(subject, ifIn ? [ifIn] : [])} on ${whereText(loss)}${from ? ` from ${from}` : ''}${rulesText(loss)}`,
+          `${whoText(subject, ifIn ? [ifIn] : [])} on ${whereText(loss)}${from ? ` from ${from}` : ''}${rulesText(loss)}${insteadText(loss)}`,
       )
       .concat(moreMayLose ? PERHAPS_OTHERS : []),
   )
@@ -86,6 +87,13 @@ export function summaryOf(
   const count = (step: Entry['step']) => entries.filter((entry) => entry.step === step).length
   const drift = count('drift') > 0 ? ` ${count('drift')} drifted: run \`holdfast policy pull\`.` : ''
   return `${count('create')} ${verbs[0]}, ${count('update')} ${verbs[1]}, ${count('delete')} ${verbs[2]}, ${unchanged} unchanged.${drift}`
+}
+
+function insteadText({ count, filtered }: Pick<Loss, 'count' | 'filtered'>): string {
+  if (!filtered) return ''
+  return filtered === count
+    ? ', and would get filtered reads'
+    : `, and would get filtered reads of ${filtered}`
 }
 
 function gainText(gain: Gain): string {

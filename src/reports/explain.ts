@@ -14,6 +14,7 @@ import { type AskedColumn, askedColumn, bearsOn } from './asked-column.ts'
 import { limitsSentences, restrictionsOf } from './explain-limits.ts'
 import { tagReasons, tagSentences } from './explain-tags.ts'
 import type { Explanation } from './explanation.ts'
+import { directClientSentence, filteredReadOf } from './filtered-read.ts'
 import { type PointInTime, resolveAt } from './history.ts'
 import { principalOf, type Someone } from './subjects.ts'
 
@@ -37,7 +38,12 @@ export function explain(config: Config, point: PointInTime, question: Question):
   const direct = ask('catalog')
   const isAnswered = question.via ? question.via === 'catalog' : direct.allowed && direct.hasFiles
   const inEngine = isAnswered ? undefined : ask('engine')
-  const answer = inEngine && (question.via || inEngine.allowed) ? inEngine : direct
+  const isRestricted = action === 'select' && !direct.raw.allowed
+  const filtered = isRestricted ? filteredReadOf(config, point.eligibility, direct.decision) : {}
+  const isServed = filtered.filteredRead === 'served'
+  const engineOnly = isServed && inEngine ? columnsOnlyIn(inEngine.decision, direct.decision) : []
+  const isDirectEnough = isServed && direct.allowed && (asked || engineOnly.length === 0)
+  const answer = inEngine && (question.via || (inEngine.allowed && !isDirectEnough)) ? inEngine : direct
 
   const { decision, raw } = answer
   const isQuarantined = table?.state === 'quarantined' && ['select', 'write', 'alter'].includes(action)
@@ -74,10 +80,8 @@ export function explain(config: Config, point: PointInTime, question: Question):
     const limits = [`, by ${allows}.`, ...limitsSentences(restrictions)].join(' ')
     if (action !== 'select' || target.type !== 'table' || direct.raw.allowed) return limits
     const isEngineUser = !question.subject.startsWith('engine:') && (inEngine ?? ask('engine')).allowed
-    const wayIn = isEngineUser
-      ? 'so it must be read through an engine'
-      : 'and no rule allows it through an engine'
-    return `${limits} A direct client is refused, ${wayIn}.`
+    const ways = { isEngineUser, engineOnly: answer === direct ? [] : engineOnly }
+    return `${limits} ${directClientSentence(config, target.name, filtered, ways)}`
   }
   const what = `${asked ? `column ${asked.name} of ` : ''}${formatName(target.name)}`
   const verdict = `${question.subject} may ${allowed ? '' : 'not '}${action} ${what}${why()}`
@@ -88,6 +92,7 @@ export function explain(config: Config, point: PointInTime, question: Question):
     via: answer.via,
     visible: decision.visible,
     rawAccess,
+    ...filtered,
     ...restrictions,
     ...(tags.length > 0 && { tags }),
     ...(expired.length > 0 && { expired: expired.map(({ id }) => id) }),
@@ -133,6 +138,12 @@ function answerOf(
     ],
   }
 }
+
+/** Restrictions hold on both ways in, and allows may differ. */
+const columnsOnlyIn = (one: Decision, other: Decision): string[] =>
+  (one.rules.table?.columns ?? [])
+    .map(({ name }) => name)
+    .filter((name) => mayReadColumn(one, name) && !mayReadColumn(other, name))
 
 function couldSelectMore({ rules, audience }: Decision, rule: Rule, action: Action): boolean {
   if (!selectsByTag(rule) || !audience.isUnder(rule)) return false

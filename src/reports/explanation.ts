@@ -23,7 +23,14 @@ export const explanationSchema = z.object({
   rules: z.array(z.string()).describe('The ids of the rules that decided'),
   via: z.enum(['catalog', 'engine']).describe('The way in that this answer is for'),
   visible: z.boolean().describe('Whether the name shows in lists'),
-  rawAccess: z.boolean().describe('Whether a direct client may load the table'),
+  rawAccess: z.boolean().describe('Whether a direct client may have the table as it is, with its files'),
+  filteredRead: z
+    .enum(['served', 'refused', 'unknown'])
+    .optional()
+    .describe(
+      'With `filteredReads` on, for a direct client that may select without raw access: whether it gets a filtered table',
+    ),
+  whyNotFiltered: z.string().optional().describe('Why that is refused, or not known'),
   filters: z.array(filterSchema),
   masks: z.array(z.object({ column: z.string(), mask: z.string(), rules: z.array(z.string()) })),
   hiddenColumns: z.array(z.string()),
@@ -41,4 +48,5 @@ export const explanationSchema = z.object({
 
 export type TagReason = z.output<typeof tagReasonSchema>
 export type Explanation = z.output<typeof explanationSchema>
+export type FilteredRead = Pick<Explanation, 'filteredRead' | 'whyNotFiltered'>
 export type Restrictions = Pick<Explanation, 'filters' | 'masks' | 'hiddenColumns' | 'onlyColumns'>

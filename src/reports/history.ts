@@ -13,6 +13,7 @@ import { type Table, Tables } from '../policy/table/tables.ts'
 import { changes, changesOfKind } from '../store/schema/changes.ts'
 import { policyEdits, revisions } from '../store/schema/policy.ts'
 import { readWatermark } from '../store/watermark.ts'
+import { type Eligibility, eligibilityIn } from './filtered-read.ts'
 
 /** The changes in which a table goes from the name in `table` to the one in `renamedTo`. */
 export const RENAME_KINDS = ['table:rename', 'table:adopt'] as const
@@ -23,6 +24,7 @@ export interface PointInTime extends Known {
   tableNames(): Promise<Name[]>
   /** For a past time: the record at a name, if it has not changed since. */
   unchangedRecord?(name: Name): Table | undefined
+  readonly eligibility?: Eligibility
 }
 
 /** What tags and paths select depends on a table's record, so a past question uses it where it is still the same. */
@@ -51,7 +53,13 @@ export async function pointInTime(
 ): Promise<PointInTime> {
   if (at === undefined) {
     const { policy, version, tables } = context.replica.current()
-    return { policy, version, tables, tableNames: async () => namesOf(tables) }
+    return {
+      policy,
+      version,
+      tables,
+      eligibility: eligibilityIn(context),
+      tableNames: async () => namesOf(tables),
+    }
   }
   const revision = await revisionAt(context, at)
   const version = await versionAt(context, revision)

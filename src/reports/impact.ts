@@ -13,6 +13,7 @@ import { isWrite, obstaclesTo } from '../rules/apply.ts'
 import { checkMaskInputs } from '../rules/check-mask-inputs.ts'
 import { checkRule } from '../rules/check-rule.ts'
 import { eachInSlices, slicer } from '../slices.ts'
+import { eligibilityIn } from './filtered-read.ts'
 import { findGains, type Gain, gainSchema } from './impact/gains.ts'
 import { findLosses, type Loss, lossSchema } from './impact/losses.ts'
 import { Stakes } from './impact/stakes.ts'
@@ -62,7 +63,7 @@ export async function impactOf(
   const deadline = performance.now() + SEARCH_MS
   const stakes = await Stakes.of(context.config, snapshot, after, writes)
   const [losses, gains] = [new Map<string, Loss>(), new Map<string, Gain>()]
-  const moreMayLose = await runSearch(findLosses(stakes, losses), losses, deadline)
+  const moreMayLose = await runSearch(findLosses(stakes, eligibilityIn(context), losses), losses, deadline)
   const moreMayGain = await runSearch(findGains(stakes, gains), gains, deadline)
   return {
     problems,

@@ -12,6 +12,7 @@ import { eachInSlices } from '../slices.ts'
 import { closest, listed, namedRules } from '../wording.ts'
 import { outcomesOf, restrictedColumns } from './column-outcomes.ts'
 import { explain } from './explain.ts'
+import type { PointInTime } from './history.ts'
 import { principalOf } from './subjects.ts'
 
 export const testReportSchema = z.object({
@@ -24,6 +25,7 @@ export const testReportSchema = z.object({
 
 export type TestReport = z.output<typeof testReportSchema>
 
+type Tested = KnownTables & Pick<PointInTime, 'eligibility'>
 type Mismatch = readonly [expected: string, actual: string]
 
 const MOST_MISMATCHES = 5
@@ -31,7 +33,7 @@ const MOST_MISMATCHES = 5
 /** A table without a record is tested by its name. With no catalogs configured, it may be in any. */
 export async function runTests(
   config: Config,
-  known: KnownTables,
+  known: Tested,
   tests: readonly TestSpec[],
 ): Promise<TestReport> {
   const failures: TestReport['failures'] = []
@@ -50,7 +52,7 @@ function titleOf({ description, user, groups = [], action, table }: TestSpec): s
   return `of ${action} on ${table} by ${user ?? `a member of ${listed(groups)}`}`
 }
 
-function whyFailing(config: Config, known: KnownTables, test: TestSpec): string | undefined {
+function whyFailing(config: Config, known: Tested, test: TestSpec): string | undefined {
   const { user, groups, action, via, at } = test
   const target = tableTarget(parseTableName(test.table))
   const catalogs = config.catalogs.map(({ name }) => name)

@@ -1,6 +1,6 @@
 import type { Rule } from '../policy/rule.ts'
 import type { MaskSpec, RuleSpec } from '../policy/rule-spec.ts'
-import type { Explanation, Restrictions, TagReason } from './explanation.ts'
+import type { Explanation, FilteredRead, Restrictions, TagReason } from './explanation.ts'
 
 export const maskText = (mask: MaskSpec): string => (typeof mask === 'string' ? mask : JSON.stringify(mask))
 
@@ -46,9 +46,17 @@ export function limitsText({ filters, masks, hiddenColumns, onlyColumns }: Restr
   ].join('; ')
 }
 
-/** A restricted reader whose allow is only for direct clients has no way in. */
-export const wayInText = ({ rawAccess, via }: Pick<Explanation, 'rawAccess' | 'via'>): string =>
-  rawAccess ? 'raw files' : via === 'engine' ? 'through an engine' : 'no way in'
+/** A restricted reader whose allow is only for direct clients has no way in but a filtered table. */
+export function wayInText({
+  rawAccess,
+  via,
+  filteredRead,
+}: Pick<Explanation, 'rawAccess' | 'via'> & FilteredRead): string {
+  if (rawAccess) return 'raw files'
+  if (via === 'engine') return 'through an engine'
+  if (filteredRead === 'unknown') return 'perhaps a filtered table'
+  return filteredRead === 'served' ? 'a filtered table' : 'no way in'
+}
 
 /** What a rename does to rules, by member of the answer. */
 export const RENAME_EFFECTS = {

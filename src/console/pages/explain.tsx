@@ -10,6 +10,8 @@ import { RuleLink } from './rules.tsx'
 const HINT =
   'Give a user and a table for one decision, a table for all its readers, or a user for all that they can read.'
 
+const FILTERED_READS = { served: 'Yes', refused: 'No', unknown: 'Not known' }
+
 export async function explainPage(request: ConsoleRequest) {
   request.require('policyRead')
   const { user, groups, table } = request.query
@@ -67,6 +69,9 @@ async function decision(request: ConsoleRequest) {
       : request.query.at && answer.caveat
         ? 'Not confirmed'
         : 'No',
+    'Filtered table':
+      answer.filteredRead &&
+      [FILTERED_READS[answer.filteredRead], answer.whyNotFiltered ?? 'a direct client gets one'].join(': '),
     'In lists': answer.visible ? 'Shown' : 'Hidden',
     Rows: filters.length > 0 && filters,
     Masks: masks.length > 0 && masks,
@@ -77,7 +82,7 @@ async function decision(request: ConsoleRequest) {
     <>
       <Notice tone={tone} text={answer.sentence} />
       {!answer.enforced && (
-        <Notice tone="warning" text="This catalog is only observed, so nothing is refused yet." />
+        <Notice tone="warning" text="This catalog is only observed, so nothing is refused or filtered yet." />
       )}
       <Card title="Decision" aside={<Version of={answer.policyVersion} />}>
         <Facts facts={facts} />

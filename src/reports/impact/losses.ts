@@ -4,6 +4,7 @@ import { decide, decideRawAccess } from '../../policy/decide.ts'
 import type { Principal } from '../../policy/policy.ts'
 import type { TableRules } from '../../policy/resolve.ts'
 import { isAllow, isRestriction, isTag } from '../../policy/rule.ts'
+import { type Eligibility, filteredReadOf } from '../filtered-read.ts'
 import { principalOf, type Someone, subjectsNamedBy } from '../subjects.ts'
 import { addSamples, isBuiltIn, isoTime, SAMPLES, type Stake, type Stakes } from './stakes.ts'
 
@@ -12,6 +13,10 @@ export const lossSchema = z.object({
   ifIn: z.string().optional().describe('Only if they are also in this group, which gave them the access'),
   from: z.string().optional().describe('Not at once, but at this time, when an allow would now expire'),
   count: z.int(),
+  filtered: z
+    .int()
+    .optional()
+    .describe('Of how many of those tables they would get a filtered table instead'),
   tables: z.array(z.string()).describe(`The first ${SAMPLES}`),
   rules: z.array(z.string()),
 })
@@ -19,16 +24,25 @@ export const lossSchema = z.object({
 export type Loss = z.output<typeof lossSchema>
 
 /** Fills in `losses`, and yields after each small step. */
-export function* findLosses(stakes: Stakes, losses: Map<string, Loss>): Generator<void> {
+export function* findLosses(
+  stakes: Stakes,
+  eligibility: Eligibility,
+  losses: Map<string, Loss>,
+): Generator<void> {
   for (const stake of stakes.all(false)) {
     yield
     // A new allow takes nothing away, nor does the end of a restriction.
     if (stake.touches.every(({ rule, how }) => how === (isAllow(rule) ? 'added' : 'removed'))) continue
-    if (stake.at().before.all.some(isAllow)) yield* lossesOn(stakes, stake, losses)
+    if (stake.at().before.all.some(isAllow)) yield* lossesOn(stakes, stake, eligibility, losses)
   }
 }
 
-function* lossesOn(stakes: Stakes, stake: Stake, losses: Map<string, Loss>): Generator<void> {
+function* lossesOn(
+  stakes: Stakes,
+  stake: Stake,
+  eligibility: Eligibility,
+  losses: Map<string, Loss>,
+): Generator<void> {
   const { config } = stakes
   const { before, after } = stake.at()
   const expiries = stakes.expiries(stake, 'added')
@@ -41,8 +55,10 @@ function* lossesOn(stakes: Stakes, stake: Stake, losses: Map<string, Loss>): Gen
     const { subject, groups: [group] = [] } = someone
     const key = JSON.stringify([subject, group, time])
     const [ifIn, from] = [group && `group:${group}`, time === undefined ? undefined : isoTime(time)]
-    const loss = losses.get(key) ?? { subject, ifIn, from, count: 0, tables: [], rules: [] }
+    const loss: Loss = losses.get(key) ?? { subject, ifIn, from, count: 0, tables: [], rules: [] }
     if (loss.count++ < SAMPLES) loss.tables.push(stake.text)
+    if (filteredReadOf(config, eligibility, is.select).filteredRead === 'served')
+      loss.filtered = (loss.filtered ?? 0) + 1
     addSamples(
       loss.rules,
       (is.blockers.length > 0 ? is.blockers : was.select.allows).map(({ id }) => id),
