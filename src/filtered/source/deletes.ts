@@ -6,10 +6,12 @@ import { type LiveFile, sourceFile } from './live-file.ts'
 import { type Entry, statsOf } from './manifests.ts'
 import type { SourceTable } from './metadata.ts'
 import { mayOverlap, rangeOfStats } from './ranges.ts'
-import { at, unsupported } from './refusals.ts'
+import { at, tooManyFiles, unsupported } from './refusals.ts'
 
 /** The id of `file_path` in a position delete file. */
 const FILE_PATH_ID = 2147483546
+/** Pairs of a data file and a delete file in its scope. Each takes time, and memory if the delete applies. */
+const MOST_PAIRS = 10_000_000
 
 /** Keeps only the deletes that are in the scope of the given data files. */
 export class DeleteIndex {
@@ -18,6 +20,7 @@ export class DeleteIndex {
   private readonly byPath = new Map<string, LiveFile[]>()
   /** One delete file may be in very many tasks. */
   private readonly described = new Map<Entry, DeleteFile>()
+  private pairs = 0
 
   constructor(
     private readonly table: SourceTable,
@@ -37,6 +40,8 @@ export class DeleteIndex {
   /** In an order that does not depend on the manifests that list them. */
   deletesOf(data: LiveFile): DeleteFile[] {
     const inScope = [this.global, this.byPartition.get(data.partitionKey), this.byPath.get(data.entry.path)]
+    for (const files of inScope) this.pairs += files?.length ?? 0
+    if (this.pairs > MOST_PAIRS) throw tooManyFiles()
     const applying = inScope.flatMap((files = []) => files.filter((file) => this.applies(file, data)))
     const entries = applying.map(({ entry }) => entry)
     const vectors = entries.filter(isVector)

@@ -6,7 +6,7 @@ import type { AvroRecord } from './avro-types.ts'
 import type { TableFiles } from './files.ts'
 import { type Entry, type ManifestFile, toEntry, toManifestFile } from './manifests.ts'
 import type { SourceTable } from './metadata.ts'
-import { forEachPaced } from './pace.ts'
+import { Pace } from './pace.ts'
 import { at, corruptManifest, hugeManifest } from './refusals.ts'
 
 const MEGABYTE = 1024 * 1024
@@ -90,7 +90,7 @@ export class ManifestReader {
       const file = this.avro.open(content)
       const items: Item[] = []
       let bytes = OBJECT_BYTES
-      await forEachPaced(file.records, (record) => {
+      await new Pace().each(file.records, (record) => {
         const item = record === undefined ? undefined : kind.convert(record)
         if (!item) return
         bytes += kind.weigh(item)

@@ -8,7 +8,7 @@ import { type LiveFile, liveFile, sourceFile } from './live-file.ts'
 import { ManifestReader } from './manifest-reader.ts'
 import { type Entry, type ManifestFile, statsOf } from './manifests.ts'
 import type { SourceTable } from './metadata.ts'
-import { forEachPaced } from './pace.ts'
+import { Pace } from './pace.ts'
 import { Spec } from './partitions.ts'
 import { type Matcher, matcherOf } from './prune.ts'
 import { rangeOfStats } from './ranges.ts'
@@ -17,8 +17,6 @@ import { at, corruptManifest, tooManyFiles, unsupported } from './refusals.ts'
 const MANIFESTS_AT_ONCE = 6
 /** Data and delete files that are left after pruning. */
 const MOST_FILES = 200_000
-/** Pairs of a data file and a delete file that applies to it. */
-const MOST_PAIRS = 2_000_000
 
 export class ScanPlanner {
   private readonly reader: ManifestReader
@@ -49,6 +47,7 @@ export class ScanPlanner {
 
 class Scan {
   private readonly specs = new Map<number, Spec>()
+  private readonly pace = new Pace()
   private kept = 0
 
   constructor(
@@ -68,11 +67,8 @@ class Scan {
 
     const tasks: ScanTask[] = []
     const checked = new Set<string>()
-    let pairs = 0
-    await forEachPaced(data, (file) => {
+    await this.pace.each(data, (file) => {
       const task = blaming(file.entry.path, () => taskOf(file, index))
-      pairs += task.deletes.length
-      if (pairs > MOST_PAIRS) throw tooManyFiles()
       for (const { path } of [task, ...task.deletes]) {
         if (!checked.has(path)) this.files.check(path)
         checked.add(path)
@@ -84,7 +80,7 @@ class Scan {
 
   private async dataIn(manifests: readonly ManifestFile[]): Promise<LiveFile[]> {
     const wanted: ManifestFile[] = []
-    await forEachPaced(manifests, (manifest) => {
+    await this.pace.each(manifests, (manifest) => {
       if (blaming(manifest.path, () => this.mayMatchManifest(manifest))) wanted.push(manifest)
     })
     const data: LiveFile[] = []
@@ -118,7 +114,7 @@ class Scan {
     const visit = async (manifest: ManifestFile) => {
       if (manifest.isEncrypted) throw unsupported('encrypted manifests', at(manifest.path))
       const { items, specId } = await this.reader.manifest(this.table, this.files, manifest)
-      await forEachPaced(items, (entry) =>
+      await this.pace.each(items, (entry) =>
         blaming(manifest.path, () => {
           if (manifest.hasDeletes === (entry.content === 'data')) throw new Error('it mixes data and deletes')
           if (keep(entry, manifest, this.spec(manifest.specId ?? specId))) this.kept++
