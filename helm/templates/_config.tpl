@@ -75,7 +75,8 @@
 {{- mulf (regexFind "^[0-9.]+" $text) $unit | ceil | int -}}
 {{- end }}
 
-{{/* The longest that a request may rightly be silent: a held poll, a rewrite, or a hold that waits at every step.
+{{/* The longest that a request may rightly be silent: a held poll, a filtered scan (FIRST_ANSWER_MS), or a hold
+that waits at every step.
 A replica that is cut off costs its lease and then its ticket's last extension. The default lease comes without a ticket. */}}
 {{- define "holdfast.requestTimeout" -}}
 {{- $config := .Values.config -}}
@@ -86,7 +87,7 @@ A replica that is cut off costs its lease and then its ticket's last extension. 
       (include "holdfast.seconds" (dig "holds" "deadline" "90s" $config))
       (mul 2 (include "holdfast.seconds" (dig "replicas" "lease" "15s" $config))) -}}
 {{- range $config.engines }}{{ $longest = max $longest (include "holdfast.seconds" (dig "pollHold" "20s" .)) }}{{ end -}}
-{{- if include "holdfast.filteredCache" . }}{{ $longest = max $longest (include "holdfast.seconds" (dig "filteredReads" "workerTimeout" "5m" $config)) }}{{ end -}}
+{{- if include "holdfast.filteredCache" . }}{{ $longest = max $longest 600 }}{{ end -}}
 {{- add $longest 15 -}}
 {{- end }}
 

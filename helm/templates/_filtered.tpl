@@ -18,6 +18,9 @@
   {{- fail "filteredVolume.existingClaim is only for config.filteredReads with a folder as its cache." -}}
 {{- end -}}
 {{- if kindIs "map" $settings -}}
+  {{- if and (or .Values.ingress.enabled .Values.httpRoute.enabled) (not .Values.config.publicUrl) -}}
+    {{- fail "Set config.publicUrl: behind an ingress or a route, clients fetch filtered files from it." -}}
+  {{- end -}}
   {{- /* A pod that passes its limit is killed whole, and takes the catalog's traffic with it. */ -}}
   {{- $limit := include "holdfast.bytes" (dig "limits" "memory" "" .Values.resources) | int64 -}}
   {{- $workers := mul ($settings.workers | default 2) (include "holdfast.bytes" ($settings.workerMemory | default "1GB")) -}}

@@ -5,6 +5,7 @@ import { parse } from 'yaml'
 import { helmProgram } from '../../peers/kubernetes.ts'
 import { Child, freePort, run } from '../../peers/process.ts'
 import { loadConfig } from '../../src/config/load.ts'
+import { FIRST_ANSWER_MS } from '../../src/filtered/table/settings.ts'
 import { CHART, EXAMPLES, helm, render, valuesOf } from '../support/chart.ts'
 import { HOLDFAST, useLab } from '../support/lab.ts'
 import { measure } from '../support/scrape.ts'
@@ -153,6 +154,7 @@ describe('filtered reads', () => {
     ['gateway', FOLDER, 'must share the cache'],
     ['single', { ...FOLDER, 'config.filteredReads': { cache: '/tmp/cache' } }, 'must start with s3://'],
     ['single', { 'config.filteredReads': true }, 'filteredReads'],
+    ['filtered', { 'config.publicUrl': null }, 'Set config.publicUrl'],
     ['single', CLAIM, 'only for config.filteredReads with a folder'],
     ['production', { ...BUCKET, ...CLAIM }, 'only for config.filteredReads with a folder'],
     ['single', { 'config.filteredReads': {} }, 'at least 2932Mi'],
@@ -179,13 +181,15 @@ describe('filtered reads', () => {
     expect(find('Deployment').spec.strategy.type).toBe(strategy)
   })
 
-  test('have the ingress wait out a rewrite, and take a size from a variable', async () => {
-    const settings = { workerTimeout: '10m', workerMemory: `\${MEMORY}` }
+  test('have the ingress wait out a first read, and take a size from a variable', async () => {
+    const settings = { workerMemory: `\${MEMORY}` }
     const { find } = await render('filtered', {
       'config.filteredReads': { cache: 's3://cache', ...settings },
     })
     const { metadata, spec } = find('Ingress')
-    expect(metadata.annotations['nginx.ingress.kubernetes.io/proxy-read-timeout']).toBe('615')
+    expect(metadata.annotations['nginx.ingress.kubernetes.io/proxy-read-timeout']).toBe(
+      String(FIRST_ANSWER_MS / 1000 + 15),
+    )
     expect(spec.rules[0].http.paths).toMatchObject([{ path: '/', pathType: 'Prefix' }])
   })
 })
