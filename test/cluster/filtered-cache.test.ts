@@ -307,8 +307,20 @@ describe.each(['folder', 'bucket'])('in a %s', (kind) => {
     const spies = ['get', 'size', 'put'].map((method) => vi.spyOn(store, method))
     expect((await a.find(pin(), keys)).map(({ facts }) => facts)).toEqual(keys)
     expect(spies.map((spy) => spy.mock.calls.length)).toEqual([0, 0, 1])
+    const list = vi.spyOn(store, 'list')
+    expect((await a.find(pin(), keys.slice(0, 3))).map(({ facts }) => facts)).toEqual(keys.slice(0, 3))
+    expect(list).not.toHaveBeenCalledWith(`entries/${SCOPE}/`)
     await Promise.all(keys.slice(0, 10).map((key, index) => a.find(pin(HOUR + index), [key])))
     expect(await paths('pins/')).toHaveLength(1)
+  })
+
+  test('readers that have stopped reading do not hold up the others', async () => {
+    const { a } = await setUp(kind)
+    const { file } = await scan(a, 'x', pin(), async () => made('x', bytesOf('x', 10 * FILE)))
+    const range = { start: 0, end: file.size - 1 }
+    const stalled = await Promise.all(Array.from({ length: 60 }, () => a.read(SCOPE, file.name, range)))
+    expect(hash(await contentOf(a, await scan(a, 'y')))).toBe(nameOf('y'))
+    for (const body of stalled) body.destroy()
   })
 
   test('a file that is pinned just after it was chosen for eviction is spared', async () => {

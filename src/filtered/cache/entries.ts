@@ -19,8 +19,8 @@ export interface Entry<Facts> {
   readonly file: FileInfo | undefined
 }
 
-/** For more keys than this, the whole scope is listed. */
-const FEW_KEYS = 16
+/** A request for one key costs about as much as this many lines of a listing. */
+const LINES_PER_REQUEST = 50
 /** How long an eviction is waited for. After that its victims count as gone. */
 const EVICTION_WAIT = 5000
 const POLL = 100
@@ -32,13 +32,17 @@ export class Entries {
     sizeCalculation: (text, path) => text.length + path.length,
   })
   private readonly copies = new LRUCache<string, { path: string; size: number }>({ max: 20_000 })
+  /** How many entries each scope had when it was last listed. */
+  private readonly counts = new LRUCache<string, number>({ max: 20_000 })
 
   constructor(private readonly store: Store) {}
 
   /** The keys must be pinned already. If a key has several sound entries, every replica takes the oldest. */
   async lookUp<Facts>(scope: string, keys: readonly string[]): Promise<Map<string, Entry<Facts>>> {
     const versions = await this.usableVersions(scope, new Set(keys))
-    const files = versions.length > FEW_KEYS ? await listFiles(this.store, `files/${scope}/`) : []
+    const files = this.isWorthListing(scope, versions.length)
+      ? await listFiles(this.store, `files/${scope}/`)
+      : []
     const sizes = new Map(files.map(({ path, size }) => [path, size]))
     const sizeAt = async (path: string) => sizes.get(path) ?? this.store.size(path)
     const entries = await mapLimited(versions, (version) => this.soundEntry<Facts>(version, sizeAt))
@@ -86,14 +90,11 @@ export class Entries {
 
   /** Oldest first, and without those that an eviction may be about to remove. */
   private async usableVersions(scope: string, keys: ReadonlySet<string>): Promise<Version[]> {
-    const prefixes =
-      keys.size > FEW_KEYS ? [`entries/${scope}/`] : [...keys].map((key) => entryPrefix(scope, key))
     const deadline = performance.now() + EVICTION_WAIT
     for (;;) {
       const announcements = await readAnnouncements(this.store)
       const announced = new Map(announcements.flatMap(({ ids, modified }) => ids.map((id) => [id, modified])))
-      const listed = await Promise.all(prefixes.map((prefix) => listEntries(this.store, prefix)))
-      const versions = listed.flat().filter(({ key }) => keys.has(key))
+      const versions = await this.versionsOf(scope, keys)
       // An evictor that is still at work may yet see the pin, and spare the entry.
       const undecided = versions.some(({ id }) => (announced.get(id) ?? 0) > Date.now() - EVICTION_WAIT)
       if (!undecided || performance.now() > deadline) {
@@ -101,6 +102,20 @@ export class Entries {
       }
       await sleep(POLL)
     }
+  }
+
+  private async versionsOf(scope: string, keys: ReadonlySet<string>): Promise<Version[]> {
+    if (!this.isWorthListing(scope, keys.size)) {
+      return (await mapLimited([...keys], (key) => listEntries(this.store, entryPrefix(scope, key)))).flat()
+    }
+    const all = await listEntries(this.store, `entries/${scope}/`)
+    this.counts.set(scope, all.length)
+    return all.filter(({ key }) => keys.has(key))
+  }
+
+  /** Whether to list the whole scope rather than ask for each key. */
+  private isWorthListing(scope: string, keys: number): boolean {
+    return keys > 1 + (this.counts.get(scope) ?? 0) / LINES_PER_REQUEST
   }
 
   /** Removes an entry that is damaged, or whose file is. A file is written first, so one that is absent is lost. */
