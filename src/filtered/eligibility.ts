@@ -2,13 +2,15 @@
 import { type Context, findUpstream } from '../cluster/context.ts'
 import { isSameRecord } from '../locations/overlaps.ts'
 import { sharingFor } from '../locations/shared.ts'
-import { homesOf, normalize } from '../policy/table/locations.ts'
+import { homesOf, isInside, normalize } from '../policy/table/locations.ts'
 import type { Table } from '../policy/table/tables.ts'
+import { placesOf } from './places.ts'
 import { isWithinStorage } from './source/reach.ts'
 
 /** Restricted readers are shown this, so it names no location and no other table. */
 export function whyNotFiltered(context: Context, table: Table): string | undefined {
-  if (!context.config.filteredReads) return 'filteredReads is off'
+  const { filteredReads, dataDir } = context.config
+  if (!filteredReads) return 'filteredReads is off'
   if (table.kind === 'view') return 'it is a view'
   const storage = findUpstream(context, table.name)?.config.storage
   if (!storage) return 'its catalog has no storage setting'
@@ -19,7 +21,10 @@ export function whyNotFiltered(context: Context, table: Table): string | undefin
   const { isShared, isRoot } = sharingFor(context, table.name)
   const homes = homesOf(table).map(normalize)
   if (homes.some((home) => isShared(home) || isRoot(home))) return 'it keeps files in a shared location'
+  const caches = Object.values(placesOf(dataDir, filteredReads)).map(normalize)
   for (const home of homes) {
+    if (caches.some((cache) => isInside(home, cache) || isInside(cache, home)))
+      return 'its location overlaps filteredReads.cache'
     for (const other of context.ledger.snapshot.tables.locations.overlapping(home, (place) => !isRoot(place)))
       if (isRival(table, other)) return "its location overlaps another table's"
   }

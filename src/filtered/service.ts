@@ -1,6 +1,6 @@
 // Filtered reads, as the rest of Holdfast sees them. Import it only for its types, or once they are configured.
 import type { IncomingHttpHeaders } from 'node:http'
-import { join, resolve } from 'node:path'
+import { join } from 'node:path'
 import type { CatalogCall } from '../access/requester.ts'
 import type { Authenticator } from '../auth/authenticate.ts'
 import type { Context } from '../cluster/context.ts'
@@ -14,6 +14,7 @@ import { Credentials, credentialExpiry } from './credentials.ts'
 import { endpointFor } from './endpoint.ts'
 import { Keys } from './keys.ts'
 import { pinFor } from './pin.ts'
+import { placesOf } from './places.ts'
 import { Plans } from './plan/plans.ts'
 import { parsePlanRequest } from './plan/request.ts'
 import { Rewriter } from './rewrite/rewriter.ts'
@@ -46,8 +47,7 @@ export async function openFilteredReads(
   authenticator: Authenticator,
 ): Promise<FilteredReads> {
   const keys = new Keys(await sharedSecret(db, 'filtered'))
-  const bucket = config.cache?.startsWith('s3://') ? config.cache : undefined
-  const folder = resolve((!bucket && config.cache) || join(dataDir, 'filtered'))
+  const { folder, bucket } = placesOf(dataDir, config)
   const scratch = await makeScratch(join(folder, 'scratch'))
   const cache = await openCache(
     { place: bucket ?? folder, s3: config.s3, size: config.cacheSize },

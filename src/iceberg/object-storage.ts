@@ -2,8 +2,10 @@
 // Nessie gives every such table the warehouse as its root, so only what follows the hash says whose a file is.
 import { liesIn, type S3Path, type SignRequest } from './sign-request.ts'
 
-// In binary since Iceberg 1.7, and before that in Base64 or hexadecimal.
-export const HASH = /^([01]{4}\/[01]{4}\/[01]{4}\/[01]{8}|[\w-]{6}|[\da-f]{8})\//
+/** As Iceberg writes it since 1.7. No table is given a folder that looks like one. */
+export const BINARY_HASH = /^[01]{4}\/[01]{4}\/[01]{4}\/[01]{8}\//
+// Earlier ones are in Base64 or hexadecimal, and so could be a namespace's folder.
+const HASH = new RegExp(`${BINARY_HASH.source}|^([\\w-]{6}|[\\da-f]{8})/`)
 
 /** Adds the readings in which a hashed key is the same key without its hash, and so lies in its table's folder. */
 export function withUnhashed(request: SignRequest, root: string | undefined): SignRequest {

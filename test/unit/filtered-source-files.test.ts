@@ -46,6 +46,8 @@ describe('which paths are a table’s', () => {
       's3://bb:1/ns/t/f',
       's3://BB/ns/t/f',
     ],
+    // That is the table secret.ns.t, and no hash.
+    's3://bb/secret/ns/t/f',
     ...['http://bb/ns/t/f', 'gs://bb/ns/t/f', 's3://bb/0101/0110/1001/10110010/ns/u/f', 's3://bb/t/f'],
     ...['file://host/lake/t/f', '/lake/t/f\0', '/lake/t/./f', '/lake/ns/t/f', '/elsewhere/f', 't/f', ''],
   ])('%j is not', (path) => expect(reach.find(path)).toBeUndefined())

@@ -1,6 +1,6 @@
 // Which paths a filtered read may open. Whoever can commit to a table writes the paths in its manifests.
 import type { StorageConfig } from '../../config/filtered-reads.ts'
-import { HASH } from '../../iceberg/object-storage.ts'
+import { BINARY_HASH } from '../../iceberg/object-storage.ts'
 import { parseLocation, pathBelow } from '../../policy/table/exact-location.ts'
 import { hasParentStep } from '../../policy/table/locations.ts'
 
@@ -55,7 +55,7 @@ export class Reach {
     const root = this.hashedRoot
     if (!root || !holds(root, address)) return address
     const above = prefixOf(root)
-    return { ...address, key: above + address.key.slice(above.length).replace(HASH, '') }
+    return { ...address, key: above + address.key.slice(above.length).replace(BINARY_HASH, '') }
   }
 }
 
