@@ -113,7 +113,7 @@ export const median = (values: readonly number[]): number =>
   values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN
 
 /** Resident memory now, or at its peak. It reads /proc: Linux only. */
-export function megabytes({ process }: Child, field: 'VmRSS' | 'VmHWM'): number {
+export function megabytes({ process }: { process: { pid?: number } }, field: 'VmRSS' | 'VmHWM'): number {
   const status = readFileSync(`/proc/${process.pid}/status`, 'utf8')
   return Math.round((Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)?.[1]) * 1024) / 1e6)
 }
