@@ -15,7 +15,7 @@ COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
 COPY package.json LICENSE ./
 COPY drizzle drizzle
-# The program belongs to root. Only the embedded store writes, to its dataDir, which is this folder by default.
+# The program belongs to root. The embedded store and filtered reads write to dataDir, by default in this folder.
 RUN ln -s /app/dist/cli/main.js /usr/local/bin/holdfast && install -d -o 1000 -g 1000 /data
 WORKDIR /data
 # A number, so that Kubernetes can check runAsNonRoot.

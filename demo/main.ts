@@ -1,6 +1,7 @@
 // `npm run demo`: Holdfast in front of Apache Iceberg's reference catalog, both on loopback.
 import { rmSync } from 'node:fs'
 import { freePort, scratchFolder } from '../peers/process.ts'
+import { pyicebergPython } from '../peers/python.ts'
 import { startReferenceCatalog } from '../peers/reference-catalog.ts'
 import { startHoldfast } from '../src/app.ts'
 import { configSchema } from '../src/config/config.ts'
@@ -18,11 +19,14 @@ async function demonstrate(): Promise<void> {
   const catalog = await startReferenceCatalog()
   const dataDir = scratchFolder('demo')
   stops.push(catalog.stop, () => rmSync(dataDir, { recursive: true, force: true }))
+  console.log('Getting PyIceberg, to read the table with. The first run installs it into the cache.')
+  const python = await pyicebergPython()
 
   const config = configSchema.parse({
     listen: { port: await freePort(USUAL_PORT) },
     dataDir,
-    catalogs: [{ name: 'lake', url: catalog.url }],
+    catalogs: [{ name: 'lake', url: catalog.url, storage: { root: catalog.warehouse } }],
+    filteredReads: {},
     auth: { clients: CLIENTS },
     access: { admin: 'user:admin' },
   })
@@ -30,7 +34,7 @@ async function demonstrate(): Promise<void> {
   stops.push(holdfast.close)
   console.log(`Holdfast is at ${holdfast.url}, in front of the catalog at ${catalog.url}.`)
 
-  await tour(holdfast.url)
+  await tour(holdfast.url, python)
   console.log(nextSteps(holdfast.url))
   await interrupted
 }

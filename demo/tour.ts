@@ -1,4 +1,5 @@
 import { fileURLToPath } from 'node:url'
+import { run } from '../peers/process.ts'
 import { PolicyFiles } from '../src/config/policy-files.ts'
 
 const GROUPS = {
@@ -18,7 +19,9 @@ const SCHEMA = {
   fields: COLUMNS.map(([name, type], index) => ({ id: index + 1, name, type, required: false })),
 }
 
-export async function tour(url: string): Promise<void> {
+const pathOf = (file: string): string => fileURLToPath(new URL(file, import.meta.url))
+
+export async function tour(url: string, python: string): Promise<void> {
   const call = async (who: Who, path: string, body?: unknown) => {
     const form = new URLSearchParams({
       grant_type: 'client_credentials',
@@ -40,28 +43,27 @@ export async function tour(url: string): Promise<void> {
     if (answer.status >= 300)
       throw new Error(`${path} answered ${answer.status}: ${answer.body.error?.message}`)
   }
-  const showLoads = async (table: string) => {
-    for (const who of ['ada', 'bob', 'carl'] as const) {
-      const { status, body } = await call(who, `/v1/lake/namespaces/sales/tables/${table}`)
-      console.log(`  ${who.padEnd(4)} loads sales.${table}: ${status} ${body.error?.message ?? ''}`)
-    }
-  }
+  const pyiceberg = (...args: string[]) => run(python, [pathOf('rows.py'), url, ...args])
+  const showReads = async (table: string) =>
+    console.log((await pyiceberg('read', `sales.${table}`, 'ada', 'bob', 'carl')).trimEnd())
   const rename = (from: string, namespace: string, name: string) =>
     call('etl', '/v1/lake/tables/rename', {
       source: { namespace: ['sales'], name: from },
       destination: { namespace: [namespace], name },
     })
 
-  const policy = new PolicyFiles(fileURLToPath(new URL('../policies/sales.yaml', import.meta.url))).policy
+  const policy = new PolicyFiles(pathOf('../policies/sales.yaml')).policy
   await prepare('admin', '/api/v1/policy/apply', policy)
   for (const namespace of ['sales', 'open'])
     await prepare('etl', '/v1/lake/namespaces', { namespace: [namespace] })
   await prepare('etl', '/v1/lake/namespaces/sales/tables', { name: 'orders', schema: SCHEMA })
+  await pyiceberg('write', 'sales.orders', 'etl')
   console.log(
     `\n1. Applied the ${policy.rules.length} rules in policies/sales.yaml and created sales.orders.`,
   )
-  console.log('   ada may see everything, bob has a mask and a row filter, and carl is a contractor.\n')
-  await showLoads('orders')
+  console.log('   ada may see everything, bob has a mask and a row filter, and carl is a contractor.')
+  console.log('   Each reads it with stock PyIceberg:\n')
+  await showReads('orders')
 
   console.log(
     `\n2. Renaming sales.orders to sales.orders_v2: ${(await rename('orders', 'sales', 'orders_v2')).status}\n`,
@@ -70,7 +72,7 @@ export async function tour(url: string): Promise<void> {
   for (const { trigger, sentence } of changes.reverse())
     if (trigger === 'rename') console.log(`  ${sentence}`)
   console.log()
-  await showLoads('orders_v2')
+  await showReads('orders_v2')
 
   const refused = await rename('orders_v2', 'open', 'orders')
   console.log(`\n3. Renaming sales.orders_v2 to open.orders: ${refused.status}\n`)
@@ -83,8 +85,9 @@ Try it yourself. The clients are ${Object.keys(GROUPS).join(', ')}; each has the
 With PyIceberg (pip install "pyiceberg[pyarrow]"):
 
   from pyiceberg.catalog import load_catalog
-  catalog = load_catalog("lake", uri="${url}", credential="etl:demo")
-  catalog.rename_table("sales.orders_v2", "sales.orders_v3").scan().to_arrow()
+  etl, bob = (load_catalog("lake", uri="${url}", credential=f"{who}:demo") for who in ("etl", "bob"))
+  etl.rename_table("sales.orders_v2", "sales.orders_v3")
+  bob.load_table("sales.orders_v3").scan().to_arrow()
 
 With curl:
 

@@ -4,6 +4,7 @@ import { basename, join } from 'node:path'
 import { expect, inject, onTestFinished, test } from 'vitest'
 import { javaHome } from '../../peers/jdk.ts'
 import { Child, requireProgram, run, scratchFolder } from '../../peers/process.ts'
+import { pyicebergPython } from '../../peers/python.ts'
 import { hashSecret } from '../../src/auth/secrets.ts'
 import { quickStart } from '../../src/cli/quick-start.ts'
 import { Client, ok } from '../support/client.ts'
@@ -26,13 +27,17 @@ function folderOf(programs) {
   return folder
 }
 
-test('the packed package, installed into an empty folder, serves an upstream', {
+test('the packed package, installed without scripts, serves an upstream and a filtered read', {
   timeout: 900_000,
 }, async () => {
   const cwd = scratchFolder('package')
   onTestFinished(() => rmSync(cwd, { recursive: true, force: true }), 60_000)
   await run('npm', ['pack', '--pack-destination', cwd], { cwd: ROOT })
-  await run('npm', ['install', '--prefer-offline', '--prefix', cwd, join(cwd, readdirSync(cwd)[0])], { cwd })
+  await run(
+    'npm',
+    ['install', '--prefer-offline', '--ignore-scripts', '--prefix', cwd, join(cwd, readdirSync(cwd)[0])],
+    { cwd },
+  )
   const holdfast = join(cwd, 'node_modules/.bin/holdfast')
   const serve = () =>
     start(holdfast, ['serve', '--upstream', inject('services').catalog, '--port', '0'], { cwd })
@@ -61,6 +66,30 @@ test('the packed package, installed into an empty folder, serves an upstream', {
   await ok(
     new Client(again, { prefix: 'lake', token: await signIn(again, 'admin', secret) }).create(`${ns}.t`),
   )
+
+  const { catalog, warehouse } = inject('services')
+  const settings = {
+    listen: { port: 0 },
+    dataDir: 'filtering',
+    catalogs: [{ name: 'lake', url: catalog, storage: { root: warehouse } }],
+    filteredReads: {},
+    auth: { clients: ['etl', 'bob'].map((id) => ({ id, secret: 'demo' })) },
+    access: { admin: 'user:etl' },
+    reconcile: { every: 0 },
+  }
+  writeFileSync(join(cwd, 'holdfast.yaml'), JSON.stringify(settings))
+  const third = start(holdfast, ['serve', '--config', 'holdfast.yaml'], { cwd })
+  const [, filtering] = await third.waitFor(/"url":"([^"]+)".*"listening"/)
+  const etl = new Client(filtering, { token: await signIn(filtering, 'etl', 'demo') })
+  for (const rule of [
+    { allow: 'all', to: 'everyone' },
+    { filter: "region = 'us'", to: 'user:bob' },
+  ])
+    await ok(etl.api('POST', '/rules', { table: `lake.${ns}.t`, ...rule }))
+  const rows = async (action, who) =>
+    run(await pyicebergPython(), [join(ROOT, 'demo/rows.py'), filtering, action, `${ns}.t`, who])
+  await rows('write', 'etl')
+  expect(await rows('read', 'bob')).toMatch(/1 rows:\s+2 +ben@example.com +us +80\n$/)
 })
 
 test('a quick start takes up its own store after a crash, and refuses any other', {
@@ -91,7 +120,7 @@ test('a quick start takes up its own store after a crash, and refuses any other'
   expect(startIn(own)).toThrow(/does not belong to --upstream/)
 })
 
-test('the demo gets itself a JDK, shows a carried rename and a refused one, and its curl commands work', {
+test('the demo gets itself a JDK, shows filtered rows, a carried rename and a refused one, and its curl commands work', {
   timeout: 900_000,
 }, async () => {
   // The catalog runs chmod on the files that it writes.
@@ -99,6 +128,8 @@ test('the demo gets itself a JDK, shows a carried rename and a refused one, and 
   const demo = start(process.execPath, DEMO, { cwd: ROOT, env: { ...process.env, PATH } })
   await demo.waitFor(/Ctrl-C/, 800_000)
 
+  const reads = /ada reads 4 rows:\n(.*@.*\n){4} +bob reads 2 rows:\n +1 +[\da-f]{15} .*\n +4 +[\da-f]{15} /g
+  expect(demo.output.match(reads)).toHaveLength(2)
   expect(demo.output).toMatch(/204.*Copied rule hash-email.*Moved rule analysts-read-orders/s)
   expect(demo.output).toMatch(/409.*restriction_would_escape.*no-contractors/s)
   const commands = /^ {2}TOKEN=.*\n.*$/m.exec(demo.output)[0]

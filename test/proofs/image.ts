@@ -80,6 +80,10 @@ try {
   for (const name of ['typescript', 'vitest', 'tsx', '@biomejs/biome'])
     assert(!existsSync(join(root, 'app/node_modules', name)), `${name} is in the image`)
 
+  // Nothing else loads DuckDB's binary before the first rewrite.
+  assert(existsSync(join(root, 'app/dist/filtered/rewrite/worker.js')), 'the worker is not in the image')
+  await run('node', ['--eval', "require('@duckdb/node-api').version()"], { cwd: join(root, 'app'), env })
+
   // The cache may be closed to the image's user, so Node is copied to where the base image has it.
   for (const part of ['bin/node', 'lib'])
     cpSync(join(bin, '..', part), join(root, 'usr/local', part), { recursive: true, verbatimSymlinks: true })
@@ -90,6 +94,7 @@ try {
     JSON.stringify({
       listen: { port: 0 },
       catalogs: [{ name: 'lake', url: `http://127.0.0.1:${await freePort()}` }],
+      filteredReads: {},
       reconcile: { every: 0 },
     }),
   )
