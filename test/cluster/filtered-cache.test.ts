@@ -336,17 +336,23 @@ describe.each(['folder', 'bucket'])('in a %s', (kind) => {
   })
 
   test('nothing pinned is evicted while many scan at once, and the size holds', async () => {
-    const size = 12.5 * FILE
+    const size = 9.5 * FILE
     const { a, b, store } = await setUp(kind, size)
     const upload = vi.spyOn(Object.getPrototypeOf(store), 'upload')
+    // A slow evictor gives others the time to pin its victims.
+    const { put } = Object.getPrototypeOf(store)
+    vi.spyOn(Object.getPrototypeOf(store), 'put').mockImplementation(async function (path, text) {
+      if (path.startsWith('evictions/')) await sleep(150)
+      return put.call(this, path, text)
+    })
     let verified = 0
     const reader = async (seed) => {
       const random = seeded(seed)
-      for (let round = 0; round < 12; round++) {
+      for (let round = 0; round < 8; round++) {
         // Only the test moves the clock, and each round outlasts the pins of the one before.
         const held = { ...pin(0, `${seed} ${round}`), until: round * HOUR + base + 1 }
-        const label = `${random.below(24)}`
-        await sleep(random.below(30))
+        const label = `${random.below(16)}`
+        await sleep(random.below(200))
         const entry = await scan(random.pick([a, b]), label, held)
         await barrier()
         expect(hash(await contentOf(random.pick([a, b]), entry))).toBe(nameOf(label))
@@ -365,8 +371,8 @@ describe.each(['folder', 'bucket'])('in a %s', (kind) => {
         for (const release of waiting.splice(0)) release()
       })
     await Promise.all(seeds.map(reader))
-    expect(verified).toBe(96)
-    expect(upload.mock.calls.length).toBeGreaterThan(30)
+    expect(verified).toBe(64)
+    expect(upload.mock.calls.length).toBeGreaterThan(16)
     const held = (await store.list('files/')).reduce((sum, file) => sum + file.size, 0)
     expect(held).toBeLessThanOrEqual(kind === 'folder' ? size : size + seeds.length * FILE)
   })
