@@ -48,7 +48,7 @@ export class Plans {
   /** A client that cannot poll is kept waiting instead. */
   async submit(call: CatalogCall, filtered: FilteredTable, request: PlanRequest, canPoll: boolean) {
     const pin = this.pinOf(call, filtered)
-    const plan = { call, filtered, request, pin, id: this.idOf(pin, request) }
+    const plan = { call, filtered, request, pin, id: this.idOf(pin, this.keys.hash('request', request)) }
     const files = await this.filesOf(plan, canPoll ? SUBMIT_WAIT_MS : FIRST_ANSWER_MS)
     if (!files && !canPoll) throw stillRewriting()
     if (!files || files.length > pageSizeOf(request)) {
@@ -81,14 +81,16 @@ export class Plans {
     return pinFor(this.keys, caller, filtered, credentialExpiry(caller))
   }
 
-  private idOf({ scope, holder }: Pin, { snapshotId, filter, isCaseSensitive }: PlanRequest): string {
-    return this.keys.hash('plan', scope, holder, snapshotId, filter, isCaseSensitive)
+  /** Its second half shows that it is this reader's, so that a made-up one pins nothing. */
+  private idOf({ scope, holder }: Pin, digest: string): string {
+    const half = digest.slice(0, 32)
+    return half + this.keys.hash('plan', scope, holder, half).slice(0, 32)
   }
 
   private async find(call: CatalogCall, filtered: FilteredTable, id: string, reason: Absence): Promise<Plan> {
     const pin = this.pinOf(call, filtered)
-    const [found] = /^[\da-f]{64}$/.test(id) ? await this.cache.find<PlanRequest>(pin, [id]) : []
-    if (!found || this.idOf(pin, found.facts) !== id) throw noSuchPlan(reason)
+    const [found] = this.idOf(pin, id) === id ? await this.cache.find<PlanRequest>(pin, [id]) : []
+    if (!found) throw noSuchPlan(reason)
     return { call, filtered, id, request: found.facts, pin }
   }
 
