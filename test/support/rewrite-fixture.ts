@@ -86,7 +86,8 @@ export function jobFor(file, columns, options = {}) {
   const table = { columns, formerColumns: [] }
   const withUser = (_, value) => (typeof value === 'symbol' ? options.user : value)
   const filters =
-    where && where.map((text) => JSON.parse(JSON.stringify(bindFilter(parseFilter(text), table), withUser)))
+    where !== false &&
+    where.map((text) => JSON.parse(JSON.stringify(bindFilter(parseFilter(text), table), withUser)))
   return {
     task: { ...file, constants, deletes },
     schema: { columns, defaults, nameMapping: nameMapping && JSON.stringify(nameMapping) },

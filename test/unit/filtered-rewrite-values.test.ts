@@ -198,12 +198,12 @@ test('bounds and NULL counts are exactly those of the rows shown', async () => {
 
 test("a field's NULLs include its struct's, across row groups, and what is in a list has no statistics", async () => {
   const file = await parquet(
-    'SELECT IF(i % 3 = 0, NULL, {x: IF(i % 3 = 1, NULL, i::INT)}) s, [1] l FROM range(600000) t(i)',
+    'SELECT IF(i % 3 = 0, NULL, {x: IF(i % 3 = 1, NULL, i::INT)}) s, [1] l FROM range(1200000) t(i)',
     '{s: {__duckdb_field_id: 1, x: 2}, l: {__duckdb_field_id: 3, element: 4}}',
   )
   const columns = [column(1, 's', struct(column(2, 'x', 'int'))), column(3, 'l', list(4, 'int'))]
   expect((await rewrite(file, columns)).stats.columns).toEqual([
-    { id: 2, nulls: 400000, lower: '02000000', upper: 'bf270900' },
+    { id: 2, nulls: 800000, lower: '02000000', upper: '7f4f1200' },
   ])
   expect((await rewrite(file, columns, { hide: ['s'] })).stats.columns).toEqual([])
 })

@@ -1,4 +1,4 @@
-// A DuckDB for one job, which can open that job's folder and nothing else.
+// A worker's DuckDB, which can open one folder and nothing else.
 import { type DuckDBConnection, DuckDBInstance, type DuckDBValue, type JS } from '@duckdb/node-api'
 import { HoldfastError, messageOf, unavailable } from '../../errors.ts'
 import { duckdb } from '../../sql/duckdb.ts'
@@ -9,6 +9,10 @@ const SETTINGS = {
   autoload_known_extensions: 'false',
   allow_community_extensions: 'false',
   allow_persistent_secrets: 'false',
+  // Freed memory goes back to the system, where it no longer counts against the worker.
+  allocator_flush_threshold: '16MB',
+  allocator_bulk_deallocation_flush_threshold: '16MB',
+  // Every job's files have the same names.
   enable_external_file_cache: 'false',
   // Rows keep their order because one thread streams them, and no join spills or swaps its sides.
   threads: '1',
@@ -23,15 +27,15 @@ const SETTINGS = {
 export class Database {
   private constructor(
     private readonly instance: DuckDBInstance,
-    private readonly connection: DuckDBConnection,
+    private connection: DuckDBConnection,
   ) {}
 
   static async open(folder: string, memory: number): Promise<Database> {
     const instance = await DuckDBInstance.create(':memory:', { ...SETTINGS, memory_limit: `${memory}B` })
     const database = new Database(instance, await instance.connect())
     await database.query(`
-      SET TimeZone = 'UTC';
-      SET enable_geoparquet_conversion = false;
+      SET GLOBAL TimeZone = 'UTC';
+      SET GLOBAL enable_geoparquet_conversion = false;
       SET allowed_directories = [${duckdb.text(folder)}];
       SET enable_external_access = false;
       SET lock_configuration = true`)
@@ -43,10 +47,10 @@ export class Database {
     return result.getRowObjectsJS() as Row[]
   }
 
-  /** Calls `take` with each value of a query's one column, without holding them all. */
-  async each(sql: string, take: (value: DuckDBValue) => void): Promise<void> {
-    await this.query(`CREATE OR REPLACE TEMP TABLE taken AS ${sql}`)
-    for await (const chunk of await this.connection.stream('FROM taken')) chunk.visitColumnValues(0, take)
+  /** Drops a job's temporary tables. */
+  async reset(): Promise<void> {
+    this.connection.closeSync()
+    this.connection = await this.instance.connect()
   }
 
   close(): void {

@@ -14,8 +14,8 @@ const FILE_PATH: Column = { id: 2147483546, name: 'file_path', type: 'string', r
 const POSITION: Column = { id: 2147483545, name: 'pos', type: 'long', required: true }
 const POSITION_MAPPING = [FILE_PATH, POSITION].map(({ id, name }) => ({ 'field-id': id, names: [name] }))
 
-/** DuckDB indexes bits with 32-bit integers. */
-const MOST_ROWS = 2 ** 31 - 8
+/** `bitstring_agg` makes less than a billion bits. */
+const MOST_ROWS = 999_999_000
 
 /** A bit for each row, highest first, which is set if it is deleted. Undefined if nothing deletes by position. */
 export async function deletedPositions(database: Database, task: ScanTask): Promise<Uint8Array | undefined> {
@@ -23,12 +23,13 @@ export async function deletedPositions(database: Database, task: ScanTask): Prom
   if (task.rows > MOST_ROWS)
     throw new HoldfastError(
       'unsupported_operation',
-      'Filtered reads cannot apply deletes to a file of 2^31 rows.',
+      'Filtered reads cannot apply deletes to a file of a billion rows.',
     )
   const bits = new Uint8Array((task.rows >> 3) + 1)
-  const mark = (position: number) => {
-    bits[position >> 3] = (bits[position >> 3] ?? 0) | (0x80 >> (position & 7))
+  const addByte = (byte: number, index: number) => {
+    bits[index] = (bits[index] ?? 0) | byte
   }
+  const mark = (position: number) => addByte(0x80 >> (position & 7), position >> 3)
   for (const [index, { kind }] of task.deletes.entries()) {
     const name = deleteFileName(index)
     if (kind === 'vector') readDeletionVector(await readFile(name), task.rows, mark)
@@ -36,11 +37,11 @@ export async function deletedPositions(database: Database, task: ScanTask): Prom
     const file = await openParquet(database, name, () => POSITION_MAPPING)
     const reader = new ColumnReader(file)
     const [path, position] = [reader.read(FILE_PATH), reader.read(POSITION)]
-    await database.each(
-      `SELECT CAST(${position} AS INTEGER) FROM ${file.scan}
+    const [row] = await database.query<{ deleted: Uint8Array | null }>(
+      `SELECT CAST(bitstring_agg(${position}, 0, ${8 * bits.length - 1}) AS BLOB) AS deleted FROM ${file.scan}
        WHERE ${path} = ${duckdb.text(task.path)} AND ${position} BETWEEN 0 AND ${task.rows - 1}`,
-      (value) => mark(Number(value)),
     )
+    row?.deleted?.forEach(addByte)
   }
   return bits
 }

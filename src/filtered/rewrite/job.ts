@@ -12,11 +12,6 @@ export const DATA = 'data.parquet'
 export const OUTPUT = 'output.parquet'
 export const deleteFileName = (index: number): string => `deletes-${index}`
 
-export interface Request {
-  readonly job: Job
-  readonly folder: string
-}
-
 export interface Written {
   readonly stats: FileStats
   /** Absent if no row is left. */

@@ -10,6 +10,8 @@ export interface FileField {
   readonly type: string
   /** A struct's fields, a list's element, or a map's key and value. */
   readonly children: readonly FileField[]
+  /** Of a repeated struct of one field, which is never NULL: DuckDB gives that field in its place. */
+  readonly isUnwrapped?: boolean
 }
 
 export interface ParquetFile {
@@ -31,7 +33,6 @@ interface Element {
   readonly repetition_type: string | null
   readonly num_children: bigint | null
   readonly converted_type: string | null
-  readonly logical_type: string | null
   readonly field_id: bigint | null
   readonly duckdb_type: string | null
 }
@@ -44,6 +45,9 @@ const mappingSchema: z.ZodType<MappedField[]> = z.lazy(() =>
   ),
 )
 
+/** No column has this type, so reading such a struct fails, and leaving it unread does not. */
+const WITHOUT_IDS = 'a struct without field ids'
+
 export const columnAt = (index: number): string => `p${index}`
 
 /** `name` is one of Holdfast's own. `mapping` is asked only if a field has no id. */
@@ -53,11 +57,13 @@ export async function openParquet(
   mapping: () => readonly MappedField[] | undefined,
 ): Promise<ParquetFile> {
   const elements = await database.query<Element>(
-    `SELECT name, type, repetition_type, num_children, converted_type, logical_type, field_id, duckdb_type
+    `SELECT name, type, repetition_type, num_children, converted_type, field_id, duckdb_type
      FROM parquet_schema('${name}')`,
   )
   const root = fieldOf(nest(elements.reverse()), false)
-  const columns = withIds(root, lacksIds(root) ? mapping() : undefined).children
+  const { type, children: columns } = withIds(root, lacksIds(root) ? mapping() : undefined)
+  if (type === WITHOUT_IDS)
+    throw unreadable('one of its files has no field ids, and the table has no name mapping')
   // Parquet's bounds leave NaN out, so by default DuckDB takes a filter to hold for rows that fail it.
   const read = `read_parquet('${name}', hive_partitioning = false, can_have_nan = true)`
   return { columns, scan: `${read} AS file(${columns.map((_, index) => columnAt(index)).join(', ')})` }
@@ -83,17 +89,21 @@ function fieldOf(node: Node, isRepeated = node.repetition_type === 'REPEATED'): 
   const named = (name: string, field: FileField) => ({ ...field, name })
   if (isRepeated) return { ...own, type: 'list', children: [named('element', fieldOf(node, false))] }
   const [inner] = node.children
-  if (!inner)
-    return { ...own, type: node.type === 'INT96' ? node.type : String(node.duckdb_type), children: [] }
-  if (node.logical_type?.startsWith('Variant')) return { ...own, type: 'VARIANT', children: [] }
+  if (!inner) {
+    const type = node.type === 'INT96' ? node.type : String(node.duckdb_type).replace('[]', '')
+    return { ...own, type, children: [] }
+  }
   if (node.converted_type?.startsWith('MAP')) {
     const children = inner.children.map((child, index) => named(index ? 'value' : 'key', fieldOf(child)))
     return { ...own, type: 'map', children }
   }
-  if (node.converted_type !== 'LIST')
-    return { ...own, type: 'struct', children: node.children.map((child) => fieldOf(child)) }
+  if (node.converted_type !== 'LIST') {
+    const isUnwrapped = node.repetition_type === 'REPEATED' && node.children.length === 1
+    return { ...own, type: 'struct', children: node.children.map((child) => fieldOf(child)), isUnwrapped }
+  }
   const [only, second] = inner.children
-  const isWrapper = only && !second && inner.name !== 'array' && inner.name !== `${node.name}_tuple`
+  const isNamedElement = inner.name === 'array' || inner.name === `${node.name}_tuple`
+  const isWrapper = only && !second && only.repetition_type !== 'REPEATED' && !isNamedElement
   return {
     ...own,
     type: 'list',
@@ -116,8 +126,7 @@ function withIds(parent: FileField, mapping: readonly MappedField[] | undefined)
     return withIds({ ...child, id }, mapping && (mapped?.fields ?? []))
   })
   const ids = children.flatMap(({ id }) => id ?? [])
-  if (parent.type === 'struct' && ids.length === 0 && !mapping)
-    throw unreadable('one of its files has no field ids, and the table has no name mapping')
+  if (parent.type === 'struct' && ids.length === 0 && !mapping) return { ...parent, type: WITHOUT_IDS }
   if (new Set(ids).size < ids.length) throw unreadable('one of its files has two columns with one field id')
   return { ...parent, children }
 }

@@ -12,7 +12,9 @@ import { type Job, OUTPUT } from './job.ts'
 import type { ParquetFile } from './parquet-file.ts'
 import { ColumnReader } from './read-column.ts'
 
-const FORMAT = `FORMAT parquet, PARQUET_VERSION v1, COMPRESSION snappy, ROW_GROUP_SIZE 122880,
+// Every reader has version 1's encodings. Zstandard's fastest level takes a tenth longer to write than Snappy, for
+// about half the bytes to hash, keep and serve, and decodes as fast. A row group is held in memory until it is full.
+const FORMAT = `FORMAT parquet, PARQUET_VERSION v1, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 524288,
   ROW_GROUP_SIZE_BYTES '32MB', WRITE_BLOOM_FILTER false, RETURN_STATS`
 
 export interface Deletes {

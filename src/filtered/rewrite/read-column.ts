@@ -84,6 +84,7 @@ export class ColumnReader {
       value: this.valueOf(child, fieldIn(stored, child)),
     }))
     const { field, sql } = stored
+    if (field.isUnwrapped) return structOf(fields)
     const isUnchanged =
       fields.length === field.children.length &&
       fields.every(
@@ -113,7 +114,7 @@ function fieldIn(struct: Stored, column: Column): Stored | undefined {
   if (struct.field.type !== 'struct') return wrongType(column, struct.field)
   const index = struct.field.children.findIndex(({ id }) => id === column.id)
   const field = struct.field.children[index]
-  return field && { field, sql: extract(struct.sql, index) }
+  return field && { field, sql: struct.field.isUnwrapped ? struct.sql : extract(struct.sql, index) }
 }
 
 function wrongType({ id, type }: Column, stored: FileField): never {

@@ -1,10 +1,9 @@
-// One job, as a worker does it.
+// One job, as a worker does it, on the files in its working directory.
 import { createHash } from 'node:crypto'
-import { createReadStream } from 'node:fs'
-import { pipeline } from 'node:stream/promises'
+import { open } from 'node:fs/promises'
 import { blobValue } from '@duckdb/node-api'
 import type { ColumnStats, Projection, ScanTask } from '../model.ts'
-import { Database } from './database.ts'
+import type { Database } from './database.ts'
 import { deletedKeys, deletedPositions } from './deletes.ts'
 import { DATA, type Job, OUTPUT, unreadable, type Written } from './job.ts'
 import { openParquet, parseNameMapping } from './parquet-file.ts'
@@ -13,19 +12,7 @@ import { type CopyResult, columnStats } from './stats.ts'
 
 const NO_ROWS: Written = { stats: { rows: 0, columns: [] }, file: undefined }
 
-export async function rewriteFile(job: Job, folder: string, memory: number): Promise<Written> {
-  // Files then go by bare names, since DuckDB would take a `*` or `[` in the folder's path for a pattern.
-  process.chdir(folder)
-  const database = await Database.open(folder, memory)
-  try {
-    return await rewrite(database, job)
-  } finally {
-    database.close()
-    process.chdir('/')
-  }
-}
-
-async function rewrite(database: Database, job: Job): Promise<Written> {
+export async function rewriteFile(database: Database, job: Job): Promise<Written> {
   const { task, schema, projection } = job
   await checkRowCount(database, task)
   const file = await openParquet(database, DATA, () => parseNameMapping(schema.nameMapping))
@@ -62,8 +49,16 @@ function checkRequired({ columns }: Projection, stats: readonly ColumnStats[]): 
   if (broken) throw unreadable('one of its files has NULL in a required column', `field ${broken.column.id}`)
 }
 
+/** Through one buffer, since a stream's chunks would pile up against the memory limit until they are collected. */
 async function digestOf(path: string): Promise<string> {
-  const hash = createHash('sha256')
-  await pipeline(createReadStream(path, { highWaterMark: 1 << 20 }), hash)
-  return hash.digest('hex')
+  const [hash, buffer, file] = [createHash('sha256'), Buffer.allocUnsafe(1 << 20), await open(path)]
+  try {
+    for (;;) {
+      const { bytesRead } = await file.read(buffer)
+      if (bytesRead === 0) return hash.digest('hex')
+      hash.update(buffer.subarray(0, bytesRead))
+    }
+  } finally {
+    await file.close()
+  }
 }

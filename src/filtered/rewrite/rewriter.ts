@@ -6,7 +6,7 @@ import pLimit, { type LimitFunction } from 'p-limit'
 import { unavailable } from '../../errors.ts'
 import type { Log } from '../../log.ts'
 import type { Download, FileStats, ScanTask } from '../model.ts'
-import { DATA, deleteFileName, type Job, OUTPUT, type Request, type Written } from './job.ts'
+import { DATA, deleteFileName, type Job, OUTPUT } from './job.ts'
 import { type WorkerLimits, WorkerProcess } from './worker-process.ts'
 
 export interface RewriterOptions extends WorkerLimits {
@@ -30,7 +30,7 @@ export class Rewriter {
   private readonly onDisk: LimitFunction
   private readonly running: LimitFunction
   private readonly workers = new Set<WorkerProcess>()
-  private jobs = 0
+  private paths = 0
   private isClosed = false
 
   constructor(
@@ -48,13 +48,13 @@ export class Rewriter {
   rewrite(job: Job, download: Download): Promise<Rewritten> {
     return this.onDisk(async () => {
       this.requireOpen()
-      const folder = join(this.scratch, String(++this.jobs))
+      const folder = this.newPath()
       try {
         await mkdir(folder)
         // A worker starts while the files arrive.
         if (this.workers.size < Math.min(this.options.workers, this.onDisk.activeCount)) this.startWorker()
         await fetchFiles(job.task, folder, download)
-        const { stats, file } = await this.running(() => this.run({ job, folder }))
+        const { stats, file } = await this.running(() => this.idleWorker().run(job, folder))
         if (!file) return { stats, file }
         const path = `${folder}.parquet`
         await rename(join(folder, OUTPUT), path)
@@ -75,17 +75,20 @@ export class Rewriter {
     await rm(this.scratch, { recursive: true, force: true, maxRetries: 3 })
   }
 
-  private run(request: Request): Promise<Written> {
-    const worker = [...this.workers].find(({ isIdle }) => isIdle) ?? this.startWorker()
-    return worker.run(request)
+  private idleWorker(): WorkerProcess {
+    return [...this.workers].find(({ isIdle }) => isIdle) ?? this.startWorker()
   }
 
   private startWorker(): WorkerProcess {
     this.requireOpen()
-    const worker = new WorkerProcess(this.options, this.log)
+    const worker = new WorkerProcess(this.newPath(), this.options, this.log)
     this.workers.add(worker)
     void worker.ended.then(() => this.workers.delete(worker))
     return worker
+  }
+
+  private newPath(): string {
+    return join(this.scratch, String(++this.paths))
   }
 
   private requireOpen(): void {

@@ -15,61 +15,59 @@ export interface CopyResult {
   readonly column_statistics: Entries<Entries<string>>
 }
 
-/** For each type that Iceberg stores as an integer: its bytes, and the SQL that gives it. */
-const INTEGERS: Readonly<Record<string, [bytes: number, sql: (value: string) => string]>> = {
-  boolean: [1, (value) => value],
-  int: [4, (value) => value],
-  long: [8, (value) => value],
-  date: [4, (value) => `${value} - DATE '1970-01-01'`],
-  time: [8, (value) => `epoch_us(${value})`],
-  timestamp: [8, (value) => `epoch_us(${value})`],
-  timestamptz: [8, (value) => `epoch_us(${value})`],
-  timestamp_ns: [8, (value) => `epoch_ns(${value})`],
-  timestamptz_ns: [8, (value) => `epoch_ns(${value})`],
-}
-
 export async function columnStats(
   database: Database,
   columns: readonly Column[],
   { column_statistics }: CopyResult,
 ): Promise<ColumnStats[]> {
   const byPath = new Map(column_statistics.map(({ key, value }) => [key, value]))
-  const measured = [...columns, ...fieldsOf(columns)]
-    .filter((column) => typeof column.type === 'string' && !isRepeated(column))
-    .map((column) => {
-      const stat = (name: string) => byPath.get(quotedPath(column))?.find(({ key }) => key === name)?.value
-      return { column, nulls: stat('null_count'), bounds: [stat('min'), stat('max')] }
-    })
-  const integers = measured.map(({ column, bounds }) => `[${bounds.map((text) => integerSql(text, column))}]`)
-  const [row] = await database.query<{ bounds: (bigint | null)[][] }>(`SELECT [${integers}] AS bounds`)
-  return measured.map(({ column, nulls, bounds }, index) => {
-    const [lower, upper] = bounds.map((text, end) => encode(column, text, row?.bounds[index]?.[end] ?? null))
-    return {
+  const stats: ColumnStats[] = []
+  for (const column of [...columns, ...fieldsOf(columns)]) {
+    if (typeof column.type !== 'string' || isRepeated(column)) continue
+    const entries = byPath.get(quotedPath(column)) ?? []
+    const { null_count, min, max } = Object.fromEntries(entries.map(({ key, value }) => [key, value]))
+    const [lower, upper] =
+      min === undefined || max === undefined ? [] : await encode(database, column, [min, max])
+    stats.push({
       id: column.id,
-      ...(nulls !== undefined && { nulls: Number(nulls) }),
+      ...(null_count !== undefined && { nulls: Number(null_count) }),
       ...(lower && upper && { lower: lower.toString('hex'), upper: upper.toString('hex') }),
-    }
-  })
+    })
+  }
+  return stats
 }
 
 const quotedPath = (column: Column): string =>
   `${isField(column) ? `${quotedPath(column.parent)}.` : ''}"${storedName(column)}"`
 
-/** DuckDB gives bounds as text, which it alone reads right for every year. */
-function integerSql(text: string | undefined, column: Column): string {
-  const [, sql] = INTEGERS[baseType(column.type)] ?? []
-  if (!sql || text === undefined || text.endsWith('infinity')) return 'CAST(NULL AS BIGINT)'
-  return `CAST(${sql(`TRY_CAST(${duckdb.text(text)} AS ${typeOf(column)})`)} AS BIGINT)`
+/** From DuckDB's text to Iceberg's binary single values. DuckDB has already cut long strings to valid bounds. */
+async function encode(database: Database, column: Column, bounds: string[]): Promise<Buffer[]> {
+  const base = baseType(column.type)
+  const littleEndian = (value: bigint) =>
+    bigEndian(value, base === 'int' || base === 'date' ? 4 : 8).reverse()
+  if (base === 'string') return bounds.map((text) => Buffer.from(text))
+  if (base === 'decimal') return bounds.map((text) => shortestBytes(BigInt(text.replace('.', ''))))
+  if (base === 'boolean') return bounds.map((text) => Buffer.of(/^(1|true)$/.test(text) ? 1 : 0))
+  if (base === 'int' || base === 'long') return bounds.map((text) => littleEndian(BigInt(text)))
+  if (base === 'date' || base.startsWith('time'))
+    return (await sinceEpoch(database, column, bounds)).map(littleEndian)
+  return []
 }
 
-/** "Binary single-value serialization" in Iceberg's spec. DuckDB has cut long strings to valid bounds. */
-function encode({ type }: Column, text: string | undefined, integer: bigint | null): Buffer | undefined {
-  const base = baseType(type)
-  if (text === undefined) return undefined
-  if (base === 'string') return Buffer.from(text)
-  if (base === 'decimal') return shortestBytes(BigInt(text.replace('.', '')))
-  const [bytes] = INTEGERS[base] ?? []
-  return bytes && integer !== null ? bigEndian(integer, bytes).reverse() : undefined
+/** DuckDB alone reads its own text right for every year. It has no number for what it takes to be infinity. */
+async function sinceEpoch(database: Database, column: Column, texts: string[]): Promise<bigint[]> {
+  const base = baseType(column.type)
+  const numbers = texts.map((text) => {
+    const value = `TRY_CAST(${duckdb.text(text)} AS ${typeOf(column)})`
+    return base === 'date'
+      ? `${value} - DATE '1970-01-01'`
+      : `epoch_${base.endsWith('_ns') ? 'ns' : 'us'}(${value})`
+  })
+  if (texts.some((text) => text.endsWith('infinity'))) return []
+  const [row] = await database.query<{ numbers: (bigint | null)[] }>(
+    `SELECT [${numbers.join(', ')}] AS numbers`,
+  )
+  return row?.numbers.filter((number) => number !== null) ?? []
 }
 
 const bigEndian = (value: bigint, bytes: number): Buffer =>

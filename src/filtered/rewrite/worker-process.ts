@@ -1,12 +1,13 @@
 // The proxy's end of one worker: a child process that takes a job at a time.
 import { type ChildProcess, fork } from 'node:child_process'
+import { renameSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { constants, getPriority, setPriority } from 'node:os'
 import { extname } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import { HoldfastError, unavailable } from '../../errors.ts'
 import type { Log } from '../../log.ts'
-import type { Reply, Request, Written } from './job.ts'
+import type { Job, Reply, Written } from './job.ts'
 
 export interface WorkerLimits {
   /** In bytes, of the whole process. */
@@ -31,13 +32,15 @@ export class WorkerProcess {
   private answer: ((answer: Reply | HoldfastError) => void) | undefined
   private isEnding = false
 
+  /** `home` is the one folder that it can open. It exists only while a job's folder is moved there. */
   constructor(
+    private readonly home: string,
     private readonly limits: WorkerLimits,
     log: Log,
   ) {
-    const child = fork(SCRIPT, [String(limits.memory)], {
+    const child = fork(SCRIPT, [home, String(limits.memory)], {
       env: {},
-      execArgv: LOADER,
+      execArgv: [...LOADER, '--expose-gc'],
       serialization: 'advanced',
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     })
@@ -68,22 +71,23 @@ export class WorkerProcess {
     return !this.answer && !this.isEnding && this.child.connected
   }
 
-  async run(request: Request): Promise<Written> {
+  async run(job: Job, folder: string): Promise<Written> {
+    // Not awaited, or another job could take this worker meanwhile.
+    renameSync(folder, this.home)
     const timer = setTimeout(() => this.answer?.(tooSlow()), this.limits.timeout)
     const answer = await new Promise<Reply | HoldfastError>((resolve) => {
       this.answer = resolve
       // If it cannot be sent, the worker has ended, and that is the answer.
-      this.child.send(request, () => {})
+      this.child.send(job, () => {})
     })
     clearTimeout(timer)
-    if ('written' in answer) {
-      this.answer = undefined
-      return answer.written
-    }
-    // Whatever went wrong may have left it busy, bloated or damaged.
-    await this.stop()
+    // Past a limit it may still be busy, or hold on to its memory.
+    if ('reason' in answer && answer.reason === 'unavailable') await this.stop()
+    this.answer = undefined
+    renameSync(this.home, folder)
+    if ('written' in answer) return answer.written
     if (answer instanceof HoldfastError) throw answer
-    const cause = new Error(`${request.job.task.path}: ${answer.detail}`)
+    const cause = new Error(`${job.task.path}: ${answer.detail}`)
     throw new HoldfastError(answer.reason, answer.message, { cause })
   }
 
