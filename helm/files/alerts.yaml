@@ -87,10 +87,15 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations: { summary: "Over 5% of the rewrites for filtered reads fail." }
-      - alert: HoldfastFilteredCacheFull
-        expr: sum by (namespace, job) (increase(holdfast_request_seconds_count{status="507"}[15m])) > 0
+      - alert: HoldfastFilteredReadsFailing
+        expr: >-
+          sum by (namespace, job) (
+            rate(holdfast_request_seconds_count{route="/files/*",status=~"400|5.."}[5m])
+            or rate(holdfast_request_seconds_count{status="507"}[5m])
+          ) > 0
+        for: 10m
         labels: { severity: warning }
-        annotations: { summary: "Filtered reads are refused, because their cache is full of files in use." }
+        annotations: { summary: "Filtered reads keep failing, as they do with a full cache or a damaged table." }
       - alert: HoldfastTableQuarantined
         expr: max by (namespace, job) (holdfast_tables{state="quarantined"}) > 0
         labels: { severity: warning }
