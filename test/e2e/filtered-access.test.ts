@@ -109,9 +109,8 @@ test('a download that is under way is cut off when its allow is revoked', async 
   const reader = await openTable(lab.ada, name)
   const { file_path } = (await reader.listFiles()).find((file) => file.record_count === 10n)
   const midway = () => ok(lab.admin.api('DELETE', `/rules/${allow.id}`))
-  await expect(reader.send(file_path, { midway })).rejects.toMatchObject({
-    code: expect.stringMatching(/SOCKET|RESET|LENGTH/),
-  })
+  const received = reader.send(file_path, { midway }).then(({ bytes }) => bytes.length)
+  await expect(received).rejects.toMatchObject({ code: expect.stringMatching(/SOCKET|RESET|LENGTH/) })
 })
 
 test('a mask that comes while a scan waits for the catalog stops that scan', async () => {
@@ -262,6 +261,16 @@ describe('a file is rewritten', () => {
     await lab.writer.alter(name, { drop: 'amount' })
     await lab.writer.alter(name, { add: 'amount', type: 'int' })
     expect((await readTable(lab.ada, name)).map(({ amount }) => amount)).toEqual([null, null])
+  })
+
+  test('again when its name mapping changes', async () => {
+    const { name } = await lab.orders([{ filter: 'id = 5' }])
+    await lab.writer.append(name, [{ id: 5, amount: 50 }], { withoutIds: true })
+    expect(await readTable(lab.ada, name)).toMatchObject([{ amount: '50' }])
+    const mapping = JSON.stringify([{ 'field-id': 1, names: ['id'] }])
+    await lab.writer.setProperties(name, { 'schema.name-mapping.default': mapping })
+    // A reader's own list of a snapshot's files is remembered for a short while.
+    expect(await readTable(lab.carl, name)).toMatchObject([{ amount: null }])
   })
 
   test('again for a new table that has a file of the same path and size', async () => {
