@@ -95,7 +95,8 @@ groups:
           ) > 0
         for: 10m
         labels: { severity: warning }
-        annotations: { summary: "Filtered reads keep failing, as they do with a full cache or a damaged table." }
+        annotations:
+          { summary: "Filtered reads keep failing, as they do with a full cache or a damaged table." }
       - alert: HoldfastTableQuarantined
         expr: max by (namespace, job) (holdfast_tables{state="quarantined"}) > 0
         labels: { severity: warning }
