@@ -39,7 +39,7 @@ export const filteredReadsSchema = z.strictObject({
   cacheSize: size('20GB'),
   maxScan: size('1GB'),
   workers: count(2, 64),
-  workerMemory: size('1GB', 128_000_000),
+  workerMemory: size('1GB', 256_000_000),
   workerTimeout: duration('5m', 1),
 })
 
