@@ -16,6 +16,8 @@ function fieldOf(column: Column, name: string, mask: BoundMask | undefined): Col
 }
 
 function typeOf(column: Column, mask: BoundMask | undefined): ColumnType {
+  // DuckDB writes no Parquet column of a fixed length, and PyIceberg refuses a file whose type is not the schema's.
+  if (baseType(column.type) === 'fixed') return 'binary'
   if (typeof column.type === 'string') return column.type
   const inner = mask?.type === 'fields' ? mask.masks : undefined
   const fields = childrenOf(column).map((child) => fieldOf(child, child.step, inner?.get(child.id)))
