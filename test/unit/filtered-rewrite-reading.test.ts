@@ -156,10 +156,51 @@ describe('columns', () => {
     ["'\\xFF'::BLOB", 'uuid', 'does not fit'],
     ["'2020-01-01 00:00:00.000000001'::TIMESTAMP_NS", 'timestamp', 'does not fit'],
     ["DATE '9999-01-01'", 'timestamp_ns', 'does not fit'],
-    ['NULL::INT', 'int', 'NULL in a required column'],
+    ["'infinity'::TIMESTAMP", 'timestamp_ns', 'does not fit'],
+    ["'infinity'::DATE", 'timestamp', 'does not fit'],
+    ['NULL::INT', 'int', 'does not fit'],
   ])('%s is not coerced to a required %s', async (value, type, problem) => {
     const file = await parquet(`SELECT ${value} a`, '{a: 1}')
     await expect(read(file, [column(1, 'a', type, true)])).rejects.toMatchObject(unreadable(problem))
+  })
+
+  test.each([
+    ["'infinity'::TIMESTAMP", 'timestamptz'],
+    ["'-infinity'::TIMESTAMPTZ", 'timestamp'],
+    ["'infinity'::TIMESTAMPTZ_NS", 'timestamp'],
+  ])('%s, the largest number of its type, does not become a NULL %s', async (value, type) => {
+    const file = await parquet(`SELECT ${value} a`, '{a: 1}')
+    await expect(read(file, [column(1, 'a', type)])).rejects.toMatchObject(unreadable('does not fit'))
+  })
+
+  test('NULL in a required field fails the read, but only in a row and a value that are shown', async () => {
+    const file = await parquet(
+      `FROM (VALUES (0, {x: 1}, [{x: 1}, NULL], MAP {1: 1}, [1]), (1, NULL, NULL, NULL, []),
+        (2, {x: NULL}, [], MAP {}, []), (3, NULL, [{x: NULL}], MAP {}, []), (4, NULL, [], MAP {1: NULL}, []),
+        (5, NULL, [], MAP {}, NULL)) t(id, s, l, m, r)`,
+      `{id: 1, s: {__duckdb_field_id: 2, x: 3}, l: {__duckdb_field_id: 4, element: {__duckdb_field_id: 5, x: 6}},
+        m: {__duckdb_field_id: 7, key: 8, value: 9}, r: {__duckdb_field_id: 10, element: 11}}`,
+    )
+    const columns = [
+      ID,
+      column(2, 's', struct(column(3, 'x', 'int', true))),
+      column(4, 'l', list(5, struct(column(6, 'x', 'int', true)))),
+      column(7, 'm', { ...map(8, 'int', 9, 'int'), 'value-required': true }),
+      column(10, 'r', list(11, 'int'), true),
+    ]
+    expect(await read(file, columns, { where: ['id < 2'] })).toHaveLength(2)
+    for (const id of [2, 3, 4, 5])
+      await expect(read(file, columns, { where: [`id = ${id}`] })).rejects.toMatchObject(
+        unreadable('does not fit'),
+      )
+    const nullify = { type: 'nullify' }
+    const masks = { s: { type: 'fields', masks: new Map([[3, nullify]]) }, l: nullify, r: nullify }
+    expect(await read(file, columns, { masks, hide: ['m'] })).toHaveLength(6)
+  })
+
+  test('a name that starts with a byte order mark, as in a CSV header, is found in the name mapping', async () => {
+    const nameMapping = [{ 'field-id': 1, names: ['\ufeffid'] }]
+    expect(await read(await parquet('SELECT 1 "\ufeffid"'), [ID], { nameMapping })).toEqual([{ id: '1' }])
   })
 
   test.each([
@@ -216,13 +257,15 @@ describe('columns', () => {
     ])
   })
 
-  test('a file whose bounds are wrong shows no row that fails the filter', async () => {
+  test("a file whose bounds are wrong, like an old writer's of text, shows exactly the rows that pass", async () => {
     const file = await parquet("SELECT unnest(['eu', 'us']) a FROM range(3000)", '{a: 1}')
     await replaceInFooter(file, 'us', 'eu')
     for (const filter of ["a = 'eu'", "a <= 'eu'", "a <> 'us'"])
       expect(await read(file, [column(1, 'a', 'string')], { where: [filter], select: 'DISTINCT a' })).toEqual(
         [{ a: 'eu' }],
       )
+    const where = ["a = 'us'"]
+    expect(await read(file, [column(1, 'a', 'string')], { where })).toHaveLength(3000)
   })
 
   test('a default with too many decimals is not rounded', async () => {

@@ -177,6 +177,7 @@ test('bounds and NULL counts are exactly those of the rows shown', async () => {
     ['decimal(38, 0)', '-1', '18446744073709551616', 'ff', '010000000000000000'],
     ['string', '', 'é😀', '', 'c3a9f09f9880'],
     ['string', 'NULL', 'a\\x00"', '4e554c4c', '615c78303022'],
+    ['string', 'b', '\ufeffa', '62', 'efbbbf61'],
     ['double', '1', '2'],
     ['uuid', '00000000-0000-0000-0000-000000000001', 'f79c3e09-677c-4bbd-a479-3f349cb785e7'],
   ]

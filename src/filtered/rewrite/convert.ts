@@ -20,9 +20,10 @@ const CASTS: Readonly<Record<string, RegExp>> = {
 }
 
 /** The SQL of `value` in the column's type, or undefined if `stored` cannot stand for that type. */
-export function convert(value: string, stored: string, column: Column): string | undefined {
+export function convert(raw: string, stored: string, column: Column): string | undefined {
   const [base, type] = [baseType(column.type), typeOf(column)]
-  if (stored.replace(' WITH TIME ZONE', 'TZ') === type) return value
+  if (stored.replace(' WITH TIME ZONE', 'TZ') === type) return raw
+  const value = /^(DATE|TIMESTAMP)/.test(stored) ? finite(raw) : raw
   const isSameScale = base === 'decimal' && stored.split(',')[1] === type.split(',')[1]
   if (isSameScale || CASTS[base]?.test(stored) || stored === '"NULL"') return `CAST(${value} AS ${type})`
   if (type === 'VARCHAR' && stored === 'BLOB') return `decode(${value})`
@@ -33,3 +34,7 @@ export function convert(value: string, stored: string, column: Column): string |
   const nanos = `epoch_ns(${value})`
   return `make_${base}(IF(${nanos} % 1000 <> 0, error('a timestamp has nanoseconds'), ${nanos} // 1000))`
 }
+
+/** DuckDB takes a type's extreme numbers for infinity, and converts that to NULL or to another time. */
+const finite = (time: string) =>
+  `IF(${time} IN ('infinity', '-infinity'), error('a time is out of range'), ${time})`

@@ -20,8 +20,14 @@ const SETTINGS = {
   temp_directory: '',
   // DuckDB limits a row group's bytes only without this.
   preserve_insertion_order: 'false',
-  // With statistics, a column is written as required if the source has no NULL, which tells of hidden rows.
-  disabled_optimizers: 'join_order,build_side_probe_side,statistics_propagation',
+  disabled_optimizers: [
+    'join_order',
+    'build_side_probe_side',
+    // With statistics, a column is written as required if the source has no NULL, which tells of hidden rows.
+    'statistics_propagation',
+    // It would skip rows by a file's own bounds, which leave NaN out, and which old writers took on signed bytes.
+    'filter_pushdown',
+  ].join(),
 }
 
 export class Database {
@@ -42,6 +48,7 @@ export class Database {
     return database
   }
 
+  /** The driver drops a byte order mark from the start of text, so select a file's own text as bytes. */
   async query<Row = Record<string, JS>>(sql: string, values?: Record<string, DuckDBValue>): Promise<Row[]> {
     const result = await this.connection.runAndReadAll(sql, values).catch(explain)
     return result.getRowObjectsJS() as Row[]

@@ -28,7 +28,7 @@ export interface MappedField {
 
 /** A row of `parquet_schema`, which lists the tree depth first. */
 interface Element {
-  readonly name: string
+  readonly name: Uint8Array
   readonly type: string | null
   readonly repetition_type: string | null
   readonly num_children: bigint | null
@@ -37,7 +37,7 @@ interface Element {
   readonly duckdb_type: string | null
 }
 
-type Node = Element & { readonly children: readonly Node[] }
+type Node = Omit<Element, 'name'> & { readonly name: string; readonly children: readonly Node[] }
 
 const mappingSchema: z.ZodType<MappedField[]> = z.lazy(() =>
   z.array(
@@ -57,15 +57,14 @@ export async function openParquet(
   mapping: () => readonly MappedField[] | undefined,
 ): Promise<ParquetFile> {
   const elements = await database.query<Element>(
-    `SELECT name, type, repetition_type, num_children, converted_type, field_id, duckdb_type
+    `SELECT encode(name) AS name, type, repetition_type, num_children, converted_type, field_id, duckdb_type
      FROM parquet_schema('${name}')`,
   )
   const root = fieldOf(nest(elements.reverse()), false)
   const { type, children: columns } = withIds(root, lacksIds(root) ? mapping() : undefined)
   if (type === WITHOUT_IDS)
     throw unreadable('one of its files has no field ids, and the table has no name mapping')
-  // Parquet's bounds leave NaN out, so by default DuckDB takes a filter to hold for rows that fail it.
-  const read = `read_parquet('${name}', hive_partitioning = false, can_have_nan = true)`
+  const read = `read_parquet('${name}', hive_partitioning = false)`
   return { columns, scan: `${read} AS file(${columns.map((_, index) => columnAt(index)).join(', ')})` }
 }
 
@@ -80,7 +79,8 @@ export function parseNameMapping(json: string | undefined): MappedField[] | unde
 function nest(stack: Element[]): Node {
   const element = stack.pop()
   if (!element) throw unreadable('one of its files has a corrupt schema')
-  return { ...element, children: Array.from({ length: Number(element.num_children) }, () => nest(stack)) }
+  const children = Array.from({ length: Number(element.num_children) }, () => nest(stack))
+  return { ...element, name: Buffer.from(element.name).toString(), children }
 }
 
 /** The older forms of lists and maps are in "Backward-compatibility rules" of Parquet's LogicalTypes.md. */

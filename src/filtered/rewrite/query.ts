@@ -11,6 +11,7 @@ import type { DeletedKeys } from './deletes.ts'
 import { type Job, OUTPUT } from './job.ts'
 import type { ParquetFile } from './parquet-file.ts'
 import { ColumnReader } from './read-column.ts'
+import { checkRequired } from './required.ts'
 
 // Every reader has version 1's encodings. Zstandard's fastest level takes a tenth longer to write than Snappy, for
 // about half the bytes to hash, keep and serve, and decodes as fast. A row group is held in memory until it is full.
@@ -34,7 +35,7 @@ export function rewriteSql({ task, schema, projection }: Job, file: ParquetFile,
   const raw = new Map(needed.map((column) => [column.id, `${reader.read(column)} AS ${aliasOf(column)}`]))
   const shown = columns.map(({ column, mask }) => {
     const value = mask ? renderMask(duckdb, mask, column).sql : aliasOf(column)
-    return `${value} AS "${storedName(column)}"`
+    return `${checkRequired(value, column, mask)} AS "${storedName(column)}"`
   })
   const isLive = deletes.hasPositions
     ? 'get_bit(CAST($deleted AS BIT), CAST(file_row_number AS INTEGER)) = 0'

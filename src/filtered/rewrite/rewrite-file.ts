@@ -2,13 +2,13 @@
 import { createHash } from 'node:crypto'
 import { open } from 'node:fs/promises'
 import { blobValue } from '@duckdb/node-api'
-import type { ColumnStats, Projection, ScanTask } from '../model.ts'
+import type { ScanTask } from '../model.ts'
 import type { Database } from './database.ts'
 import { deletedKeys, deletedPositions } from './deletes.ts'
 import { DATA, type Job, OUTPUT, unreadable, type Written } from './job.ts'
 import { openParquet, parseNameMapping } from './parquet-file.ts'
 import { rewriteSql } from './query.ts'
-import { type CopyResult, columnStats } from './stats.ts'
+import { type CopyResult, columnStats, withResult } from './stats.ts'
 
 const NO_ROWS: Written = { stats: { rows: 0, columns: [] }, file: undefined }
 
@@ -19,13 +19,12 @@ export async function rewriteFile(database: Database, job: Job): Promise<Written
   const positions = await deletedPositions(database, task)
   const keys = await deletedKeys(database, job)
 
-  const sql = rewriteSql(job, file, { keys, hasPositions: positions !== undefined })
+  const sql = withResult(rewriteSql(job, file, { keys, hasPositions: positions !== undefined }))
   const [result] = await database.query<CopyResult>(sql, positions && { deleted: blobValue(positions) })
   if (!result?.count) return NO_ROWS
 
   const shown = projection.columns.map(({ column }) => column)
   const columns = await columnStats(database, shown, result)
-  checkRequired(projection, columns)
   return {
     stats: { rows: Number(result.count), columns },
     file: { size: Number(result.file_size_bytes), digest: await digestOf(OUTPUT) },
@@ -40,13 +39,6 @@ async function checkRowCount(database: Database, task: ScanTask): Promise<void> 
       'one of its data files is corrupt',
       `it has ${rows} rows, and its manifest says ${task.rows}`,
     )
-}
-
-/** Readers do not look for NULL in a required column, and would show some other value. */
-function checkRequired({ columns }: Projection, stats: readonly ColumnStats[]): void {
-  const withNulls = new Set(stats.filter(({ nulls }) => nulls).map(({ id }) => id))
-  const broken = columns.find(({ column, mask }) => column.required && !mask && withNulls.has(column.id))
-  if (broken) throw unreadable('one of its files has NULL in a required column', `field ${broken.column.id}`)
 }
 
 /** Through one buffer, since a stream's chunks would pile up against the memory limit until they are collected. */

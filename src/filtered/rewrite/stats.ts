@@ -6,31 +6,39 @@ import { duckdb, storedName, typeOf } from '../../sql/duckdb.ts'
 import type { ColumnStats } from '../model.ts'
 import type { Database } from './database.ts'
 
-type Entries<Value> = readonly { readonly key: string; readonly value: Value }[]
-
-/** What `COPY … (RETURN_STATS)` answers. */
 export interface CopyResult {
   readonly count: bigint
   readonly file_size_bytes: bigint
-  readonly column_statistics: Entries<Entries<string>>
+  readonly leaves: readonly {
+    readonly path: string
+    readonly nulls: string | null
+    readonly min: Uint8Array | null
+    readonly max: Uint8Array | null
+  }[]
 }
+
+/** Makes a `COPY … (RETURN_STATS)` answer with a `CopyResult`. */
+export const withResult = (copy: string): string =>
+  `WITH written AS (${copy})
+   SELECT count, file_size_bytes, list_transform(map_entries(column_statistics), lambda leaf: {
+     path: leaf.key, nulls: leaf.value['null_count'], min: encode(leaf.value['min']), max: encode(leaf.value['max'])
+   }) AS leaves FROM written`
 
 export async function columnStats(
   database: Database,
   columns: readonly Column[],
-  { column_statistics }: CopyResult,
+  { leaves }: CopyResult,
 ): Promise<ColumnStats[]> {
-  const byPath = new Map(column_statistics.map(({ key, value }) => [key, value]))
+  const byPath = new Map(leaves.map((leaf) => [leaf.path, leaf]))
   const stats: ColumnStats[] = []
   for (const column of [...columns, ...fieldsOf(columns)]) {
     if (typeof column.type !== 'string' || isRepeated(column)) continue
-    const entries = byPath.get(quotedPath(column)) ?? []
-    const { null_count, min, max } = Object.fromEntries(entries.map(({ key, value }) => [key, value]))
-    const [lower, upper] =
-      min === undefined || max === undefined ? [] : await encode(database, column, [min, max])
+    const { nulls, min, max } = byPath.get(quotedPath(column)) ?? {}
+    const texts = min && max && [min, max].map((bytes) => Buffer.from(bytes).toString())
+    const [lower, upper] = texts ? await encode(database, column, texts) : []
     stats.push({
       id: column.id,
-      ...(null_count !== undefined && { nulls: Number(null_count) }),
+      ...(nulls && { nulls: Number(nulls) }),
       ...(lower && upper && { lower: lower.toString('hex'), upper: upper.toString('hex') }),
     })
   }
