@@ -54,7 +54,9 @@ describe('a file is skipped only if its statistics rule the filter out', () => {
     ['uuid', `c = '${a}'`, { lower: uuid(b), upper: uuid(a) }, true],
     ['boolean', 'c = true', { lower: '00', upper: '00' }, false],
   ])('%s: %s with %j', (type, text, stats, expected) => {
-    expect(mayMatch(filterOn(type, text), { rows: 10, columns: [{ id: 1, ...stats }] })).toBe(expected)
+    expect(mayMatch(matcherOf(filterOn(type, text)), { rows: 10, columns: [{ id: 1, ...stats }] })).toBe(
+      expected,
+    )
   })
 })
 
@@ -217,14 +219,17 @@ describe('random rows and filters', () => {
       let dropped = 0
       const property = fc.property(rows, rows, filters, omitted, (shown, hidden, filter, omit) => {
         const predicate = predicateOf(filter, column, kind.literal)
-        const tight = mayMatch(predicate, { rows: shown.length, columns: [statsOf(shown, kind.bound)] })
+        const tight = mayMatch(matcherOf(predicate), {
+          rows: shown.length,
+          columns: [statsOf(shown, kind.bound)],
+        })
         const all = [...shown, ...hidden]
         const stats = statsOf(all, kind.bound)
         if (type === 'string' && stats.lower)
           Object.assign(stats, { lower: stats.lower.slice(0, 4), upper: `${stats.upper.slice(0, 4)}ff` })
         for (const key of omit) delete stats[key]
         if (shown.some((each) => holds(filter, each))) expect(tight).toBe(true)
-        if (tight) expect(mayMatch(predicate, { rows: all.length, columns: [stats] })).toBe(true)
+        if (tight) expect(mayMatch(matcherOf(predicate), { rows: all.length, columns: [stats] })).toBe(true)
         else dropped++
       })
       fc.assert(property, propertyRuns(1000))

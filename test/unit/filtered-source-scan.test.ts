@@ -139,6 +139,11 @@ describe('deletes', () => {
     })
   })
 
+  test('are fetched once, however often they are listed', async () => {
+    const twice = [2, 3].map((sequence) => manifest(sequence, [position('p'), equality('e')]))
+    expect(await deletesBy([manifest(1, [entry('a')]), ...twice])).toEqual({ a: ['e', 'p'] })
+  })
+
   test('reach only the files that they can name, and a vector replaces positions', async () => {
     const deletes = [
       position('a-only', { of: `${home}/a` }),
@@ -194,6 +199,12 @@ test('only new manifests that may match are read, and none for another table', a
   )
   expect(reads).toHaveBeenCalledTimes(4)
   await expect(planner.plan(table, '1', filesOf([`${home}/other`]), [])).rejects.toThrow('outside its own')
+})
+
+test('a scan is refused when the statistics of its files would fill the memory', async () => {
+  const wide = manifest(1, [entry('a', between(1, 'a'.repeat(1e6), 'b'.repeat(1e6)))])
+  expect(await plan(Array(10).fill(wide))).toHaveLength(10)
+  await expect(plan(Array(200).fill(wide))).rejects.toMatchObject({ reason: 'scan_too_large' })
 })
 
 test('an ORC file that the filter rules out is no obstacle', async () => {

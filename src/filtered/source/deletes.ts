@@ -20,6 +20,8 @@ export class DeleteIndex {
   private readonly byPath = new Map<string, LiveFile[]>()
   /** One delete file may be in very many tasks. */
   private readonly described = new Map<Entry, DeleteFile>()
+  /** By their JSON. A job copies each of its deletes to disk, but a scan's size counts a file once. */
+  private readonly distinct = new Map<string, DeleteFile>()
   private pairs = 0
 
   constructor(
@@ -48,7 +50,7 @@ export class DeleteIndex {
     if (vectors.length > 1) throw new Error('a data file has two deletion vectors')
     // A vector includes all the position deletes that came before it.
     const needed = vectors.length > 0 ? [...vectors, ...entries.filter(isEquality)] : entries
-    return needed.sort(byPath).map((entry) => this.describe(entry))
+    return [...new Set(needed.sort(byPath).map((entry) => this.describe(entry)))]
   }
 
   private scopeOf({ entry, spec, partitionKey }: LiveFile): LiveFile[] | undefined {
@@ -69,7 +71,18 @@ export class DeleteIndex {
   }
 
   private describe(entry: Entry): DeleteFile {
-    const file = this.described.get(entry) ?? this.toDeleteFile(entry)
+    const known = this.described.get(entry)
+    if (known) return known
+    const key = JSON.stringify([
+      entry.path,
+      entry.size,
+      entry.format,
+      entry.equalityIds,
+      entry.offset,
+      entry.length,
+    ])
+    const file = this.distinct.get(key) ?? this.toDeleteFile(entry)
+    this.distinct.set(key, file)
     this.described.set(entry, file)
     return file
   }

@@ -35,12 +35,18 @@ const LIST: Kind<ManifestFile> = {
     weightOf([path, ...summaries.flatMap(({ lower, upper }) => [lower, upper])]),
 }
 
-const MANIFEST: Kind<Entry> = {
-  name: 'manifest',
-  convert: toEntry,
-  weigh: ({ path, format, stats, referencedPath, partition, equalityIds = [] }) =>
-    weightOf([path, format, stats, referencedPath, ...Object.values(partition), ...equalityIds]),
-}
+/** An estimate of the memory that it takes, in bytes. */
+export const weighEntry = ({
+  path,
+  format,
+  stats,
+  referencedPath,
+  partition,
+  equalityIds = [],
+}: Entry): number =>
+  weightOf([path, format, stats, referencedPath, ...Object.values(partition), ...equalityIds])
+
+const MANIFEST: Kind<Entry> = { name: 'manifest', convert: toEntry, weigh: weighEntry }
 
 export class ManifestReader {
   private readonly avro = new AvroReader()

@@ -12,9 +12,9 @@ export type Matcher = (rangesOf: (column: Column) => readonly Range[]) => boolea
 type Test = (range: Range) => boolean
 
 /** False only if no row of the file matches. Tighter statistics never turn false into true. */
-export function mayMatch(predicate: Predicate, { rows, columns }: FileStats): boolean {
+export function mayMatch(matches: Matcher, { rows, columns }: FileStats): boolean {
   const statsOf = ({ id }: Column) => columns.find((stats) => stats.id === id)
-  return rows !== 0 && matcherOf(predicate)((column) => [rangeOfStats(column, rows, statsOf(column))])
+  return rows !== 0 && matches((column) => [rangeOfStats(column, rows, statsOf(column))])
 }
 
 /** Literals are parsed once, for all the files that the matcher is asked about. */

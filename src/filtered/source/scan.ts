@@ -5,7 +5,7 @@ import type { Predicate, ScanTask } from '../model.ts'
 import { byPath, DeleteIndex } from './deletes.ts'
 import type { TableFiles } from './files.ts'
 import { type LiveFile, liveFile, sourceFile } from './live-file.ts'
-import { ManifestReader } from './manifest-reader.ts'
+import { ManifestReader, weighEntry } from './manifest-reader.ts'
 import { type Entry, type ManifestFile, statsOf } from './manifests.ts'
 import type { SourceTable } from './metadata.ts'
 import { Pace } from './pace.ts'
@@ -17,6 +17,8 @@ import { at, corruptManifest, tooManyFiles, unsupported } from './refusals.ts'
 const MANIFESTS_AT_ONCE = 6
 /** Data and delete files that are left after pruning. */
 const MOST_FILES = 200_000
+/** Of their entries, each of which may have statistics for thousands of columns. */
+const MOST_BYTES = 512 * 1024 * 1024
 
 export class ScanPlanner {
   private readonly reader: ManifestReader
@@ -48,7 +50,8 @@ export class ScanPlanner {
 class Scan {
   private readonly specs = new Map<number, Spec>()
   private readonly pace = new Pace()
-  private kept = 0
+  private keptFiles = 0
+  private keptBytes = 0
 
   constructor(
     private readonly reader: ManifestReader,
@@ -98,11 +101,12 @@ class Scan {
     )
   }
 
+  /** Each is asked alone. Together, `x = (a value of another bucket) OR y > 5` would test the bounds of hidden rows. */
   private mayMatchFile(entry: Entry, spec: Spec): boolean {
-    return this.matches((column) => [
-      ...spec.rangesInFile(column, entry.partition),
-      rangeOfStats(column, entry.rows, statsOf(entry, column.id)),
-    ])
+    return (
+      this.matches((column) => spec.rangesInFile(column, entry.partition)) &&
+      this.matches((column) => [rangeOfStats(column, entry.rows, statsOf(entry, column.id))])
+    )
   }
 
   /** `keep` says whether it kept the entry. */
@@ -117,8 +121,9 @@ class Scan {
       await this.pace.each(items, (entry) =>
         blaming(manifest.path, () => {
           if (manifest.hasDeletes === (entry.content === 'data')) throw new Error('it mixes data and deletes')
-          if (keep(entry, manifest, this.spec(manifest.specId ?? specId))) this.kept++
-          if (this.kept > MOST_FILES) throw tooManyFiles()
+          if (!keep(entry, manifest, this.spec(manifest.specId ?? specId))) return
+          this.keptBytes += weighEntry(entry)
+          if (++this.keptFiles > MOST_FILES || this.keptBytes > MOST_BYTES) throw tooManyFiles()
         }),
       )
     }
