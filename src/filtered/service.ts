@@ -11,6 +11,7 @@ import { sharedSecret } from '../store/open.ts'
 import { admit, type FilteredTable } from './admit.ts'
 import { type Cache, openCache } from './cache/cache.ts'
 import { Credentials, credentialExpiry } from './credentials.ts'
+import { loadTimeFor } from './duckdb-client.ts'
 import { endpointFor } from './endpoint.ts'
 import { Keys } from './keys.ts'
 import { pinFor } from './pin.ts'
@@ -91,7 +92,7 @@ export class FilteredReads {
 
   /** It reads no data. */
   async load(call: FilteredCall, { filtered, source }: Loaded, refreshEndpoint: string): Promise<Answer> {
-    const metadata = metadataOf(filtered, source)
+    const metadata = metadataOf(filtered, source, loadTimeFor(call.headers))
     const version = this.keys.hash('metadata', metadata)
     const config = {
       ...CLIENT_SETTINGS,

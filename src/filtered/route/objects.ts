@@ -5,6 +5,7 @@ import { deadlineIn } from '../../cluster/wait.ts'
 import { notFound } from '../../errors.ts'
 import type { FilteredTable } from '../admit.ts'
 import type { Cache, Pin } from '../cache/cache.ts'
+import { waitForList } from '../duckdb-client.ts'
 import type { Keys } from '../keys.ts'
 import { Running, stillRewriting } from '../running.ts'
 import type { Scanner } from '../scanner.ts'
@@ -12,7 +13,6 @@ import { loadSource } from '../source-load.ts'
 import { encodeManifest, encodeManifestList, MANIFEST_LIST_BYTES } from '../table/manifests.ts'
 import { historyAt, metadataOf } from '../table/metadata.ts'
 import { type Address, locationOf, manifestPath } from '../table/paths.ts'
-import { FIRST_ANSWER_MS } from '../table/settings.ts'
 
 export interface ByteRange {
   readonly start: number
@@ -53,11 +53,11 @@ export class Objects {
       case 'manifest list': {
         // The answer to a HEAD has no body, so a failure is left to the GET, which can say why.
         const read = async (range: ByteRange) => {
-          const { snapshotId } = address
+          const { snapshotId, loadTime } = address
           const list = await this.lists.resultOf(
             this.keys.hash('list', snapshotId, pin),
             () => this.manifestList(call, filtered, snapshotId, pin),
-            deadlineIn(FIRST_ANSWER_MS, call.requester.signal, call.context.closing),
+            deadlineIn(waitForList(loadTime), call.requester.signal, call.context.closing),
           )
           if (!list) throw stillRewriting()
           return sliceOf(list, range)

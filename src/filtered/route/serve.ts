@@ -8,6 +8,7 @@ import { type RequestContext, upstreamOf } from '../../cluster/context.ts'
 import { asHoldfastError, forbidden, unauthenticated } from '../../errors.ts'
 import { changedMeanwhile, readmit } from '../admit.ts'
 import type { Credentials, Grant } from '../credentials.ts'
+import { sendAsManifestList } from '../duckdb-client.ts'
 import { endpointFor, FILES_ROOT } from '../endpoint.ts'
 import type { Keys } from '../keys.ts'
 import { pinFor } from '../pin.ts'
@@ -20,6 +21,14 @@ import { requireSignature } from './signature.ts'
 const RECHECK_MS = 250
 /** Objects never change, and their real times would tell when someone else first read them. */
 const LAST_MODIFIED = new Date('2000-01-01T00:00:00Z').toUTCString()
+
+const addressOf = ({ url = '' }: IncomingMessage) =>
+  parseAddress(url.slice(FILES_ROOT.length).replace(/\?.*/s, ''))
+
+function isDuckDbList(request: IncomingMessage): boolean {
+  const address = addressOf(request)
+  return request.method === 'GET' && address?.kind === 'manifest list' && address.loadTime !== undefined
+}
 
 export class S3Route {
   constructor(
@@ -55,6 +64,7 @@ export class S3Route {
       const level = error.reason === 'internal' ? 'error' : 'warn'
       if (error.status > 404) context.log[level]({ err: error }, 'a filtered read failed')
       if (response.headersSent) response.destroy()
+      else if (isDuckDbList(request)) sendAsManifestList(response, error)
       else sendError(response, error)
     }
   }
@@ -75,7 +85,7 @@ export class S3Route {
       new URL(endpointFor(context.config, request.headers) + target),
       credential,
     )
-    const address = parseAddress(target.replace(/\?.*/s, ''))
+    const address = addressOf(request)
     if (address?.tableId !== grant.tableId)
       throw forbidden("The credential is only for the objects that its table's metadata names.")
     return { grant, address }

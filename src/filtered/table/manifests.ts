@@ -76,6 +76,7 @@ const long = avro.types.LongType.__with({
   compare: (a: bigint, b: bigint) => Math.sign(Number(a - b)),
 })
 const typeOf = (schema: object) => avro.Type.forSchema(schema as avro.Schema, { registry: { long } })
+const MAGIC = Buffer.from('Obj\x01')
 const META = typeOf({ type: 'map', values: 'string' })
 const BLOCK = typeOf(record('block', [field(0, 'count', 'long'), field(1, 'data', 'bytes')]))
 
@@ -91,10 +92,14 @@ function fileEncoder(schema: object) {
     }
     const data = Buffer.concat(records.map((each) => type.toBuffer(each)))
     const block = records.length > 0 ? [BLOCK.toBuffer({ count: records.length, data }), SYNC] : []
-    return Buffer.concat([Buffer.from('Obj\x01'), META.toBuffer(header), SYNC, ...block])
+    return Buffer.concat([MAGIC, META.toBuffer(header), SYNC, ...block])
   }
 }
 const [encodeEntries, encodeList] = [fileEncoder(ENTRY), fileEncoder(LISTED)]
+
+/** An Avro file whose schema is a type that does not exist, named `message`. */
+export const encodeUnreadable = (message: string): Buffer =>
+  Buffer.concat([MAGIC, META.toBuffer({ 'avro.schema': JSON.stringify(message) }), SYNC])
 
 /** Its entries inherit their snapshot, so snapshots with the same files share it. */
 export function encodeManifest(projection: Projection, files: readonly DataFile[]): Buffer {

@@ -13,7 +13,11 @@ const TYPES_OF_VERSION_3 = /^(timestamp(tz)?_ns|unknown|variant|geometry|geograp
 /** Partition fields are numbered from 1000. */
 const NO_PARTITION_FIELD = 999
 
-export function metadataOf(filtered: FilteredTable, { currentSnapshotId, snapshots, snapshotLog }: History) {
+export function metadataOf(
+  filtered: FilteredTable,
+  { currentSnapshotId, snapshots, snapshotLog }: History,
+  loadTime?: number,
+) {
   const location = locationOf(filtered)
   const schema = schemaOf(filtered.projection)
   const fields = [...schema.fields, ...fieldsOf(schema.fields)]
@@ -44,7 +48,7 @@ export function metadataOf(filtered: FilteredTable, { currentSnapshotId, snapsho
       'sequence-number': 0,
       'timestamp-ms': time,
       summary: { operation: 'append' },
-      'manifest-list': manifestListPath(location, id),
+      'manifest-list': manifestListPath(location, id, loadTime),
       'schema-id': 0,
     })),
     'snapshot-log': snapshotLog.map(({ id, time }) => ({ 'snapshot-id': BigInt(id), 'timestamp-ms': time })),

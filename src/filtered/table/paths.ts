@@ -6,7 +6,7 @@ const BUCKET = 'holdfast_filtered'
 
 export type Address = { readonly tableId: string; readonly scope: string } & (
   | { readonly kind: 'metadata'; readonly snapshotId: string | undefined }
-  | { readonly kind: 'manifest list'; readonly snapshotId: string }
+  | { readonly kind: 'manifest list'; readonly snapshotId: string; readonly loadTime: number | undefined }
   /** A manifest or a data file, by its name in the cache. */
   | { readonly kind: 'cached'; readonly name: string }
 )
@@ -17,8 +17,9 @@ export const locationOf = ({ table, scope }: FilteredTable): string => `s3://${B
 export const metadataPath = (location: string, snapshotId: string | undefined, version: string): string =>
   `${location}/metadata/${version}_${snapshotId ?? ''}.metadata.json`
 
-export const manifestListPath = (location: string, snapshotId: string): string =>
-  `${location}/metadata/snap-${snapshotId}.avro`
+/** Only DuckDB's have a `loadTime`: see duckdb-client.ts. */
+export const manifestListPath = (location: string, snapshotId: string, loadTime?: number): string =>
+  `${location}/metadata/snap-${snapshotId}${loadTime === undefined ? '' : `-${loadTime}`}.avro`
 
 export const manifestPath = (location: string, name: string): string => `${location}/metadata/${name}.avro`
 
@@ -28,7 +29,7 @@ export const dataPath = (location: string, name: string, copy: number): string =
 
 const OBJECT = new RegExp(`^/${BUCKET}/([\\da-f-]{36})/([\\da-f]{64})/(.+)$`)
 const METADATA = /^metadata\/[\da-f]{64}_(-?\d{1,19})?\.metadata\.json$/
-const MANIFEST_LIST = /^metadata\/snap-(-?\d{1,19})\.avro$/
+const MANIFEST_LIST = /^metadata\/snap-(-?\d{1,19})(?:-(\d{1,15}))?\.avro$/
 const CACHED = /^(?:metadata|data)\/([\da-f]{64})(?:\.avro|-\d{1,9}\.parquet)$/
 
 /** `path` follows the endpoint. */
@@ -36,8 +37,9 @@ export function parseAddress(path: string): Address | undefined {
   const [, tableId = '', scope = '', rest = ''] = OBJECT.exec(path) ?? []
   const [, name] = CACHED.exec(rest) ?? []
   if (name) return { tableId, scope, kind: 'cached', name }
-  const [, snapshotId] = MANIFEST_LIST.exec(rest) ?? []
-  if (snapshotId) return { tableId, scope, kind: 'manifest list', snapshotId }
+  const [, snapshotId, time] = MANIFEST_LIST.exec(rest) ?? []
+  if (snapshotId)
+    return { tableId, scope, kind: 'manifest list', snapshotId, loadTime: time ? Number(time) : undefined }
   const metadata = METADATA.exec(rest)
   return metadata ? { tableId, scope, kind: 'metadata', snapshotId: metadata[1] } : undefined
 }
