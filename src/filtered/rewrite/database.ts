@@ -1,8 +1,9 @@
 // A worker's DuckDB, which can open one folder and nothing else.
 import { type DuckDBConnection, DuckDBInstance, type DuckDBValue, type JS } from '@duckdb/node-api'
-import { HoldfastError, messageOf, unavailable } from '../../errors.ts'
+import { messageOf, unavailable } from '../../errors.ts'
 import { duckdb } from '../../sql/duckdb.ts'
-import { outOfMemory, unreadable } from './job.ts'
+import { unreadable, unsupported } from '../source/refusals.ts'
+import { outOfMemory } from './job.ts'
 
 const SETTINGS = {
   autoinstall_known_extensions: 'false',
@@ -74,7 +75,6 @@ function explain(cause: unknown): never {
   if (kind === 'IO' && /Could not write/.test(text))
     throw unavailable('Holdfast could not write a rewritten file to its disk.', { cause })
   if (['Parser', 'Catalog', 'Permission'].includes(kind)) throw cause
-  if (/is encrypted/.test(text))
-    throw new HoldfastError('unsupported_operation', 'Filtered reads cannot read encrypted files.', { cause })
+  if (/is encrypted/.test(text)) throw unsupported('encrypted files', cause)
   throw unreadable('one of its files is corrupt, or has a value that does not fit its column', cause)
 }

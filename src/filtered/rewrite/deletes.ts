@@ -1,12 +1,12 @@
 // A data file's deletes, loaded for the query that rewrites it.
 import { readFile } from 'node:fs/promises'
-import { HoldfastError } from '../../errors.ts'
 import type { Column } from '../../policy/table/columns.ts'
 import { aliasOf, duckdb } from '../../sql/duckdb.ts'
 import type { ScanTask } from '../model.ts'
+import { unreadable, unsupported } from '../source/refusals.ts'
 import type { Database } from './database.ts'
 import { readDeletionVector } from './deletion-vector.ts'
-import { deleteFileName, type Job, unreadable } from './job.ts'
+import { deleteFileName, type Job } from './job.ts'
 import { openParquet, parseNameMapping } from './parquet-file.ts'
 import { ColumnReader } from './read-column.ts'
 
@@ -20,11 +20,7 @@ const MOST_ROWS = 999_999_000
 /** A bit for each row, highest first, which is set if it is deleted. Undefined if nothing deletes by position. */
 export async function deletedPositions(database: Database, task: ScanTask): Promise<Uint8Array | undefined> {
   if (task.deletes.every(({ kind }) => kind === 'equality')) return undefined
-  if (task.rows > MOST_ROWS)
-    throw new HoldfastError(
-      'unsupported_operation',
-      'Filtered reads cannot apply deletes to a file of a billion rows.',
-    )
+  if (task.rows > MOST_ROWS) throw unsupported('deletes from a file of a billion rows')
   const bits = new Uint8Array((task.rows >> 3) + 1)
   const addByte = (byte: number, index: number) => {
     bits[index] = (bits[index] ?? 0) | byte

@@ -1,7 +1,7 @@
 // A `deletion-vector-v1` blob of Iceberg's Puffin format.
 import { crc32 } from 'node:zlib'
 import roaring from 'roaring-wasm'
-import { unreadable } from './job.ts'
+import { unreadable } from '../source/refusals.ts'
 
 const MAGIC = 0xd1d33964
 const [LENGTH_BYTES, MAGIC_BYTES, COUNT_BYTES, KEY_BYTES, CRC_BYTES] = [4, 4, 8, 4, 4]

@@ -1,5 +1,5 @@
 // What the proxy and a worker say to each other, and the names of the files in a job's folder.
-import { HoldfastError, type Reason, unavailable } from '../../errors.ts'
+import { type HoldfastError, type Reason, unavailable } from '../../errors.ts'
 import type { FileStats, Projection, ReadSchema, ScanTask } from '../model.ts'
 
 export interface Job {
@@ -22,10 +22,6 @@ export type Reply =
   | { readonly written: Written }
   /** `detail` may quote data, so it is only for the log. */
   | { readonly reason: Reason; readonly message: string; readonly detail: string }
-
-/** `problem` is shown to the reader, and `detail` is not. */
-export const unreadable = (problem: string, detail?: unknown): HoldfastError =>
-  new HoldfastError('unreadable_table', `This table cannot be read: ${problem}.`, { cause: detail })
 
 export const outOfMemory = (cause: unknown): HoldfastError =>
   unavailable('Rewriting a file of this table took more memory than filteredReads.workerMemory allows.', {

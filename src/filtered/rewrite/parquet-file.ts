@@ -1,7 +1,7 @@
 // A Parquet file's schema, as a tree with Iceberg's field ids.
 import { z } from 'zod'
+import { unreadable } from '../source/refusals.ts'
 import type { Database } from './database.ts'
-import { unreadable } from './job.ts'
 
 export interface FileField {
   readonly id: number | undefined

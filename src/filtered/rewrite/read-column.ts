@@ -1,11 +1,10 @@
 // The SQL that reads a table's column from a file, by "Column Projection" in Iceberg's spec. Only ids count.
-import { HoldfastError } from '../../errors.ts'
 import { baseType, type Column, typeName } from '../../policy/table/columns.ts'
 import { childrenOf, isField } from '../../policy/table/fields.ts'
 import { storedName, structOf, typeOf } from '../../sql/duckdb.ts'
 import type { FieldValues } from '../model.ts'
+import { unreadable, unsupported } from '../source/refusals.ts'
 import { convert } from './convert.ts'
-import { unreadable } from './job.ts'
 import { columnAt, type FileField, type ParquetFile } from './parquet-file.ts'
 import { singleValueSql } from './single-value.ts'
 import { whyUnsupported } from './types.ts'
@@ -27,7 +26,7 @@ export class ColumnReader {
   read(column: Column): string {
     const why = whyUnsupported(column)
     // It may be a hidden column that a filter or a delete reads, so its name is only for the log.
-    if (why) throw new HoldfastError('unsupported_operation', UNSUPPORTED, { cause: why })
+    if (why) throw unsupported('the type of a column that this read needs, such as variant or geometry', why)
     if (!isField(column)) return this.valueOf(column, this.find(column))
     const [parent, stored] = [this.find(column.parent), this.find(column)]
     if (!parent) return this.inAbsentStruct(column)
@@ -104,9 +103,6 @@ export class ColumnReader {
     return field.type === 'list' ? converted.join() : `map(${converted.join(', ')})`
   }
 }
-
-const UNSUPPORTED =
-  'This read needs a column of a type that filtered reads cannot rewrite, such as variant or geometry.'
 
 const extract = (struct: string, index: number) => `struct_extract_at(${struct}, ${index + 1})`
 

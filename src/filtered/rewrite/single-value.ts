@@ -5,7 +5,7 @@ import { childrenOf } from '../../policy/table/fields.ts'
 import { duckdb, storedName, structOf, typeOf } from '../../sql/duckdb.ts'
 import { isRecord } from '../../validation.ts'
 import type { FieldValues } from '../model.ts'
-import { unreadable } from './job.ts'
+import { unreadable } from '../source/refusals.ts'
 
 /** A field that a struct's value leaves out takes its own default. */
 export function singleValueSql(json: string, column: Column, defaults: FieldValues): string {

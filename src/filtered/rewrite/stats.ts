@@ -4,6 +4,7 @@ import { baseType, type Column } from '../../policy/table/columns.ts'
 import { fieldsOf, isField, isRepeated } from '../../policy/table/fields.ts'
 import { duckdb, storedName, typeOf } from '../../sql/duckdb.ts'
 import type { ColumnStats } from '../model.ts'
+import { bigEndian, shortestBytes } from '../source/values.ts'
 import type { Database } from './database.ts'
 
 export interface CopyResult {
@@ -76,18 +77,4 @@ async function sinceEpoch(database: Database, column: Column, texts: string[]): 
     `SELECT [${numbers.join(', ')}] AS numbers`,
   )
   return row?.numbers.filter((number) => number !== null) ?? []
-}
-
-const bigEndian = (value: bigint, bytes: number): Buffer =>
-  Buffer.from(
-    BigInt.asUintN(8 * bytes, value)
-      .toString(16)
-      .padStart(2 * bytes, '0'),
-    'hex',
-  )
-
-function shortestBytes(value: bigint): Buffer {
-  let bytes = 1
-  while (BigInt.asIntN(8 * bytes, value) !== value) bytes++
-  return bigEndian(value, bytes)
 }

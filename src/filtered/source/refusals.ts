@@ -3,7 +3,7 @@ import { HoldfastError, storeAway } from '../../errors.ts'
 
 const ASK = "Holdfast's log has the details."
 
-export const unreadable = (why: string, cause: unknown): HoldfastError =>
+export const unreadable = (why: string, cause?: unknown): HoldfastError =>
   new HoldfastError('unreadable_table', `This table cannot be read: ${why}. ${ASK}`, { cause })
 
 export const unsupported = (what: string, cause?: unknown): HoldfastError =>

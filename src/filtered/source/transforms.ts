@@ -1,7 +1,7 @@
 // Iceberg's partition transforms, backwards: what a range of partition values says of the column that they came from.
 import murmurhash from 'murmurhash'
 import type { Bounds, Range } from './ranges.ts'
-import { isTimestamp, ticksADay, type Value } from './values.ts'
+import { bigEndian, isTimestamp, shortestBytes, ticksADay, type Value } from './values.ts'
 
 export interface Transform {
   /** The base type of its results. */
@@ -47,17 +47,10 @@ function bucket(count: number, base: string): Transform | undefined {
 export function hashOf(value: Value, base: string): number {
   if (typeof value === 'object') return murmurhash.v3(value, 0) | 0
   const integer = BigInt(value)
-  if (base === 'decimal') {
-    let bits = 8
-    while (BigInt.asIntN(bits, integer) !== integer) bits += 8
-    const hex = BigInt.asUintN(bits, integer).toString(16)
-    return hashOf(Buffer.from(hex.padStart(bits / 4, '0'), 'hex'), base)
-  }
+  if (base === 'decimal') return hashOf(shortestBytes(integer), base)
   // Nanoseconds are hashed as microseconds, rounded down.
   const long = base.endsWith('_ns') ? (integer - (integer < 0n ? 999n : 0n)) / 1000n : integer
-  const bytes = Buffer.alloc(8)
-  bytes.writeBigInt64LE(BigInt.asIntN(64, long))
-  return hashOf(bytes, base)
+  return hashOf(bigEndian(long, 8).reverse(), base)
 }
 
 function truncate(width: bigint, base: string): Transform | undefined {

@@ -76,6 +76,18 @@ function unscaled(bytes: Buffer): bigint | undefined {
   return BigInt.asIntN(bytes.length * 8, BigInt(`0x${bytes.toString('hex')}`))
 }
 
+export function bigEndian(value: bigint, bytes: number): Buffer {
+  const hex = BigInt.asUintN(8 * bytes, value).toString(16)
+  return Buffer.from(hex.padStart(2 * bytes, '0'), 'hex')
+}
+
+/** A decimal's binary form. */
+export function shortestBytes(unscaled: bigint): Buffer {
+  let bytes = 1
+  while (BigInt.asIntN(8 * bytes, unscaled) !== unscaled) bytes++
+  return bigEndian(unscaled, bytes)
+}
+
 /** Iceberg's JSON single-value form. As in Java's, a NaN or an infinity is a string. */
 export function toJson(value: Value, type: ColumnType): string {
   const base = baseType(type)
