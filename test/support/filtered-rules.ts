@@ -26,13 +26,14 @@ export function randomReader(random, schema, user) {
     )
   }
 
-  const others = allFields(schema).slice(1)
+  // A mask that reads a denied or masked column is refused, so `note` gets neither.
+  const others = allFields(schema).slice(2)
   const denied = others.filter(() => below(12) === 0)
   const names = schema.fields.map(({ name }) => name)
   const allowed = below(4) === 0 ? names.filter((name) => name === 'id' || below(4) > 0) : undefined
   // A deny on a path hides its whole column.
   const shown = (allowed ?? names).filter((name) => !denied.some(({ steps }) => steps[0] === name))
-  const masks = randomMasks(random, others.slice(1), shown.includes('note'))
+  const masks = randomMasks(random, others, shown.includes('note'))
 
   const flat = (row) => Object.fromEntries(columns.map(({ name, steps }) => [name, valueAt(row, steps)]))
   const masked = (row) =>

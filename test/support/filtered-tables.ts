@@ -233,7 +233,7 @@ export class RandomTable {
     const { name, steps, field } = this.someField(({ parent }) => parent.kind === 'struct')
     const [from, to] = [field.name, `r${this.nextId()}`]
     await this.take('alter', { rename: name, to })
-    field.name = to
+    Object.assign(field, { name: to, isRenamed: true })
     const renamed = ({ [from]: value, ...others }) => ({ ...others, [to]: value })
     this.changeRows(steps.slice(0, -1), (struct) => struct && renamed(struct))
     const path = [...steps.slice(0, -1), to].join('.')
@@ -260,7 +260,8 @@ export class RandomTable {
     if (!field) return
     await this.take('alter', { drop: name })
     parent.fields.splice(parent.fields.indexOf(field), 1)
-    if (parent === this.schema) this.droppedNames.push(name)
+    // A renamed column's name would bring its former names' rules to a new column that takes it.
+    if (parent === this.schema && !field.isRenamed) this.droppedNames.push(name)
     const without = ({ [field.name]: _dropped, ...others }) => others
     this.changeRows(steps.slice(0, -1), (struct) => struct && without(struct))
   }
