@@ -50,6 +50,9 @@ export interface ScanTask extends SourceFile {
   readonly deletes: readonly DeleteFile[]
 }
 
+/** A rewritten file's bounds compare with text of up to this many bytes just as its least and greatest values do. */
+export const EXACT_TEXT_BYTES = 100
+
 /** What is absent is unknown. Bounds are Iceberg's binary single values, in hex. */
 export interface ColumnStats {
   readonly id: number

@@ -143,6 +143,8 @@ test('bounds and NULL counts are exactly those of the rows shown', async () => {
     ['int', '-2', '7', 'feffffff', '07000000'],
     ['long', '-9223372036854775808', '9007199254740993', '0000000000000080', '0100000000002000'],
     ['date', '0000-12-31', '10000-01-01', 'c506f5ff', 'a1c02c00'],
+    ['date', '-infinity', 'infinity', '01000080', 'ffffff7f'],
+    ['timestamp', '-infinity', 'infinity', '0100000000000080', 'ffffffffffffff7f'],
     ['time', '00:00:00', '00:00:00.000258', '0000000000000000', '0201000000000000'],
     [
       'timestamp',
@@ -210,19 +212,36 @@ test("a field's NULLs include its struct's, across row groups, and what is in a 
 })
 
 test.each(['a', 'é', '😀', '\u{10ffff}', '\x7f'])(
-  'bounds of long strings of %j are valid text and hold, or are absent',
+  'bounds of long strings of %j are valid text and hold',
   async (letter) => {
     const value = `x${letter.repeat(5000)}`
     const file = await parquet(`SELECT '${value}' a UNION ALL SELECT 'b'`, '{a: 1}')
     const [{ lower, upper }] = (await rewrite(file, [column(1, 'a', 'string')])).stats.columns
-    if (letter === 'a') expect(upper).toBeDefined()
-    if (upper === undefined) return
     expect(lower).toBe('62')
-    expect(Buffer.compare(Buffer.from(upper, 'hex'), Buffer.from(value))).toBe(1)
+    expect(Buffer.compare(Buffer.from(upper, 'hex'), Buffer.from(value))).not.toBe(-1)
+    expect(upper.slice(0, 200)).toBe(Buffer.from(value).toString('hex', 0, 100))
     expect(Buffer.from(upper, 'hex').toString()).not.toContain('\ufffd')
-    expect(upper.length).toBeLessThan(1000)
+    if (letter !== '\u{10ffff}') expect(upper.length).toBeLessThan(1000)
   },
 )
+
+test('bounds are tight when only some row groups have a long value, or any value', async () => {
+  const long = `'b' || repeat('漢', 200)`
+  const file = await parquet(
+    `SELECT {a: IF(i = 0, ${long}, 'a'), b: IF(i = 600000, ${long}, 'a')} s, IF(i = 600000, 7, NULL) n,
+       IF(i = 0, TIMESTAMPTZ '1970-01-01 00:00:00.000001Z', NULL) t FROM range(600001) t(i)`,
+    '{s: {__duckdb_field_id: 1, a: 2, b: 3}, n: 4, t: 5}',
+  )
+  const fields = struct(column(2, 'a', 'string'), column(3, 'b', 'string'))
+  const columns = [column(1, 's', fields), column(4, 'n', 'int'), column(5, 't', 'timestamptz')]
+  const upper = Buffer.from(`b${'漢'.repeat(99)}漣`).toString('hex')
+  expect((await rewrite(file, columns)).stats.columns).toMatchObject([
+    { id: 4, lower: '07000000', upper: '07000000' },
+    { id: 5, lower: '0100000000000000', upper: '0100000000000000' },
+    { id: 2, lower: '61', upper },
+    { id: 3, lower: '61', upper },
+  ])
+})
 
 test('the output depends only on the rows shown, and has nothing else of its source', async () => {
   const columns = [column(1, 'id', 'long'), column(2, 'note', 'string')]

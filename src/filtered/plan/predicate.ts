@@ -4,7 +4,7 @@ import { canonicalLiteral, type WrittenLiteral } from '../../policy/filter/liter
 import type { Comparator } from '../../policy/filter/tree.ts'
 import { baseType, type Column } from '../../policy/table/columns.ts'
 import { isRecord } from '../../validation.ts'
-import type { Predicate } from '../model.ts'
+import { EXACT_TEXT_BYTES, type Predicate } from '../model.ts'
 
 /** The column that a filter may test under this name, if any. */
 export type FindColumn = (name: string) => Column | undefined
@@ -45,8 +45,9 @@ export function predicateOf(expression: unknown, findColumn: FindColumn): Predic
     const name = isRecord(node.term) && node.term.type === 'reference' ? node.term.term : node.term
     const column = typeof name === 'string' ? findColumn(name) : undefined
     const values = Array.isArray(node.values) ? node.values : [node.value]
-    if (!column || values.length > valuesLeft) return undefined
-    valuesLeft -= values.length
+    const cost = Math.max(values.length, 1)
+    if (!column || cost > valuesLeft) return undefined
+    valuesLeft -= cost
     const condition = conditionOf(type, column, values)
     // Some clients take NOT of a comparison with NULL to be true.
     return condition && isNegated && node.type !== 'is-null'
@@ -71,7 +72,8 @@ function conditionOf(type: unknown, column: Column, given: readonly unknown[]): 
 
 function literalOf(value: unknown, { type }: Column): string | undefined {
   const written = isLosslessNumber(value) ? numberAs(baseType(type), value.value) : scalar(value)
-  return written && canonicalLiteral(written, type)
+  if (!written || Buffer.byteLength(written.text) > EXACT_TEXT_BYTES) return undefined
+  return canonicalLiteral(written, type)
 }
 
 const scalar = (value: unknown): WrittenLiteral | undefined =>

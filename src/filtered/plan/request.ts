@@ -5,9 +5,10 @@ import { badRequest, HoldfastError } from '../../errors.ts'
 import { splitObject } from '../../iceberg/json-scan.ts'
 import { parseBody } from '../../iceberg/request-body.ts'
 import { fold } from '../../policy/names.ts'
-import { baseType, type Column } from '../../policy/table/columns.ts'
+import type { Column } from '../../policy/table/columns.ts'
 import { fieldsOf, isRepeated } from '../../policy/table/fields.ts'
 import type { Predicate, Projection } from '../model.ts'
+import { isBounded } from '../rewrite/types.ts'
 import { predicateOf } from './predicate.ts'
 
 export interface PlanRequest {
@@ -25,8 +26,6 @@ const requestSchema = z.object({
 })
 /** Every task repeats the filter. */
 const MOST_FILTER_BYTES = 2 ** 20
-/** Rewritten files have exact bounds for these, so they prune whatever their sources' bounds did. */
-const BOUNDED = /^(boolean|int|long|decimal|date|time|timestamp(tz)?(_ns)?|string)$/
 
 export function parsePlanRequest(body: Buffer, currentSnapshotId: string | undefined): PlanRequest {
   const request = parseBody(requestSchema, body)
@@ -47,12 +46,13 @@ export function parsePlanRequest(body: Buffer, currentSnapshotId: string | undef
 
 /**
  * A source file's bounds are those of raw values, hidden rows included. So only unmasked columns prune sources, and
- * what is left is pruned again by the rewritten files: the plan then depends on those alone.
+ * what is left is pruned again by the rewritten files: the plan then depends on those alone. That takes each condition
+ * which a source's bounds rule out to be ruled out by the rewritten ones too, or an OR with it would test any column.
  */
 export function pruningBy(
   { filter, isCaseSensitive }: PlanRequest,
   { columns }: Projection,
-): { sources: Predicate | undefined; rewritten: Predicate | undefined } {
+): { sources: Predicate | undefined; rewritten: Predicate } {
   const expression = parse(filter)
   const spelled = (name: string) => (isCaseSensitive ? name : fold(name))
   const withFields = (some: readonly Column[]) => [...some, ...fieldsOf(some)]
@@ -66,9 +66,9 @@ export function pruningBy(
   const among = (counts: (column: Column) => boolean) =>
     predicateOf(expression, (name) => {
       const column = called.get(spelled(name))
-      return column && BOUNDED.test(baseType(column.type)) && !isRepeated(column) && counts(column)
-        ? column
-        : undefined
+      return column && isBounded(column) && !isRepeated(column) && counts(column) ? column : undefined
     })
-  return { sources: among(({ id }) => !masked.has(id)), rewritten: among(() => true) }
+  const [sources, shown] = [among(({ id }) => !masked.has(id)), among(() => true)]
+  // Only so many values are looked at, so `shown` may lack a condition that `sources` has.
+  return { sources, rewritten: { op: 'and', operands: [sources, shown].flatMap((each) => each ?? []) } }
 }

@@ -1,5 +1,5 @@
 // Which Iceberg types a rewrite keeps exactly. The proxy asks at each load, so nothing here loads DuckDB.
-import { type Column, typeName } from '../../policy/table/columns.ts'
+import { baseType, type Column, typeName } from '../../policy/table/columns.ts'
 import { childrenOf, fieldsOf } from '../../policy/table/fields.ts'
 import { primitiveType } from '../../sql/duckdb.ts'
 
@@ -14,3 +14,7 @@ export function whyUnsupported(column: Column): string | undefined {
 /** Parquet has no struct without fields. */
 export const isSupported = (column: Column): boolean =>
   typeof column.type === 'string' ? primitiveType(column.type) !== undefined : childrenOf(column).length > 0
+
+/** Rewritten files have exact bounds for these, so they prune whatever their sources' bounds did. */
+export const isBounded = ({ type }: Column): boolean =>
+  /^(boolean|int|long|decimal|date|time|timestamp(tz)?(_ns)?|string)$/.test(baseType(type))
