@@ -1,6 +1,6 @@
 // Work that outlasts the request that started it, so that a client which retries or polls finds it going on, or done.
 import { LRUCache } from 'lru-cache'
-import { awaitUntil, type Deadline } from '../cluster/wait.ts'
+import { awaitUntil, type Deadline, timeLeft } from '../cluster/wait.ts'
 import { type HoldfastError, unavailable } from '../errors.ts'
 
 type Outcome<Result> = { readonly result: Result } | { readonly error: unknown }
@@ -8,12 +8,15 @@ type Outcome<Result> = { readonly result: Result } | { readonly error: unknown }
 // Longer than Java clients pause between polls.
 const KEPT_MS = 90_000
 const KEPT_BYTES = 32 * 2 ** 20
+// No limit on requests bounds work that outlasts them.
+const MOST_A_READER = 8
 
 export const stillRewriting = (): HoldfastError =>
   unavailable("The table's files are still being rewritten. Try again.")
 
 export class Running<Result> {
   private readonly started = new Map<string, Promise<Outcome<Result>>>()
+  private readonly byReader = new Map<string, Set<Promise<unknown>>>()
   private readonly ended: LRUCache<string, Outcome<Result>>
 
   constructor(bytesOf: (result: Result) => number) {
@@ -24,11 +27,28 @@ export class Running<Result> {
     })
   }
 
-  /** Undefined if the deadline comes first. A failure is told to those who wait, or else to the next who asks. */
-  async resultOf(key: string, work: () => Promise<Result>, limit: Deadline): Promise<Result | undefined> {
+  /**
+   * Undefined if the deadline comes first, perhaps before the reader's turn to start it. A failure is told to those who
+   * wait, or else to the next who asks.
+   */
+  async resultOf(
+    reader: string,
+    key: string,
+    work: () => Promise<Result>,
+    limit: Deadline,
+  ): Promise<Result | undefined> {
+    while (!this.started.has(key) && !this.ended.has(key)) {
+      const own = this.byReader.get(reader)
+      if (!own || own.size < MOST_A_READER) break
+      if (timeLeft(limit) === 0) return undefined
+      await awaitUntil(
+        Promise.race(own).then(() => {}),
+        limit,
+      )
+    }
     let outcome = this.ended.get(key)
     if (!outcome) {
-      const ending = (this.started.get(key) ?? this.start(key, work)).then((ended) => {
+      const ending = (this.started.get(key) ?? this.start(reader, key, work)).then((ended) => {
         outcome = ended
       })
       await awaitUntil(ending, limit)
@@ -38,17 +58,21 @@ export class Running<Result> {
     throw outcome.error
   }
 
-  private start(key: string, work: () => Promise<Result>): Promise<Outcome<Result>> {
+  private start(reader: string, key: string, work: () => Promise<Result>): Promise<Outcome<Result>> {
+    const own = this.byReader.get(reader) ?? new Set()
     const end = (outcome: Outcome<Result>) => {
       this.started.delete(key)
+      own.delete(running)
+      if (own.size === 0) this.byReader.delete(reader)
       this.ended.set(key, outcome)
       return outcome
     }
-    const running = work().then(
+    const running: Promise<Outcome<Result>> = work().then(
       (result) => end({ result }),
       (error) => end({ error }),
     )
     this.started.set(key, running)
+    this.byReader.set(reader, own.add(running))
     return running
   }
 }

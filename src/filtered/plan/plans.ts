@@ -14,7 +14,9 @@ import type { Keys } from '../keys.ts'
 import { pinFor } from '../pin.ts'
 import { Running, stillRewriting } from '../running.ts'
 import type { Scanner } from '../scanner.ts'
-import { mayMatch } from '../source/prune.ts'
+import { Pace } from '../source/pace.ts'
+import { matcherOf, mayMatch } from '../source/prune.ts'
+import type { DataFile } from '../table/manifests.ts'
 import { FIRST_ANSWER_MS } from '../table/settings.ts'
 import { type PlanRequest, pruningBy } from './request.ts'
 
@@ -32,6 +34,8 @@ type Files = readonly string[]
 const SUBMIT_WAIT_MS = 5000
 // Java gives up after ten polls, so each is held open: but for less than a load balancer allows.
 const POLL_WAIT_MS = 25_000
+// Since it was last asked for. After that it stays only while the cache has room.
+const PLAN_PINNED_MS = 120_000
 const PAGE_TASKS = 500
 const PAGE_BYTES = 2 ** 20
 const tasksSchema = z.object({ 'plan-task': z.string() })
@@ -52,7 +56,7 @@ export class Plans {
     const files = await this.filesOf(plan, canPoll ? SUBMIT_WAIT_MS : FIRST_ANSWER_MS)
     if (!files && !canPoll) throw stillRewriting()
     if (!files || files.length > pageSizeOf(request)) {
-      await this.cache.find(pin, [plan.id])
+      await this.lookUp(pin, plan.id)
       await this.cache.obtain(pin.scope, plan.id, async () => ({ facts: request, file: undefined }))
     }
     return files
@@ -89,15 +93,24 @@ export class Plans {
 
   private async find(call: CatalogCall, filtered: FilteredTable, id: string, reason: Absence): Promise<Plan> {
     const pin = this.pinOf(call, filtered)
-    const [found] = this.idOf(pin, id) === id ? await this.cache.find<PlanRequest>(pin, [id]) : []
+    const found = this.idOf(pin, id) === id && (await this.lookUp(pin, id))
     if (!found) throw noSuchPlan(reason)
     return { call, filtered, id, request: found.facts, pin }
   }
 
+  /** Under a holder of its own, so that a refreshed credential does not prolong its pin. */
+  private async lookUp({ scope, holder }: Pin, id: string) {
+    const pin = { scope, holder: this.keys.hash('plans', holder), until: Date.now() + PLAN_PINNED_MS }
+    const [found] = await this.cache.find<PlanRequest>(pin, [id])
+    return found
+  }
+
   private async filesOf(plan: Plan, waitMs: number): Promise<Files | undefined> {
     const { call, filtered, id, pin } = plan
+    // The catalog's answer has been parsed, and the wait may be long.
+    call.context.answers?.release()
     const limit = deadlineIn(waitMs, call.requester.signal, call.context.closing)
-    const files = await this.running.resultOf(`${id} ${pin.until}`, () => this.scan(plan), limit)
+    const files = await this.running.resultOf(pin.holder, `${id} ${pin.until}`, () => this.scan(plan), limit)
     readmit(call, this.keys, filtered.table.id, filtered.scope)
     return files
   }
@@ -107,21 +120,25 @@ export class Plans {
     if (snapshotId === undefined) return []
     const { sources, rewritten } = pruningBy(request, filtered.projection)
     const files = await this.scanner.scan(call, { filtered, snapshotId, predicate: sources, pin })
-    return files
-      .filter(({ stats }) => !rewritten || mayMatch(rewritten, stats))
-      .map(({ path, size, stats }) =>
-        JSON.stringify({
-          'spec-id': 0,
-          partition: [],
-          content: 'data',
-          'file-path': path,
-          'file-format': 'parquet',
-          'file-size-in-bytes': size,
-          'record-count': stats.rows,
-        }),
-      )
+    const matches = matcherOf(rewritten)
+    const kept: string[] = []
+    await new Pace().each(files, (file) => {
+      if (mayMatch(matches, file.stats)) kept.push(jsonOf(file))
+    })
+    return kept
   }
 }
+
+const jsonOf = ({ path, size, stats }: DataFile): string =>
+  JSON.stringify({
+    'spec-id': 0,
+    partition: [],
+    content: 'data',
+    'file-path': path,
+    'file-format': 'parquet',
+    'file-size-in-bytes': size,
+    'record-count': stats.rows,
+  })
 
 type Absence = 'no_such_plan' | 'no_such_plan_task'
 

@@ -2,7 +2,7 @@
 import { Readable } from 'node:stream'
 import type { CatalogCall } from '../../access/requester.ts'
 import { deadlineIn } from '../../cluster/wait.ts'
-import { notFound } from '../../errors.ts'
+import { notFound, unavailable } from '../../errors.ts'
 import type { FilteredTable } from '../admit.ts'
 import type { Cache, Pin } from '../cache/cache.ts'
 import { waitForList } from '../duckdb-client.ts'
@@ -13,6 +13,7 @@ import { loadSource } from '../source-load.ts'
 import { encodeManifest, encodeManifestList, MANIFEST_LIST_BYTES } from '../table/manifests.ts'
 import { historyAt, metadataOf } from '../table/metadata.ts'
 import { type Address, locationOf, manifestPath } from '../table/paths.ts'
+import { FIRST_ANSWER_MS } from '../table/settings.ts'
 
 export interface ByteRange {
   readonly start: number
@@ -33,6 +34,7 @@ const notCached = () =>
 const sliceOf = (bytes: Buffer, { start, end }: ByteRange) => Readable.from([bytes.subarray(start, end + 1)])
 
 export class Objects {
+  private readonly metadata = new Running<Buffer>(({ length }) => length)
   private readonly lists = new Running<Buffer>(({ length }) => length)
 
   constructor(
@@ -46,8 +48,13 @@ export class Objects {
       case 'cached':
         return this.cached(filtered.scope, address.name)
       case 'metadata': {
-        const { source } = await loadSource(call, filtered)
-        const bytes = Buffer.from(metadataOf(filtered, historyAt(source, address.snapshotId)))
+        const bytes = await this.metadata.resultOf(
+          pin.holder,
+          this.keys.hash('metadata file', address, pin),
+          () => this.metadataFile(call, filtered, address.snapshotId),
+          deadlineIn(FIRST_ANSWER_MS, call.requester.signal, call.context.closing),
+        )
+        if (!bytes) throw unavailable("The table's metadata is still being loaded. Try again.")
         return { size: bytes.length, read: async (range) => sliceOf(bytes, range) }
       }
       case 'manifest list': {
@@ -55,6 +62,7 @@ export class Objects {
         const read = async (range: ByteRange) => {
           const { snapshotId, loadTime } = address
           const list = await this.lists.resultOf(
+            pin.holder,
             this.keys.hash('list', snapshotId, pin),
             () => this.manifestList(call, filtered, snapshotId, pin),
             deadlineIn(waitForList(loadTime), call.requester.signal, call.context.closing),
@@ -76,6 +84,11 @@ export class Objects {
       return stream
     }
     return { size: found.size, read }
+  }
+
+  private async metadataFile(call: CatalogCall, filtered: FilteredTable, snapshotId: string | undefined) {
+    const { source } = await loadSource(call, filtered)
+    return Buffer.from(metadataOf(filtered, historyAt(source, snapshotId)))
   }
 
   private async manifestList(call: CatalogCall, filtered: FilteredTable, snapshotId: string, pin: Pin) {

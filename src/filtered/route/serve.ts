@@ -101,7 +101,7 @@ export class S3Route {
   }
 
   private async send(
-    { ledger, metrics }: RequestContext,
+    { ledger, metrics, hangUp }: RequestContext,
     { method, headers, url }: IncomingMessage,
     response: ServerResponse,
     { size, read }: S3Object,
@@ -147,6 +147,8 @@ export class S3Route {
         }
       },
       response,
+      // A pipelined response never closes if its connection does first.
+      { signal: hangUp },
     )
   }
 }

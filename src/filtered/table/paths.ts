@@ -5,7 +5,7 @@ import type { FilteredTable } from '../admit.ts'
 const BUCKET = 'holdfast_filtered'
 
 export type Address = { readonly tableId: string; readonly scope: string } & (
-  | { readonly kind: 'metadata'; readonly snapshotId: string | undefined }
+  | { readonly kind: 'metadata'; readonly version: string; readonly snapshotId: string | undefined }
   | { readonly kind: 'manifest list'; readonly snapshotId: string; readonly loadTime: number | undefined }
   /** A manifest or a data file, by its name in the cache. */
   | { readonly kind: 'cached'; readonly name: string }
@@ -28,7 +28,7 @@ export const dataPath = (location: string, name: string, copy: number): string =
   `${location}/data/${name}-${copy}.parquet`
 
 const OBJECT = new RegExp(`^/${BUCKET}/([\\da-f-]{36})/([\\da-f]{64})/(.+)$`)
-const METADATA = /^metadata\/[\da-f]{64}_(-?\d{1,19})?\.metadata\.json$/
+const METADATA = /^metadata\/([\da-f]{64})_(-?\d{1,19})?\.metadata\.json$/
 const MANIFEST_LIST = /^metadata\/snap-(-?\d{1,19})(?:-(\d{1,15}))?\.avro$/
 const CACHED = /^(?:metadata|data)\/([\da-f]{64})(?:\.avro|-\d{1,9}\.parquet)$/
 
@@ -40,6 +40,6 @@ export function parseAddress(path: string): Address | undefined {
   const [, snapshotId, time] = MANIFEST_LIST.exec(rest) ?? []
   if (snapshotId)
     return { tableId, scope, kind: 'manifest list', snapshotId, loadTime: time ? Number(time) : undefined }
-  const metadata = METADATA.exec(rest)
-  return metadata ? { tableId, scope, kind: 'metadata', snapshotId: metadata[1] } : undefined
+  const [, version, current] = METADATA.exec(rest) ?? []
+  return version ? { tableId, scope, kind: 'metadata', version, snapshotId: current } : undefined
 }
