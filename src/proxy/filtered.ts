@@ -11,6 +11,7 @@ import { boundTable, requireUnmoved, whenNotMoving } from '../tables/current.ts'
 import { pathOf } from '../upstream/fetch.ts'
 import { type Call, type Handler, onBehalfOf, tableOf } from './call.ts'
 import { refreshEndpointOf } from './client-settings.ts'
+import { relayRead } from './storage.ts'
 import { refuseMetadataProbe } from './unchecked-names.ts'
 
 type Serve = (reads: FilteredReads, call: Call, loaded: Loaded) => Promise<Answer>
@@ -55,6 +56,21 @@ function loadFailure({ upstream }: Call, { kind, name }: NamedTable, answer: Ans
   if (answer.status !== 401 && answer.status !== 403) return upstream.unexpected(answer, formatName(name))
   const message = `The catalog behind ${upstream.config.name} refused to load ${formatName(name)}.`
   return new HoldfastError(answer.status === 401 ? 'unauthenticated' : 'forbidden', message)
+}
+
+const NO_SUCH_ROUTE = [400, 404, 405, 406, 501]
+
+/** Filtered reads announce `/plan` for a whole catalog, so clients also ask for plans that the catalog does not make. */
+export async function relayPlan(call: Call): Promise<Answer> {
+  const answer = await relayRead(call)
+  const { endpoints } = call.dialect
+  const isOnlyOurs =
+    call.filteredReads && endpoints.length > 0 && !endpoints.some((each) => each.endsWith('/plan'))
+  if (!isOnlyOurs || !NO_SUCH_ROUTE.includes(answer.status)) return answer
+  throw new HoldfastError(
+    'unsupported_operation',
+    `The catalog behind ${call.upstream.config.name} plans no scans, and Holdfast only those of filtered tables. Read this table without scan-planning-mode=server.`,
+  )
 }
 
 const refreshEndpoint = (call: Call): string =>

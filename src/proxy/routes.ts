@@ -7,7 +7,7 @@ import { BODIES, type BodyRule } from './body.ts'
 import type { Call, Handler } from './call.ts'
 import { commitTable, commitTransaction } from './commit.ts'
 import { create, register } from './create.ts'
-import { FILTERED, orFiltered } from './filtered.ts'
+import { FILTERED, orFiltered, relayPlan } from './filtered.ts'
 import { drop, rename, unregister } from './lifecycle.ts'
 import { listNamespaces, listTables } from './lists.ts'
 import { loadTable, reportMetrics, tableExists } from './load.ts'
@@ -56,7 +56,7 @@ export const ROUTES: readonly (readonly [Route['method'], string, Handler, BodyR
 
   ['GET', `${TABLE}/credentials`, orFiltered(loadCredentials, FILTERED.credentials)],
   ['POST', `${TABLE}/sign`, signRequest],
-  ['POST', `${TABLE}/plan`, orFiltered(relayRead, FILTERED.plan), BODIES.scan],
+  ['POST', `${TABLE}/plan`, orFiltered(relayPlan, FILTERED.plan), BODIES.scan],
   ['GET', `${TABLE}/plan/{plan-id}`, orFiltered(relayRead, FILTERED.poll)],
   ['DELETE', `${TABLE}/plan/{plan-id}`, orFiltered(relayRead, FILTERED.cancel)],
   ['POST', `${TABLE}/tasks`, orFiltered(relayRead, FILTERED.tasks), BODIES.scan],
