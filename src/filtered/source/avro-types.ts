@@ -11,12 +11,13 @@ const MOST_ITEMS = 100_000
 const MOST_FIELDS_OF_ITEM = 8
 const PLAIN = new Set<unknown>(['null', 'boolean', 'int', 'long', 'float', 'double', 'bytes', 'string'])
 
-const exactLong = avro.types.LongType.__with({
+/** Reads as a bigint, since a number would round a snapshot id. */
+export const exactLong = avro.types.LongType.__with({
   fromBuffer: (bytes: Buffer) => bytes.readBigInt64LE(),
-  toBuffer: (value: bigint) => Buffer.from(BigInt64Array.of(value).buffer),
+  toBuffer: (value: number | bigint) => Buffer.from(BigInt64Array.of(BigInt(value)).buffer),
   fromJSON: BigInt,
   toJSON: Number,
-  isValid: (value: unknown) => typeof value === 'bigint',
+  isValid: (value: unknown) => typeof value === 'bigint' || Number.isInteger(value),
   compare: (a: bigint, b: bigint) => Math.sign(Number(a - b)),
 })
 

@@ -1,6 +1,7 @@
 // A filtered snapshot's manifest list and its one manifest, in format version 2. The same files give the same bytes.
 import avro from 'avsc'
 import type { ColumnStats, FileStats, Projection } from '../model.ts'
+import { exactLong } from '../source/avro-types.ts'
 import { schemaOf } from './schema.ts'
 
 export interface DataFile {
@@ -67,15 +68,8 @@ const LISTED = record('manifest_file', [
   field(514, 'deleted_rows_count', 'long'),
 ])
 
-const long = avro.types.LongType.__with({
-  fromBuffer: (bytes: Buffer) => bytes.readBigInt64LE(),
-  toBuffer: (value: number | bigint) => Buffer.from(BigInt64Array.of(BigInt(value)).buffer),
-  fromJSON: BigInt,
-  toJSON: Number,
-  isValid: (value: unknown) => typeof value === 'bigint' || Number.isInteger(value),
-  compare: (a: bigint, b: bigint) => Math.sign(Number(a - b)),
-})
-const typeOf = (schema: object) => avro.Type.forSchema(schema as avro.Schema, { registry: { long } })
+const typeOf = (schema: object) =>
+  avro.Type.forSchema(schema as avro.Schema, { registry: { long: exactLong } })
 const MAGIC = Buffer.from('Obj\x01')
 const META = typeOf({ type: 'map', values: 'string' })
 const BLOCK = typeOf(record('block', [field(0, 'count', 'long'), field(1, 'data', 'bytes')]))
