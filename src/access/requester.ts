@@ -112,13 +112,16 @@ export class Requester implements Decider {
   }
 
   /** Whether the caller may read the table but not have its files, and so is one for a filtered table. */
-  getsFiltered({ kind, name }: NamedTable, facts: TableFacts | undefined): boolean {
+  needsFiltered({ kind, name }: NamedTable, facts: TableFacts | undefined): boolean {
     if (!this.context.config.filteredReads || this.caller.engine || kind !== 'table') return false
-    const { lacks } = authorizeRawAccess(this, name, facts ?? [])
-    return this.enforcement.imposes(lacks === 'raw_access', false)
+    return authorizeRawAccess(this, name, facts ?? []).lacks === 'raw_access'
   }
 
-  requireFilteredRead({ kind, name }: NamedTable, columns: readonly string[]): void {
+  getsFiltered(table: NamedTable, facts: TableFacts | undefined): boolean {
+    return this.enforcement.imposes(this.needsFiltered(table, facts), false)
+  }
+
+  requireFilteredRead({ kind, name }: NamedTable, columns?: readonly string[]): void {
     this.enforce(kind, [{ ...authorize(this, 'select', tableTarget(name)), isFiltered: true }], columns)
   }
 

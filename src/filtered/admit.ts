@@ -3,13 +3,12 @@ import { authorize } from '../access/authorize.ts'
 import type { Requester } from '../access/requester.ts'
 import type { Context } from '../cluster/context.ts'
 import { HoldfastError } from '../errors.ts'
-import { formatName, tableTarget } from '../policy/names.ts'
+import { tableTarget } from '../policy/names.ts'
 import { isGone, type Table } from '../policy/table/tables.ts'
 import { whyNotFiltered } from './eligibility.ts'
 import type { Keys } from './keys.ts'
 import type { Projection } from './model.ts'
 import { projectionOf } from './projection.ts'
-import { whyUnsupported } from './rewrite/types.ts'
 
 /** A table as one reader may see it now. */
 export interface FilteredTable {
@@ -47,14 +46,10 @@ export function admit({ context, requester }: Reader, keys: Keys, tableId: strin
   requester.requireUnquarantined(table)
   if (tables.at(table.name) !== table) throw changedMeanwhile()
 
-  const projection = projectionOf(requester.decide('select', tableTarget(table.name)), user)
-  const why = projection.columns.length === 0 ? 'every column is hidden' : whyNotFiltered(context, table)
+  const select = requester.decide('select', tableTarget(table.name))
+  const why = whyNotFiltered(context, table, select)
   if (why) return requester.refuseFilteredRead(table, why)
-  const [unsupported] = projection.columns.flatMap(({ column }) => whyUnsupported(column) ?? [])
-  if (unsupported) {
-    const message = `${formatName(table.name)} cannot be served filtered: ${unsupported}. ${requester.wayOut}`
-    throw new HoldfastError('unsupported_operation', message)
-  }
+  const projection = projectionOf(select, user)
   requester.requireFilteredRead(
     table,
     projection.columns.map(({ column }) => column.name),

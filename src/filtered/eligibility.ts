@@ -2,13 +2,21 @@
 import { type Context, findUpstream } from '../cluster/context.ts'
 import { isSameRecord } from '../locations/overlaps.ts'
 import { sharingFor } from '../locations/shared.ts'
+import { type Decision, mayReadColumn } from '../policy/decide.ts'
 import { homesOf, isInside, normalize } from '../policy/table/locations.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { placesOf } from './places.ts'
+import { whyUnsupported } from './rewrite/types.ts'
 import { isWithinStorage } from './source/reach.ts'
 
 /** Restricted readers are shown this, so it names no location and no other table. */
-export function whyNotFiltered(context: Context, table: Table): string | undefined {
+export function whyNotFiltered(context: Context, table: Table, select: Decision): string | undefined {
+  const readable = table.columns.filter(({ name }) => mayReadColumn(select, name))
+  if (readable.length === 0) return 'every column is hidden'
+  return whyOutOfReach(context, table) ?? readable.map(whyUnsupported).find(Boolean)
+}
+
+function whyOutOfReach(context: Context, table: Table): string | undefined {
   const { filteredReads, dataDir } = context.config
   if (!filteredReads) return 'filteredReads is off'
   if (table.kind === 'view') return 'it is a view'

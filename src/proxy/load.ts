@@ -6,7 +6,7 @@ import { boundTable, whenNotMoving } from '../tables/current.ts'
 import { type Call, relay, tableOf } from './call.ts'
 import { addReadRestrictions } from './plan-engine.ts'
 import { identityFor, mayHaveCredentials, present } from './present.ts'
-import { admitEngine, requireReadable } from './read.ts'
+import { admitEngine, requireRead, requireReadable } from './read.ts'
 import { refuseMetadataProbe } from './unchecked-names.ts'
 
 /** A load hands out file locations and often credentials, so it is raw access. */
@@ -15,7 +15,7 @@ export function loadTable(call: Call): Promise<Answer> {
   refuseMetadataProbe(call, named)
   return whenNotMoving(call, named, async () => {
     const expected = boundTable(call, named)
-    call.requester.requireRead(named, expected)
+    requireRead(call, named, expected)
     const identity = identityFor(call, named, expected)
     const since = call.context.ledger.snapshot.revision
     const answer = await relay(call, { identity })

@@ -15,7 +15,7 @@ import { boundTable, whenNotMoving } from '../tables/current.ts'
 import { type Call, tableOf } from './call.ts'
 import { ANY_TABLE } from './client-settings.ts'
 import { identityFor } from './present.ts'
-import { admitEngine, requireReadable } from './read.ts'
+import { admitEngine, requireRead, requireReadable } from './read.ts'
 import { tablesToSign } from './shared-signer.ts'
 import { sendToSigner, signerOfTable, usualSigner } from './signers.ts'
 import { requireStagingRights } from './storage.ts'
@@ -50,7 +50,7 @@ async function signForTable(call: Call, named: NamedTable, request: SignRequest)
   const { requester } = call
   const expected = boundTable(call, named)
   const requireRights = (table: Table | undefined) => {
-    requester.requireRead(named, table)
+    requireRead(call, named, table)
     if (request.isWrite) requester.requireCommit(['write'], named, table)
   }
   requireRights(expected)

@@ -9,12 +9,12 @@ import { observeTable } from '../tables/bind.ts'
 import { boundTable, freshTable, whenNotMoving } from '../tables/current.ts'
 import { type Call, relay, tableOf } from './call.ts'
 import { identityFor, mayHaveCredentials, present } from './present.ts'
-import { admitEngine, requireReadable } from './read.ts'
+import { admitEngine, requireRead, requireReadable } from './read.ts'
 
 export async function loadCredentials(call: Call): Promise<Answer> {
   const named = tableOf(call)
   const expected = boundTable(call, named)
-  call.requester.requireRead(named, expected)
+  requireRead(call, named, expected)
   const staged = !expected && (await credentialsForStaging(call, named))
   if (staged) return staged
   if (!mayHaveCredentials(call, named, expected, identityFor(call, named, expected))) {
@@ -49,7 +49,7 @@ async function credentialsForStaging(call: Call, named: NamedTable): Promise<Ans
 export function relayRead(call: Call): Promise<Answer> {
   const named = tableOf(call)
   return whenNotMoving(call, named, async () => {
-    call.requester.requireRead(named, boundTable(call, named))
+    requireRead(call, named, boundTable(call, named))
     if (call.body.length > 0) parseJson(call.body)
     const seen = requireReadable(call, named, await freshTable(call, named))
     const identity = identityFor(call, named, seen)

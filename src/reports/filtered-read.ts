@@ -3,20 +3,19 @@ import { isEnforcedAt } from '../access/enforcement.ts'
 import type { Context } from '../cluster/context.ts'
 import type { Config } from '../config/config.ts'
 import { whyNotFiltered } from '../filtered/eligibility.ts'
-import { whyUnsupported } from '../filtered/rewrite/types.ts'
-import { type Decision, mayReadColumn } from '../policy/decide.ts'
+import type { Decision } from '../policy/decide.ts'
 import type { Name } from '../policy/names.ts'
 import type { Table } from '../policy/table/tables.ts'
 import { listed } from '../wording.ts'
 import type { FilteredRead } from './explanation.ts'
 
-/** Why a table cannot be served filtered to anyone. Only the present knows. */
-export type Eligibility = (table: Table) => string | undefined
+/** Why a table cannot be served filtered to a reader. Only the present knows. */
+export type Eligibility = (table: Table, select: Decision) => string | undefined
 
 export const eligibilityIn =
   (context: Context): Eligibility =>
-  (table) =>
-    whyNotFiltered(context, table)
+  (table, select) =>
+    whyNotFiltered(context, table, select)
 
 /** Empty where filtered reads do not come into it. */
 export function filteredReadOf(
@@ -30,10 +29,7 @@ export function filteredReadOf(
   if (!eligibility) return { filteredRead: 'unknown', whyNotFiltered: 'past settings are not kept' }
   if (!table) return { filteredRead: 'unknown', whyNotFiltered: 'Holdfast has not seen it yet' }
 
-  const columns = table.columns.filter(({ name }) => mayReadColumn(select, name))
-  const why =
-    (table.state === 'quarantined' ? 'it is quarantined' : eligibility(table)) ??
-    (columns.length === 0 ? 'every column is hidden' : columns.map(whyUnsupported).find(Boolean))
+  const why = table.state === 'quarantined' ? 'it is quarantined' : eligibility(table, select)
   return why ? { filteredRead: 'refused', whyNotFiltered: why } : { filteredRead: 'served' }
 }
 

@@ -49,7 +49,7 @@ test('a column of a type that cannot be rewritten is refused by name, unless it 
   const { name, rule } = await lab.orders(undefined, { format: 3 })
   await lab.writer.alter(name, { add: 'extras', type: 'variant' })
   const { status, error } = await lab.ada.load(name)
-  expect([status, error.message]).toEqual([406, expect.stringContaining('extras is of type variant')])
+  expect([status, error.message]).toEqual([403, expect.stringContaining('extras is of type variant')])
   await rule({ deny: 'select', columns: ['extras'] })
   expect(idsOf(await readTable(lab.ada, name))).toEqual([1, 3])
 })
@@ -197,6 +197,18 @@ describe('a restricted reader', () => {
       catalog: { storage, mode: 'observe' },
     })
     expect((await ok(own.ada.load(name))).body.metadata.location).toBe(location)
+    expect(own.logs.filter(({ msg }) => msg === 'would refuse')).toEqual([])
+    expect(own.logs).toContainEqual(
+      expect.objectContaining({ user: 'user:ada', allowed: true, filtered: true }),
+    )
+  })
+
+  test('is logged as one to refuse in observe mode, if the table could not be served filtered', async () => {
+    const { own, name } = await filteredIn({ filteredReads: {}, catalog: { mode: 'observe' } })
+    await ok(own.ada.load(name))
+    expect(own.logs.filter(({ msg }) => msg === 'would refuse')).toMatchObject([
+      { reason: 'restricted_table' },
+    ])
   })
 
   test('is told so if the catalog has no storage setting', async () => {
