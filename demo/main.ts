@@ -22,10 +22,12 @@ async function demonstrate(): Promise<void> {
   console.log('Getting PyIceberg, to read the table with. The first run installs it into the cache.')
   const python = await pyicebergPython()
 
+  // Filtered reads of a local folder need Linux. Elsewhere the restricted reader is refused.
+  const storage = process.platform === 'linux' ? { root: catalog.warehouse } : undefined
   const config = configSchema.parse({
     listen: { port: await freePort(USUAL_PORT) },
     dataDir,
-    catalogs: [{ name: 'lake', url: catalog.url, storage: { root: catalog.warehouse } }],
+    catalogs: [{ name: 'lake', url: catalog.url, storage }],
     filteredReads: {},
     auth: { clients: CLIENTS },
     access: { admin: 'user:admin' },

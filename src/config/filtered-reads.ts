@@ -16,10 +16,12 @@ const s3Schema = z
     error: 'needs both accessKeyId and secretAccessKey, or neither',
   })
 
-const root = text.refine((location) => {
-  const parsed = parseLocation(location)
-  return parsed?.filesystem === 'file://' && parsed.segments.length > 0
-}, 'must be a local folder other than /, such as file:///data/warehouse')
+const root = text
+  .refine((location) => {
+    const parsed = parseLocation(location)
+    return parsed?.filesystem === 'file://' && parsed.segments.length > 0
+  }, 'must be a local folder other than /, such as file:///data/warehouse')
+  .refine(() => process.platform === 'linux', 'needs Linux, which can tell where an open file really is')
 
 /** Where filtered reads may open a catalog's files. */
 export const storageSchema = z
