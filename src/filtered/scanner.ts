@@ -96,12 +96,12 @@ export class Scanner {
   }
 }
 
+/** A delete file counts once, however many data files it applies to. */
 function bytesIn(tasks: readonly ScanTask[]): number {
-  const files = tasks.flatMap((task) => [task, ...task.deletes])
-  return [...new Map(files.map(({ path, size }) => [path, size])).values()].reduce(
-    (sum, size) => sum + size,
-    0,
+  const deletes = new Map(
+    tasks.flatMap((task) => task.deletes).map((file) => [`${file.size} ${file.path}`, file]),
   )
+  return [...tasks, ...deletes.values()].reduce((sum, { size }) => sum + size, 0)
 }
 
 /** It does not say by how much, since hidden rows count. */
