@@ -1,4 +1,5 @@
 // Each guard closes a race or a way round a rule. `edit` takes it out of `file`, and `test` must then fail.
+import { FILTERED_GUARDS } from './filtered-guards.ts'
 import { TAG_GUARDS } from './tag-guards.ts'
 
 const HOLD = 'e2e/hold'
@@ -10,9 +11,10 @@ const LAGGING = 'cluster/lagging-replica'
 
 export const GUARDS = {
   ...TAG_GUARDS,
+  ...FILTERED_GUARDS,
   'decide-again': {
     file: 'proxy/read.ts',
-    edit: ['call.requester.requireRead(named, table)', ''],
+    edit: ['  requireRead(call, named, table)', ''],
     test: [HOLD, 'is refused if a deny was written meanwhile'],
   },
   'dormant-original': {
