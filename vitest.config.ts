@@ -37,6 +37,7 @@ const SAME_ON_EVERY_STORE = [
   'engines-command',
   'filtered-access',
   'filtered-bad-input',
+  'filtered-client-habits',
   'filtered-edges',
   'filtered-markers',
   'filtered-model',

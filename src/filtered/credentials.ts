@@ -2,7 +2,7 @@
 // working when that does.
 import { EncryptJWT, errors, jwtDecrypt } from 'jose'
 import type { Caller } from '../auth/authenticate.ts'
-import { unauthenticated } from '../errors.ts'
+import { HoldfastError, unauthenticated } from '../errors.ts'
 import type { Keys } from './keys.ts'
 
 export interface Grant {
@@ -17,6 +17,12 @@ export interface Credential {
   readonly accessKeyId: string
   readonly secretAccessKey: string
   readonly sessionToken: string
+}
+
+export class CredentialExpired extends HoldfastError {
+  constructor() {
+    super('unauthenticated', 'The credential has expired. Load the table again.')
+  }
 }
 
 const HOUR_MS = 3_600_000
@@ -53,8 +59,8 @@ export class Credentials {
       return { grant, credential: this.credentialWith(sessionToken) }
     } catch (error) {
       if (!(error instanceof errors.JOSEError)) throw error
-      const why = error instanceof errors.JWTExpired ? 'has expired' : 'is not one that Holdfast gave out'
-      throw unauthenticated(`The credential ${why}. Load the table again.`)
+      if (error instanceof errors.JWTExpired) throw new CredentialExpired()
+      throw unauthenticated('The credential is not one that Holdfast gave out. Load the table again.')
     }
   }
 

@@ -1,6 +1,6 @@
 // DuckDB 1.5 hangs for good when the download of a manifest list fails: it refreshes its secret, opens the file again,
-// and waits for a lock that it holds itself. So its manifest lists never fail. A refusal comes as a file that no Avro
-// reader accepts, and whose message DuckDB shows. It keeps what it has downloaded, so each load names new lists.
+// and waits for a lock that it holds itself. So a refusal of a list comes as a file that no Avro reader accepts, and
+// whose message DuckDB shows. It keeps what it has downloaded, so each load names new lists.
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http'
 import type { HoldfastError } from '../errors.ts'
 import { encodeUnreadable } from './table/manifests.ts'

@@ -7,7 +7,7 @@ import type { Authenticator } from '../../auth/authenticate.ts'
 import { type RequestContext, upstreamOf } from '../../cluster/context.ts'
 import { asHoldfastError, forbidden, unauthenticated } from '../../errors.ts'
 import { changedMeanwhile, readmit } from '../admit.ts'
-import type { Credentials, Grant } from '../credentials.ts'
+import { CredentialExpired, type Credentials, type Grant } from '../credentials.ts'
 import { sendAsManifestList } from '../duckdb-client.ts'
 import { endpointFor, FILES_ROOT } from '../endpoint.ts'
 import type { Keys } from '../keys.ts'
@@ -45,7 +45,7 @@ export class S3Route {
       const call = await this.callFor(context, grant)
       context.labels.catalog = call.upstream.config.name
       const decide = () => {
-        if (Date.now() >= grant.expires) throw unauthenticated('The credential has expired.')
+        if (Date.now() >= grant.expires) throw new CredentialExpired()
         return readmit(call, this.keys, grant.tableId, address.scope)
       }
       try {
@@ -64,7 +64,9 @@ export class S3Route {
       const level = error.reason === 'internal' ? 'error' : 'warn'
       if (error.status > 404) context.log[level]({ err: error }, 'a filtered read failed')
       if (response.headersSent) response.destroy()
-      else if (isDuckDbList(request)) sendAsManifestList(response, error)
+      // DuckDB may sign with an earlier query's secret. After a plain 403 it gets a new one, and that try does not hang.
+      else if (isDuckDbList(request) && !(error instanceof CredentialExpired))
+        sendAsManifestList(response, error)
       else sendError(response, error)
     }
   }
