@@ -27,7 +27,9 @@ def snapshot_of(request):
 
 class PyIceberg:
     def scan(self, request):
-        return load_table(request).scan(request.get("where", "true"), snapshot_id=snapshot_of(request))
+        # Its filters take a date as plain text.
+        where = request.get("where", "true").replace("DATE '", "'")
+        return load_table(request).scan(where, snapshot_id=snapshot_of(request))
 
     def rows(self, request):
         return self.scan(request).to_arrow().to_pylist()
@@ -68,23 +70,30 @@ class DuckDB:
     def __init__(self):
         import duckdb
 
+        self.uri = None
         offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
         self.db = duckdb.connect(config=offline)
         for name in ("avro", "httpfs", "iceberg"):
             folder = files(f"duckdb_extension_{name}") / "extensions" / f"v{duckdb.__version__}"
             self.db.execute(f"LOAD '{folder / name}.duckdb_extension'")
-        self.db.execute("SET TimeZone = 'UTC'")
+        self.db.execute("SET GLOBAL TimeZone = 'UTC'")
         for statement in SETTINGS.get("sql", []):
             self.db.execute(statement)
 
     def run(self, request, sql):
         user, uri = request["user"], request["uri"]
-        self.db.execute("DETACH DATABASE IF EXISTS lake")
-        self.db.execute(
+        if uri != self.uri:
+            # A connection would stay with the last replica, and so would the secrets of earlier queries.
+            self.connection = self.db.cursor()
+            for (name,) in self.db.execute("SELECT name FROM duckdb_secrets() WHERE provider = 'iceberg'").fetchall():
+                self.db.execute(f'DROP SECRET "{name}"')
+        self.uri = uri
+        self.connection.execute("DETACH DATABASE IF EXISTS lake")
+        self.connection.execute(
             f"""ATTACH 'lake' (TYPE iceberg, ENDPOINT '{uri}', CLIENT_ID '{user}', CLIENT_SECRET '{user}-secret',
                 OAUTH2_SERVER_URI '{uri}/v1/oauth/tokens')"""
         )
-        return self.db.execute(sql).to_arrow_table()
+        return self.connection.execute(sql).to_arrow_table()
 
     def source(self, request):
         version = f"AT (VERSION => {request['snapshot']})" if "snapshot" in request else ""

@@ -129,7 +129,15 @@ export const QUESTIONS = {
   selective: [
     LATEST_ROWS,
     // The first is on a masked column, whose raw bounds must not prune.
-    ...["email = 'xxx'", "region = 'eu'", 'note IS NULL AND big < 0'].map((where) => ({ ...ORDERS, where })),
+    ...[
+      "email = 'xxx'",
+      "region = 'eu'",
+      'note IS NULL AND big < 0',
+      'big = 9007199254740993 AND paid = true',
+      "born < DATE '1970-01-01' AND price >= 1.25",
+      "region IN ('us', 'é/😀 x') AND NOT (tiny = 0)",
+      "name LIKE 'é%' OR address.city = 'York'",
+    ].map((where) => ({ ...ORDERS, where })),
   ],
   summaries: [
     ...['redacted', 'mixed', 'hashes', 'no_regions'].map((user) => ({ ...ORDERS, user, columns: SUMMED_UP })),

@@ -28,7 +28,9 @@ export function sparkTests(lake, spark) {
     const front = await lake.watch(url)
     const table = await spark.nameOf({ ...lake.request(ORDERS), uri: front.url })
     const started = Date.now()
-    const rows = await spark.sql(`SELECT id, reflect('java.lang.Thread', 'sleep', 150L) FROM ${table}`)
+    const rows = await spark.sql(
+      `SELECT /*+ COALESCE(1) */ id, reflect('java.lang.Thread', 'sleep', 150L) FROM ${table}`,
+    )
     expect(Date.now() - started).toBeGreaterThan(8000)
     expect(rows).toHaveLength(lake.trinoGave(ORDERS).length)
     expect(front.seen(/^GET .*\/credentials/).length).toBeGreaterThan(1)

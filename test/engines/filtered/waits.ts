@@ -1,4 +1,4 @@
-// Rewrites that take long, because the cache's bucket is slow to take their files.
+// Rewrites that outlast a client's patience.
 import { expect, onTestFinished, test } from 'vitest'
 import { startMinio } from '../../../peers/minio.ts'
 import { ORDERS } from './readers.ts'
@@ -7,7 +7,7 @@ import { ORDERS } from './readers.ts'
 const PAST_TIMEOUTS_MS = 36_000
 const PAST_SUBMIT_WAIT_MS = 9000
 
-/** Gives a proxy in front of a replica whose rewrites all end `ms` from now. */
+/** Gives a proxy in front of a replica whose rewrites all end `ms` from now, since its bucket is slow to take them. */
 async function slowReplica(lake, ms) {
   const minio = await startMinio(['cache'])
   onTestFinished(minio.stop)
