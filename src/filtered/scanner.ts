@@ -67,7 +67,7 @@ export class Scanner {
     metrics.scannedFiles.inc({ cache: 'miss' }, missing.length)
 
     // Enough to keep the workers busy, and no more, so that scans take turns.
-    const limit = pLimit(config.workers + 1)
+    const limit = pLimit(2 * config.workers)
     const rewritten = missing.map(({ task, key }) =>
       limit(() =>
         cache.obtain(scope, key, () =>

@@ -15,8 +15,9 @@ import { checkRequired } from './required.ts'
 
 // Every reader has version 1's encodings. Zstandard's fastest level takes a tenth longer to write than Snappy, for
 // about half the bytes to hash, keep and serve, and decodes as fast. A row group is held in memory until it is full.
-const FORMAT = `FORMAT parquet, PARQUET_VERSION v1, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 524288,
-  ROW_GROUP_SIZE_BYTES '32MB', WRITE_BLOOM_FILTER false, RETURN_STATS`
+// DuckDB fills a dictionary for every column before it gives up on one, so a small limit saves a tenth of the time.
+const FORMAT = `FORMAT parquet, PARQUET_VERSION v1, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 122880,
+  ROW_GROUP_SIZE_BYTES '32MB', DICTIONARY_SIZE_LIMIT 4096, WRITE_BLOOM_FILTER false, RETURN_STATS`
 
 export interface Deletes {
   readonly keys: readonly DeletedKeys[]

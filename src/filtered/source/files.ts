@@ -13,6 +13,8 @@ import { S3Files } from './s3-files.ts'
 import { vendedKeys } from './vended-keys.ts'
 
 const IDLE_MS = 30_000
+/** A socket gives 64 KB at a time, and a write for each costs more than the download. */
+const WRITE_BYTES = 4 * 1024 * 1024
 /** Writers aim for 8 MB. */
 const LARGEST_MANIFEST = 64 * 1024 * 1024
 
@@ -77,7 +79,10 @@ export class TableFiles {
     const range = 'offset' in file ? file : undefined
     const copy = await open(to, 'wx', 0o600)
     try {
-      await pipeline(this.read(file.path, { size: file.size, range }), copy.createWriteStream())
+      await pipeline(
+        this.read(file.path, { size: file.size, range }),
+        copy.createWriteStream({ highWaterMark: WRITE_BYTES }),
+      )
     } catch (cause) {
       await rm(to, { force: true })
       if ((cause as NodeJS.ErrnoException).code !== 'ENOSPC') throw cause
