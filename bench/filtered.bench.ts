@@ -102,14 +102,14 @@ function workersOf({ process: { pid } }: Child): { process: { pid: number } }[] 
   return children.map((child) => ({ process: { pid: Number(child) } }))
 }
 
-async function measureMemory(stage: Stage, appends: number): Promise<void> {
+async function measureMemory(stage: Stage): Promise<void> {
   const { url, server } = await stage.addReplica({
-    filteredReads: { cache: join(folder, `cache-${appends}`) },
+    filteredReads: { cache: join(folder, `cache-${written}`) },
   })
-  await python.take('read', { uri: url, client: 'hash' }, { appends })
+  await python.take('read', { uri: url, client: 'hash' })
   const workers = workersOf(server).map((worker) => megabytes(worker, 'VmHWM'))
   const peaks = `replica ${megabytes(server, 'VmHWM')} MB, workers ${workers.join(' and ')} MB`
-  console.log(`peak memory of a first read of ${appends} million rows: ${peaks}`)
+  console.log(`peak memory of a first read of ${written / 1e6} million rows: ${peaks}`)
   await server.stop()
 }
 
@@ -119,15 +119,18 @@ try {
     await send('POST', '/v1/lake/namespaces', { namespace: ['bench'] })
     for (const name of ['orders', 'other'])
       await send('POST', TABLES, { name, schema: { type: 'struct', fields: COLUMNS }, 'stage-create': false })
-    for (let file = 0; file < FILES; file++) await append(ROWS_PER_FILE)
-    mkdirSync(join(folder, 'raw'))
-    await python.take('copy', direct, { folder: join(folder, 'raw') })
     const table = 'lake.bench.orders'
     await send('POST', '/api/v1/rules', { allow: 'select', table, to: 'everyone' })
     await send('POST', '/api/v1/rules', { mask: 'hash', columns: 'email', table, to: 'user:hash' })
+    await changeFilter(stage)
+    for (let files = 1; files <= FILES; files++) {
+      await append(ROWS_PER_FILE)
+      if ([4, 10, FILES].includes(files)) await measureMemory(stage)
+    }
+    mkdirSync(join(folder, 'raw'))
+    await python.take('copy', direct, { folder: join(folder, 'raw') })
 
     for (const [client, email] of Object.entries(READERS)) await measureReads(stage, client, email)
-    for (const appends of [4, 10, FILES]) await measureMemory(stage, appends)
     await loadsDuring(stage, sleep(5000))
     console.log(`loads alone: ${await loadsDuring(stage, sleep(5000))}`)
     await changeFilter(stage)

@@ -39,10 +39,8 @@ def copy(catalog, folder):
             (Path(folder) / f"{index}.parquet").write_bytes(source.read())
 
 
-def read(catalog, row_filter="true", appends=None):
-    table = catalog.load_table(TABLE)
-    snapshot = appends and table.history()[appends - 1].snapshot_id
-    return len(table.scan(row_filter, snapshot_id=snapshot).to_arrow())
+def read(catalog, row_filter="true"):
+    return len(catalog.load_table(TABLE).scan(row_filter).to_arrow())
 
 
 for line in sys.stdin:
