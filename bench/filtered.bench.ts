@@ -10,7 +10,7 @@ import { startClient } from './filtered/client.ts'
 import { inPairs, report } from './fixtures.ts'
 import { BENCH_COLUMNS, megabytes, onStage, type Stage, timed } from './stage.ts'
 
-const [FILES, ROWS_PER_FILE, PAIRS] = [20, 1_000_000, 5]
+const [FILES, ROWS_PER_FILE, PAIRS] = [20, 1_000_000, 11]
 const FILTER = "region = 'eu'"
 /** What each reader gets of `email`, as DuckDB says it. */
 const READERS = { filter: 'email', hash: 'sha256(email)' }
