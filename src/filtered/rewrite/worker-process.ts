@@ -1,6 +1,6 @@
 // The proxy's end of one worker: a child process that takes a job at a time.
 import { type ChildProcess, fork } from 'node:child_process'
-import { renameSync } from 'node:fs'
+import { rename } from 'node:fs/promises'
 import { createRequire } from 'node:module'
 import { constants, getPriority, setPriority } from 'node:os'
 import { extname } from 'node:path'
@@ -30,6 +30,7 @@ export class WorkerProcess {
   readonly ended: Promise<Error>
   private readonly child: ChildProcess
   private answer: ((answer: Reply | HoldfastError) => void) | undefined
+  private isBusy = false
   private isEnding = false
 
   /** `home` is the one folder that it can open. It exists only while a job's folder is moved there. */
@@ -60,35 +61,39 @@ export class WorkerProcess {
       if (!this.isEnding) log.warn({ err: cause }, 'a rewrite worker ended')
       this.isEnding = true
       child.kill('SIGKILL')
-      this.answer?.(
-        unavailable('The worker that was rewriting a file of this table crashed. Try again.', { cause }),
-      )
+      this.answer?.(crashed(cause))
       return cause
     })
   }
 
   get isIdle(): boolean {
-    return !this.answer && !this.isEnding && this.child.connected
+    return !this.isBusy && !this.isEnding && this.child.connected
   }
 
   async run(job: Job, folder: string): Promise<Written> {
-    // Not awaited, or another job could take this worker meanwhile.
-    renameSync(folder, this.home)
-    const timer = setTimeout(() => this.answer?.(tooSlow()), this.limits.timeout)
-    const answer = await new Promise<Reply | HoldfastError>((resolve) => {
-      this.answer = resolve
-      // If it cannot be sent, the worker has ended, and that is the answer.
-      this.child.send(job, () => {})
+    this.isBusy = true
+    const answer = await this.answerIn(folder, job).finally(() => {
+      this.isBusy = false
     })
-    clearTimeout(timer)
-    // Past a limit it may still be busy, or hold on to its memory.
-    if ('reason' in answer && answer.reason === 'unavailable') await this.stop()
-    this.answer = undefined
-    renameSync(this.home, folder)
     if ('written' in answer) return answer.written
     if (answer instanceof HoldfastError) throw answer
     const cause = new Error(`${job.task.path}: ${answer.detail}`)
     throw new HoldfastError(answer.reason, answer.message, { cause })
+  }
+
+  private async answerIn(folder: string, job: Job): Promise<Reply | HoldfastError> {
+    await rename(folder, this.home)
+    const timer = setTimeout(() => this.answer?.(tooSlow()), this.limits.timeout)
+    const answer = await new Promise<Reply | HoldfastError>((resolve) => {
+      this.answer = resolve
+      // If it cannot be sent, the worker has ended, perhaps while the folder was moved.
+      this.child.send(job, (error) => error && this.ended.then((cause) => resolve(crashed(cause))))
+    })
+    clearTimeout(timer)
+    // Past a limit it may still be busy, or hold on to its memory.
+    if ('reason' in answer && answer.reason === 'unavailable') await this.stop()
+    await rename(this.home, folder)
+    return answer
   }
 
   async stop(): Promise<void> {
@@ -97,6 +102,9 @@ export class WorkerProcess {
     await this.ended
   }
 }
+
+const crashed = (cause: Error) =>
+  unavailable('The worker that was rewriting a file of this table crashed. Try again.', { cause })
 
 const tooSlow = () =>
   unavailable('Rewriting a file of this table took longer than filteredReads.workerTimeout allows.')
