@@ -27,6 +27,8 @@ const SLOWEST_UPLOAD = 1000
 const ABSENT = ['NoSuchKey', 'NotFound', 'InvalidRange']
 
 export class Bucket implements Store {
+  readonly isShared = true
+
   constructor(
     private readonly client: S3Client,
     private readonly bucket: string,

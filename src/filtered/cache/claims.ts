@@ -16,6 +16,7 @@ export async function withClaim<Result>(
   { scope, key }: { scope: string; key: string },
   work: () => Promise<Result>,
 ): Promise<Result> {
+  if (!store.isShared) return work()
   const prefix = claimPrefix(scope, key)
   const path = prefix + newId()
   const warn = (err: unknown) => log.warn({ err }, 'could not update a claim in the cache of filtered reads')

@@ -10,6 +10,7 @@ const PARTIAL = /^partial\/[0-9a-f-]{36}$/
 const CHUNK = 1 << 20
 
 export class Folder implements Store {
+  readonly isShared = false
   /** Some file systems leave a file that is being replaced out of a listing. And an empty folder may be removed. */
   private readonly exclusive = pLimit(1)
 

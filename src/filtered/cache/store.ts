@@ -20,6 +20,8 @@ export interface Range {
 
 /** An object appears whole or not at all. What is absent is undefined; any other failure is a HoldfastError. */
 export interface Store {
+  /** Whether other replicas use it too. */
+  readonly isShared: boolean
   list(prefix: string): Promise<Listed[]>
   get(path: string): Promise<string | undefined>
   put(path: string, text: string): Promise<void>

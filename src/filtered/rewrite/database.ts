@@ -43,6 +43,7 @@ export class Database {
     await database.query(`
       SET GLOBAL TimeZone = 'UTC';
       SET GLOBAL enable_geoparquet_conversion = false;
+      SET GLOBAL disable_parquet_prefetching = true;
       SET allowed_directories = [${duckdb.text(folder)}];
       SET enable_external_access = false;
       SET lock_configuration = true`)

@@ -17,7 +17,7 @@ import { checkRequired } from './required.ts'
 // about half the bytes to hash, keep and serve, and decodes as fast. A row group is held in memory until it is full.
 // DuckDB fills a dictionary for every column before it gives up on one, so a small limit saves a tenth of the time.
 const FORMAT = `FORMAT parquet, PARQUET_VERSION v1, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 122880,
-  ROW_GROUP_SIZE_BYTES '32MB', DICTIONARY_SIZE_LIMIT 4096, WRITE_BLOOM_FILTER false, RETURN_STATS`
+  ROW_GROUP_SIZE_BYTES '32MB', DICTIONARY_SIZE_LIMIT 1024, WRITE_BLOOM_FILTER false, RETURN_STATS`
 
 export interface Deletes {
   readonly keys: readonly DeletedKeys[]

@@ -5,7 +5,8 @@ import { type Job, outOfMemory, type Reply, type Written } from './job.ts'
 import { rewriteFile } from './rewrite-file.ts'
 
 const MEMORY_CHECK_MS = 20
-const GROWTH_BEFORE_COLLECTING = 16_000_000
+/** As a share of its memory. A collection takes a fifth as long as a small file does. */
+const GROWTH_BEFORE_COLLECTING = 0.05
 /** Of what is left after starting. DuckDB does not count all that it allocates. */
 const DUCKDB_SHARE = 0.75
 
@@ -32,7 +33,7 @@ let afterCollecting = process.memoryUsage.rss()
 
 /** DuckDB's results are freed only when V8 collects their small handles, which it sees no need to do. */
 function collectIfGrown(): void {
-  if (process.memoryUsage.rss() < afterCollecting + GROWTH_BEFORE_COLLECTING) return
+  if (process.memoryUsage.rss() < afterCollecting + GROWTH_BEFORE_COLLECTING * memory) return
   globalThis.gc?.()
   afterCollecting = process.memoryUsage.rss()
 }

@@ -14,7 +14,7 @@ import { vendedKeys } from './vended-keys.ts'
 
 const IDLE_MS = 30_000
 /** A socket gives 64 KB at a time, and a write for each costs more than the download. */
-const WRITE_BYTES = 4 * 1024 * 1024
+const WRITE_BYTES = 1024 * 1024
 /** Writers aim for 8 MB. */
 const LARGEST_MANIFEST = 64 * 1024 * 1024
 
