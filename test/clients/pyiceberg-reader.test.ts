@@ -45,6 +45,11 @@ test("mypy accepts the reader's source", { timeout: PATIENCE }, async () => {
   expect(await tool('mypy', [], { cwd: READER_PACKAGE })).toContain('Success')
 })
 
+test('mypy accepts the Python of the demo and of the filtered benchmark', { timeout: PATIENCE }, async () => {
+  const args = ['--strict', '--ignore-missing-imports', '--cache-dir=/dev/null']
+  expect(await tool('mypy', [...args, 'demo', 'bench/filtered'], { cwd: ROOT })).toContain('Success')
+})
+
 test("the reader's own tests pass", { timeout: PATIENCE }, async () => {
   await lab.rule({ allow: 'all', namespace: 'lake', to: 'user:etl' })
   const env = { ...process.env, HOLDFAST_URL: lab.url, HOLDFAST_ADMIN_TOKEN: lab.admin.token }

@@ -1,4 +1,4 @@
-"""Reads tables with one stock client. It answers each line of JSON on standard input with one on standard output.
+"""Reads tables with one stock client. It answers each line of JSON that it is given with another.
 
 Arguments: the client's name, and its own settings as JSON.
 """
@@ -50,7 +50,9 @@ class Polars:
     def scan(self, request):
         import polars as pl
 
-        frame = pl.scan_iceberg(load_table(request), snapshot_id=snapshot_of(request), reader_override="native")
+        frame = pl.scan_iceberg(
+            load_table(request), snapshot_id=snapshot_of(request), reader_override="native"
+        )
         return frame.filter(pl.sql_expr(request["where"])) if "where" in request else frame
 
     def rows(self, request):
@@ -85,13 +87,15 @@ class DuckDB:
         if uri != self.uri:
             # A connection would stay with the last replica, and so would the secrets of earlier queries.
             self.connection = self.db.cursor()
-            for (name,) in self.db.execute("SELECT name FROM duckdb_secrets() WHERE provider = 'iceberg'").fetchall():
+            for (name,) in self.db.execute(
+                "SELECT name FROM duckdb_secrets() WHERE provider = 'iceberg'"
+            ).fetchall():
                 self.db.execute(f'DROP SECRET "{name}"')
         self.uri = uri
         self.connection.execute("DETACH DATABASE IF EXISTS lake")
         self.connection.execute(
-            f"""ATTACH 'lake' (TYPE iceberg, ENDPOINT '{uri}', CLIENT_ID '{user}', CLIENT_SECRET '{user}-secret',
-                OAUTH2_SERVER_URI '{uri}/v1/oauth/tokens')"""
+            f"""ATTACH 'lake' (TYPE iceberg, ENDPOINT '{uri}', CLIENT_ID '{user}',
+                CLIENT_SECRET '{user}-secret', OAUTH2_SERVER_URI '{uri}/v1/oauth/tokens')"""
         )
         return self.connection.execute(sql).to_arrow_table()
 
@@ -112,7 +116,7 @@ class DuckDB:
 
 
 def as_json(value):
-    """Every primitive but NULL is text, so that long numbers and NaN come through. Bytes are base64, as Trino's."""
+    """Every primitive but NULL is text, so long numbers and NaN survive. Bytes are base64, as Trino's."""
     match value:
         case None:
             return None
