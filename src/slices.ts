@@ -12,8 +12,12 @@ export function slicer(): () => Promise<void> | undefined {
   return () => (performance.now() < sliceEnd ? undefined : nextTurn().then(startNext))
 }
 
-export async function eachInSlices<Item>(items: Iterable<Item>, visit: (item: Item) => void): Promise<void> {
-  const pause = slicer()
+/** Many short loops must share one `pause`, or none would run long enough to take it. */
+export async function eachInSlices<Item>(
+  items: Iterable<Item>,
+  visit: (item: Item) => void,
+  pause = slicer(),
+): Promise<void> {
   for (const item of items) {
     visit(item)
     const pausing = pause()

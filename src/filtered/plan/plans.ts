@@ -7,6 +7,7 @@ import { HoldfastError } from '../../errors.ts'
 import { type Answer, jsonAnswer } from '../../iceberg/answer.ts'
 import { encodeJson, joinArray, joinObject } from '../../iceberg/json-scan.ts'
 import { parseBody } from '../../iceberg/request-body.ts'
+import { eachInSlices } from '../../slices.ts'
 import { type FilteredTable, readmit } from '../admit.ts'
 import type { Cache, Pin } from '../cache/cache.ts'
 import { credentialExpiry } from '../credentials.ts'
@@ -14,7 +15,6 @@ import type { Keys } from '../keys.ts'
 import { pinFor } from '../pin.ts'
 import { Running, stillRewriting } from '../running.ts'
 import type { Scanner } from '../scanner.ts'
-import { Pace } from '../source/pace.ts'
 import { matcherOf, mayMatch } from '../source/prune.ts'
 import type { DataFile } from '../table/manifests.ts'
 import { FIRST_ANSWER_MS } from '../table/settings.ts'
@@ -122,7 +122,7 @@ export class Plans {
     const files = await this.scanner.scan(call, { filtered, snapshotId, predicate: sources, pin })
     const matches = matcherOf(rewritten)
     const kept: string[] = []
-    await new Pace().each(files, (file) => {
+    await eachInSlices(files, (file) => {
       if (mayMatch(matches, file.stats)) kept.push(jsonOf(file))
     })
     return kept

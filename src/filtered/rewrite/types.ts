@@ -12,7 +12,7 @@ export function whyUnsupported(column: Column): string | undefined {
 }
 
 /** Parquet has no struct without fields. */
-export const isSupported = (column: Column): boolean =>
+const isSupported = (column: Column): boolean =>
   typeof column.type === 'string' ? primitiveType(column.type) !== undefined : childrenOf(column).length > 0
 
 /** Rewritten files have exact bounds for these, so they prune whatever their sources' bounds did. */

@@ -1,12 +1,12 @@
 // Reads manifest lists and manifests, and remembers them. Iceberg never changes a file that it has written.
 import { LRUCache } from 'lru-cache'
 import pLimit from 'p-limit'
+import { eachInSlices } from '../../slices.ts'
 import { AvroReader } from './avro.ts'
 import type { AvroRecord } from './avro-types.ts'
 import type { TableFiles } from './files.ts'
 import { type Entry, type ManifestFile, toEntry, toManifestFile } from './manifests.ts'
 import type { SourceTable } from './metadata.ts'
-import { Pace } from './pace.ts'
 import { at, corruptManifest, hugeManifest } from './refusals.ts'
 
 const MEGABYTE = 1024 * 1024
@@ -96,7 +96,7 @@ export class ManifestReader {
       const file = this.avro.open(content)
       const items: Item[] = []
       let bytes = OBJECT_BYTES
-      await new Pace().each(file.records, (record) => {
+      await eachInSlices(file.records, (record) => {
         const item = record === undefined ? undefined : kind.convert(record)
         if (!item) return
         bytes += kind.weigh(item)

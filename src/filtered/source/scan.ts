@@ -1,6 +1,7 @@
 // Plans a scan of a real table: from a snapshot to the data files that may match, each with its deletes.
 import pLimit from 'p-limit'
 import { notFound } from '../../errors.ts'
+import { eachInSlices, slicer } from '../../slices.ts'
 import type { Predicate, ScanTask } from '../model.ts'
 import { byPath, DeleteIndex } from './deletes.ts'
 import type { TableFiles } from './files.ts'
@@ -8,7 +9,6 @@ import { type LiveFile, liveFile, sourceFile } from './live-file.ts'
 import { ManifestReader, weighEntry } from './manifest-reader.ts'
 import { type Entry, type ManifestFile, statsOf } from './manifests.ts'
 import type { SourceTable } from './metadata.ts'
-import { Pace } from './pace.ts'
 import { Spec } from './partitions.ts'
 import { type Matcher, matcherOf } from './prune.ts'
 import { rangeOfStats } from './ranges.ts'
@@ -49,7 +49,7 @@ export class ScanPlanner {
 
 class Scan {
   private readonly specs = new Map<number, Spec>()
-  private readonly pace = new Pace()
+  private readonly pause = slicer()
   private keptFiles = 0
   private keptBytes = 0
 
@@ -70,7 +70,7 @@ class Scan {
 
     const tasks: ScanTask[] = []
     const checked = new Set<string>()
-    await this.pace.each(data, (file) => {
+    await this.each(data, (file) => {
       const task = blaming(file.entry.path, () => taskOf(file, index))
       for (const { path } of [task, ...task.deletes]) {
         if (!checked.has(path)) this.files.check(path)
@@ -83,7 +83,7 @@ class Scan {
 
   private async dataIn(manifests: readonly ManifestFile[]): Promise<LiveFile[]> {
     const wanted: ManifestFile[] = []
-    await this.pace.each(manifests, (manifest) => {
+    await this.each(manifests, (manifest) => {
       if (blaming(manifest.path, () => this.mayMatchManifest(manifest))) wanted.push(manifest)
     })
     const data: LiveFile[] = []
@@ -118,7 +118,7 @@ class Scan {
     const visit = async (manifest: ManifestFile) => {
       if (manifest.isEncrypted) throw unsupported('encrypted manifests', at(manifest.path))
       const { items, specId } = await this.reader.manifest(this.table, this.files, manifest)
-      await this.pace.each(items, (entry) =>
+      await this.each(items, (entry) =>
         blaming(manifest.path, () => {
           if (manifest.hasDeletes === (entry.content === 'data')) throw new Error('it mixes data and deletes')
           if (!keep(entry, manifest, this.spec(manifest.specId ?? specId))) return
@@ -129,6 +129,10 @@ class Scan {
     }
     const limit = pLimit(MANIFESTS_AT_ONCE)
     await Promise.all(manifests.map((manifest) => limit(visit, manifest))).finally(limit.clearQueue)
+  }
+
+  private each<Item>(items: Iterable<Item>, visit: (item: Item) => void): Promise<void> {
+    return eachInSlices(items, visit, this.pause)
   }
 
   private spec(id: number): Spec {
