@@ -48,7 +48,7 @@ export class Scanner {
   private readonly recentKeys = new RecentKeys()
   /** The snapshot that each reader last scanned, if they scanned it whole and it was the newest. */
   private readonly lastScanned = new LRUCache<string, string>(READ_AHEAD)
-  private isReadingAhead = false
+  private ahead: Scan | undefined
   private readonly planner = new ScanPlanner()
 
   constructor(private readonly parts: Parts) {}
@@ -56,7 +56,7 @@ export class Scanner {
   /** The files that have rows, in an order that says nothing of their sources. */
   async scan(call: CatalogCall, scan: Scan): Promise<DataFile[]> {
     const { filtered, snapshotId, predicate, pin } = scan
-    const loaded = await this.recentKeys.load(call, filtered, scan.source)
+    const loaded = await this.recentKeys.load(call, filtered, scan.source ?? this.sourceAhead(scan))
     const files = await this.filesOf(call, scan, loaded)
     if (predicate || snapshotId !== loaded.source.currentSnapshotId) this.lastScanned.delete(readerOf(pin))
     else this.lastScanned.set(readerOf(pin), snapshotId)
@@ -71,9 +71,9 @@ export class Scanner {
   readAhead(call: CatalogCall, scan: Scan): void {
     const { filtered, source, snapshotId, pin } = scan
     const last = this.lastScanned.get(readerOf(pin))
-    if (last === undefined || last === snapshotId || this.isReadingAhead) return
+    if (last === undefined || last === snapshotId || this.ahead) return
     this.lastScanned.delete(readerOf(pin))
-    this.isReadingAhead = true
+    this.ahead = scan
     // Under a holder of its own, so that a refreshed credential does not revive it.
     const lapsed = { scope: pin.scope, holder: this.parts.keys.hash('read ahead'), until: Date.now() }
     this.recentKeys
@@ -82,8 +82,16 @@ export class Scanner {
       // The reader's own scan will meet the same failure, and tell them.
       .catch((err) => call.context.log.debug({ err }, 'could not read ahead'))
       .finally(() => {
-        this.isReadingAhead = false
+        this.ahead = undefined
       })
+  }
+
+  /** The scan that a read-ahead was expecting goes on with its load of the table. */
+  private sourceAhead({ pin, snapshotId }: Scan): SourceTable | undefined {
+    const { ahead } = this
+    return ahead?.snapshotId === snapshotId && readerOf(ahead.pin) === readerOf(pin)
+      ? ahead.source
+      : undefined
   }
 
   private async filesOf(

@@ -134,6 +134,19 @@ describe('after an append', () => {
     (await measure(lab.url, 'filtered_files_total', { cache: 'hit' })) +
     (await measure(lab.url, 'filtered_files_total', { cache: 'miss' }))
 
+  function holdNextRewrite() {
+    const { rewrite } = Rewriter.prototype
+    let release = () => {}
+    const released = new Promise((resolve) => (release = resolve))
+    const rewrites = vi.spyOn(Rewriter.prototype, 'rewrite').mockImplementationOnce(async function (...job) {
+      await released
+      return rewrite.apply(this, job)
+    })
+    onTestFinished(() => rewrites.mockRestore())
+    onTestFinished(release)
+    return { rewrites, release }
+  }
+
   test('the load of someone who read the whole table starts on the new file, once', async () => {
     const { name } = await lab.orders()
     await (await openTable(lab.ada, name)).plan({})
@@ -166,21 +179,35 @@ describe('after an append', () => {
       await (await openTable(lab.ada, name)).plan({})
       await lab.writer.append(name, [{ id: 5, region: 'eu' }])
     }
-    const { rewrite } = Rewriter.prototype
-    let release = () => {}
-    const released = new Promise((resolve) => (release = resolve))
-    const rewrites = vi.spyOn(Rewriter.prototype, 'rewrite').mockImplementationOnce(async function (...job) {
-      await released
-      return rewrite.apply(this, job)
-    })
-    onTestFinished(() => rewrites.mockRestore())
-    onTestFinished(release)
+    const { rewrites, release } = holdNextRewrite()
     for (const name of names) await openTable(lab.ada, name)
     await expect.poll(() => rewrites.mock.calls.length).toBeGreaterThan(0)
     await sleep(300)
     expect(rewrites).toHaveBeenCalledOnce()
     release()
     expect(idsOf(await (await openTable(lab.ada, names[0])).plannedRows({}))).toEqual([1, 3, 5])
+  })
+
+  test("the scan that was expected needs no second load of the table, and anyone else's does", async () => {
+    const { ns, name } = await lab.orders()
+    await (await openTable(lab.ada, name)).plan({})
+    await lab.writer.append(name, [{ id: 5, region: 'eu' }])
+    const { rewrites, release } = holdNextRewrite()
+    const [ada, carl] = [await openTable(lab.ada, name), await openTable(lab.carl, name)]
+    await expect.poll(() => rewrites.mock.calls.length).toBe(1)
+    let loads = 0
+    lab.relay.on(new RegExp(`^GET .*/${ns}/tables/orders`), ({ forward }) => {
+      loads++
+      return forward()
+    })
+    const scans = await scansOf()
+    const expected = ada.rows()
+    await expect.poll(scansOf).toBe(scans + 2)
+    expect(loads).toBe(0)
+    const other = carl.rows()
+    await expect.poll(() => loads).toBe(1)
+    release()
+    for (const rows of [await expected, await other]) expect(idsOf(rows)).toEqual([1, 3, 5])
   })
 
   test('the load of someone who read an old snapshot starts nothing', async () => {
