@@ -70,12 +70,10 @@ export class Recorder {
       await this.inTurn(() => this.send(true))
     } catch (err) {
       const tallies = [this.tally, ...(this.unconfirmed ? [this.unconfirmed.tally] : [])]
-      const total = (kind: 'reads' | 'refusals') =>
-        tallies
-          .flatMap((tally): Counted[] => [...tally[kind].values()])
-          .reduce((sum, { count }) => sum + count, 0)
+      const total = (pick: (tally: Tally) => Iterable<Counted>) =>
+        tallies.flatMap((tally) => [...pick(tally)]).reduce((sum, { count }) => sum + count, 0)
       this.log.warn(
-        { err, reads: total('reads'), refusals: total('refusals') },
+        { err, reads: total((tally) => tally.reads()), refusals: total((tally) => tally.refusals.values()) },
         'stopped with reads unrecorded',
       )
     }

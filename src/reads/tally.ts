@@ -68,12 +68,11 @@ function add(counted: Counted, count: number, now: number): true {
 }
 
 export class Tally {
-  readonly reads: (Read & Counted)[] = []
   readonly refusals = new Map<string, Omit<Refusal, 'columns'> & Counted & { columns: Set<string> }>()
   readonly gaps = new Map<string, Counted & { kind: GapKind }>()
   /** By rule id. The policy bounds it. */
   readonly allowUses = new Map<string, number>()
-  /** The same reads, by digest and then by user. A joined key would cost every load a new string. */
+  /** By digest and then by user. A joined key would cost every load a new string. */
   private readonly readings = new Map<string, Readers>()
   /** Apart, so that refusals cannot crowd out reads, nor strangers anyone else. */
   private readonly room: Record<'reads' | 'refusals' | 'strangers', number>
@@ -83,7 +82,7 @@ export class Tally {
   }
 
   get isEmpty(): boolean {
-    return this.reads.length + this.refusals.size + this.gaps.size + this.allowUses.size === 0
+    return this.readings.size + this.refusals.size + this.gaps.size + this.allowUses.size === 0
   }
 
   /** Whether to write it early. Strangers have no say in that. */
@@ -91,12 +90,17 @@ export class Tally {
     return this.room.reads < this.bytes * 0.35 || this.room.refusals < this.bytes * 0.125
   }
 
+  /** Those of one reading are next to each other. */
+  *reads(): Generator<Read & Counted> {
+    for (const { byUser } of this.readings.values()) for (const theirs of byUser.values()) yield* theirs
+  }
+
   /** False if there is no room for it. */
   addRead({ user, engine, reading: given }: Read, count: number, now: number): boolean {
     const shared = this.readings.get(given.digest)
-    const theirs = shared?.byUser.get(user) ?? []
+    const theirs = shared?.byUser.get(user)
     const hour = hourOf(now)
-    const known = theirs.find((read) => read.engine === engine && hourOf(read.first) === hour)
+    const known = theirs?.find((read) => read.engine === engine && hourOf(read.first) === hour)
     if (known) return add(known, count, now)
     const bytes = shared
       ? 0
@@ -104,9 +108,8 @@ export class Tally {
     if (!this.take('reads', bytes + ENTRY_BYTES + 2 * bytesOf([user]))) return false
     const readers = shared ?? { reading: given, byUser: new Map() }
     const read = { user: storable(user), engine, reading: readers.reading, count, first: now, last: now }
-    readers.byUser.set(user, [...theirs, read])
-    this.readings.set(given.digest, readers)
-    this.reads.push(read)
+    readers.byUser.set(user, theirs ? [...theirs, read] : [read])
+    if (!shared) this.readings.set(given.digest, readers)
     return true
   }
 

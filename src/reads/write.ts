@@ -1,11 +1,12 @@
 // Adds one tally to the store, in one transaction.
-import { lt, type SQL, sql } from 'drizzle-orm'
-import type { PgTable } from 'drizzle-orm/pg-core'
-import { batchesOf, rowsOf } from '../store/bulk.ts'
-import { allowUses, readGaps, readHours, reads, recorders, refusals } from '../store/schema/reads.ts'
+import { lt, sql } from 'drizzle-orm'
+import { rowsOf } from '../store/bulk.ts'
+import { allowUses, readGaps, recorders, refusals } from '../store/schema/reads.ts'
 import type { Database } from '../store/store.ts'
 import { digestOf } from './storable.ts'
-import { type Counted, HOUR_MS, hourOf, isStranger, type Read, type Tally } from './tally.ts'
+import { type Counted, hourOf, isStranger, type Tally } from './tally.ts'
+import { addUp, upsert } from './upsert.ts'
+import { addReads } from './write-reads.ts'
 
 /** Anyone can be refused any name, so there is a limit to the refusals that are kept. */
 export const MOST_REFUSALS = { all: 100_000, strangers: 1000 }
@@ -29,16 +30,13 @@ const spanOf = ({ first, last }: Omit<Counted, 'count'>) => ({ first: iso(first)
 const countOf = (counted: Counted) => ({ ...spanOf(counted), count: counted.count })
 const digestIn = (uuid: string): string => uuid.replaceAll('-', '')
 
-const widen = sql`first = least(old.first, excluded.first), last = greatest(old.last, excluded.last)`
-const addUp = sql`count = old.count + excluded.count, ${widen}`
-
 /** Gives the number of refusals for which the store had no room. A batch that is already there changes nothing. */
 export function writeBatch(db: Database, batch: Batch): Promise<number> {
   const { tally } = batch
   return db.transaction(async (tx) => {
     await tx.execute(sql`select pg_advisory_xact_lock(${TURN})`)
     if (!(await claim(tx, batch))) return 0
-    for (const some of batchesOf(tally.reads)) await addReads(tx, some)
+    await addReads(tx, tally.reads())
     const uses = rowsOf(tally.allowUses, ([ruleId, last]) => ({ rule_id: ruleId, last: iso(last) }))
     await upsert(tx, allowUses, uses, sql`(rule_id) do update set last = greatest(old.last, excluded.last)`)
     const unkept = await addRefusals(tx, tally)
@@ -59,43 +57,6 @@ async function claim(tx: Database, { replica, number, first, last, isClosed }: B
     .onConflictDoUpdate({ target: recorders.replica, set, setWhere: lt(recorders.batch, number) })
     .returning({ one: sql`1` })
   return claimed.length > 0
-}
-
-async function addReads(tx: Database, counted: readonly (Read & Counted)[]): Promise<void> {
-  const byId = counted.map((read) => ({ read, id: digestOf(read.user, read.engine, read.reading.digest) }))
-  const counts = byId.map(({ id, read }) => ({
-    read_id: id,
-    hour: iso(hourOf(read.first)),
-    ...countOf(read),
-  }))
-  // Postgres leaves `xmax` at 0 in a row that the statement inserted.
-  const counting = upsertOf(readHours, counts, sql`(read_id, hour) do update set ${addUp}`)
-  const written = tx
-    .$with('written', { id: sql<string>`read_id`.as('read_id') })
-    .as(sql`${counting} returning read_id, xmax = 0 as is_new`)
-  const opened = await tx.with(written).select().from(written).where(sql`is_new`)
-
-  // What was read, and in which hours, changes only with an hour's first count.
-  const isNew = new Set(opened.map(({ id }) => digestIn(id)))
-  const spans = new Map<string, Read & Counted>()
-  for (const { id, read } of byId.filter(({ id }) => isNew.has(id))) {
-    const hour = hourOf(read.first)
-    const { first = hour, last = hour } = spans.get(id) ?? {}
-    spans.set(id, { ...read, first: Math.min(first, hour), last: Math.max(last, hour + HOUR_MS) })
-  }
-  const rows = rowsOf(spans, ([id, { user, engine, reading, first, last }]) => ({
-    id,
-    actor: user,
-    engine,
-    table_id: reading.tableId,
-    name: reading.name,
-    name_key: reading.nameKey,
-    columns: reading.columns,
-    uncertain_columns: reading.uncertainColumns,
-    as_view_owner: reading.asViewOwner,
-    ...spanOf({ first, last }),
-  }))
-  await upsert(tx, reads, rows, sql`(id) do update set ${widen}`)
 }
 
 /** Gives a gap for those that did not fit, if any. */
@@ -134,12 +95,4 @@ async function roomForRefusals(tx: Database): Promise<typeof MOST_REFUSALS> {
     all: MOST_REFUSALS.all - (await tx.$count(refusals)),
     strangers: MOST_REFUSALS.strangers - (await tx.$count(refusals, sql`${refusals.user} = 'anonymous'`)),
   }
-}
-
-/** `rows` have the names of the table's columns. They go as one parameter, which costs far less than Drizzle's own. */
-const upsertOf = (table: PgTable, rows: readonly object[], onConflict: SQL): SQL =>
-  sql`insert into ${table} as old select * from jsonb_populate_recordset(null::${table}, ${JSON.stringify(rows)}::text::jsonb) on conflict ${onConflict}`
-
-async function upsert(tx: Database, table: PgTable, rows: Iterable<object>, onConflict: SQL): Promise<void> {
-  for (const some of batchesOf(rows)) await tx.execute(upsertOf(table, some, onConflict))
 }
