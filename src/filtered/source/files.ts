@@ -1,6 +1,4 @@
 // The only way by which a filtered read opens a real table's files.
-import { open, rm } from 'node:fs/promises'
-import { pipeline } from 'node:stream/promises'
 import type { StorageConfig } from '../../config/filtered-reads.ts'
 import { HoldfastError } from '../../errors.ts'
 import type { Members } from '../../iceberg/json-scan.ts'
@@ -10,11 +8,10 @@ import type { ByteRange, OpenedFile } from './opened-file.ts'
 import { type Address, Reach } from './reach.ts'
 import { at, foreignFile, hugeManifest, storageAway, wrongSize } from './refusals.ts'
 import { mayBeForKeys, S3Files } from './s3-files.ts'
+import { save } from './save.ts'
 import { vendedKeys } from './vended-keys.ts'
 
 const IDLE_MS = 30_000
-/** A socket gives 64 KB at a time, and a write for each costs more than the download. */
-const WRITE_BYTES = 1024 * 1024
 /** Writers aim for 8 MB. */
 const LARGEST_MANIFEST = 64 * 1024 * 1024
 
@@ -88,21 +85,9 @@ export class TableFiles {
   }
 
   /** `to` must not exist. It is always a copy, so that the table's writer cannot change it afterwards. */
-  readonly download: Download = async (file, to) => {
+  readonly download: Download = (file, to) => {
     const range = 'offset' in file ? file : undefined
-    const copy = await open(to, 'wx', 0o600)
-    try {
-      await pipeline(
-        this.read(file.path, { size: file.size, range }),
-        copy.createWriteStream({ highWaterMark: WRITE_BYTES }),
-      )
-    } catch (cause) {
-      await rm(to, { force: true })
-      if ((cause as NodeJS.ErrnoException).code !== 'ENOSPC') throw cause
-      throw new HoldfastError('cache_full', "Holdfast has no disk space left for this table's files.", {
-        cause,
-      })
-    }
+    return save(this.read(file.path, { size: file.size, range }), to)
   }
 
   private async *read(
