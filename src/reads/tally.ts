@@ -96,7 +96,9 @@ export class Tally {
   }
 
   /** False if there is no room for it. */
-  addRead({ user, engine, reading: given }: Read, count: number, now: number): boolean {
+  addRead({ user: name, engine, reading: given }: Read, count: number, now: number): boolean {
+    // Two counts for one stored name would have one id, which Postgres refuses within a statement.
+    const user = storable(name)
     const shared = this.readings.get(given.digest)
     const theirs = shared?.byUser.get(user)
     const hour = hourOf(now)
@@ -107,7 +109,7 @@ export class Tally {
       : 2 * ENTRY_BYTES + bytesOf([given.nameKey, ...given.name, ...given.columns, ...given.uncertainColumns])
     if (!this.take('reads', bytes + ENTRY_BYTES + 2 * bytesOf([user]))) return false
     const readers = shared ?? { reading: given, byUser: new Map() }
-    const read = { user: storable(user), engine, reading: readers.reading, count, first: now, last: now }
+    const read = { user, engine, reading: readers.reading, count, first: now, last: now }
     readers.byUser.set(user, theirs ? [...theirs, read] : [read])
     if (!shared) this.readings.set(given.digest, readers)
     return true

@@ -31,7 +31,7 @@ test('thousands of reads keep their counts and times, in hours that are new and 
     reading: readings[index % 2],
   }))
   // Three hours each, so that some reader's hours fall into two statements.
-  const times = [START + HOUR_MS - 1, START + HOUR_MS, START + 3 * HOUR_MS + 7]
+  const times = [START + HOUR_MS - 1, START + HOUR_MS, START + 3 * HOUR_MS + 7, START + 3 * HOUR_MS + 9]
   await write(all.slice(0, 100).map((read) => [read, 1, START + HOUR_MS + 999]))
   await write(all.flatMap((read) => times.map((time) => [read, 2, time])))
 
@@ -41,9 +41,9 @@ test('thousands of reads keep their counts and times, in hours that are new and 
     ...reader,
     ...reading,
     id: expect.any(String),
-    count: index < 100 ? 7 : 6,
+    count: index < 100 ? 9 : 8,
     first: new Date(times[0]),
-    last: new Date(times[2]),
+    last: new Date(times[3]),
   }))
   expect(rows.sort(byUser)).toEqual(expected.sort(byUser))
 

@@ -1,5 +1,6 @@
 // What counts as a read, and who may see it.
 import { describe, expect, test } from 'vitest'
+import { storable } from '../../src/reads/storable.ts'
 import { COLUMNS, ok, tablePath } from '../support/client.ts'
 import { moveClockBy, useFilteredLab } from '../support/filtered-lab.ts'
 import { openTable } from '../support/filtered-reader.ts'
@@ -158,6 +159,8 @@ describe('an engine', () => {
     const long = Array.from({ length: 3000 }, (_, index) => String.fromCharCode(0x4e00 + index * 5)).join('')
     const users = ['a\0b', 'a\ud800b', `${long}1`, `${long}2`, "o'brien", 'ada']
     for (const user of users) expect(await select(user, orders, ['id', user])).toBe(true)
+    const likeness = storable('user:a\0b').slice('user:'.length)
+    expect(await select(likeness, orders, ['id', 'a\0b'])).toBe(true)
     const deep = [ns, ...Array.from({ length: 12 }, (_, level) => long.slice(level * 200, level * 200 + 200))]
     const resource = { table: { ...tableAt(orders).table, schemaName: deep.join('.'), columns: [] } }
     expect(await opa.may(`${long}1`, 'SelectFromColumns', resource)).toBe(true)
