@@ -40,7 +40,9 @@ const coverageSchema = z.object({
       reads: z.int().describe('Those that found no room in memory, as in a long outage of the store'),
       replicas: z
         .int()
-        .describe('Replicas that were killed or cut off, with reads that they had yet to write'),
+        .describe(
+          'Replicas that were killed or whose batches do not arrive, with reads that they had yet to write',
+        ),
       unrecorded: z.boolean().describe('A replica served without recording'),
     })
     .nullable()

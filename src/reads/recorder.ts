@@ -18,6 +18,8 @@ export class Recorder {
   private readonly inTurn = pLimit(1)
   private readonly startedAt = Date.now()
   private sealedAt = this.startedAt
+  private confirmedAt = this.startedAt
+  private hasFailed = false
 
   constructor(
     private readonly db: Database,
@@ -28,6 +30,11 @@ export class Recorder {
   ) {
     this.isOn = config.record
     this.tally = this.newTally()
+  }
+
+  /** While its batches fail, the time from which the store lacks its reads. */
+  get behindSince(): Date | undefined {
+    return this.hasFailed ? new Date(this.confirmedAt) : undefined
   }
 
   /** `count` is 0 for a request that only goes on with a read, such as a byte range. */
@@ -100,8 +107,13 @@ export class Recorder {
 
   private async confirm(batch: Batch): Promise<void> {
     this.unconfirmed = batch
-    const unkept = await writeBatch(this.db, batch)
+    const unkept = await writeBatch(this.db, batch).catch((error) => {
+      this.hasFailed = true
+      throw error
+    })
     this.unconfirmed = undefined
+    this.hasFailed = false
+    this.confirmedAt = batch.last
     if (unkept > 0) this.metrics.lostReads.inc({ kind: 'refusals' }, unkept)
   }
 

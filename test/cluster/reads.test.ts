@@ -1,7 +1,9 @@
 // The record of reads when replicas stop and the store fails.
+import { eq } from 'drizzle-orm'
 import postgres from 'postgres'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { startTcpRelay } from '../../peers/tcp-relay.ts'
+import { recorders } from '../../src/store/schema/reads.ts'
 import { ok } from '../support/client.ts'
 import { useLab } from '../support/lab.ts'
 import { opaClient, tableAt } from '../support/opa.ts'
@@ -80,6 +82,32 @@ test('an outage keeps what fits in memory, and counts and shows the rest', async
   )
   expect((await readsPage(lab.auditor, { until: '2020-01-01' })).lost.reads).toBe(0)
   await remote.close()
+})
+
+test('a replica that serves on while its batches fail makes every report say so, until they arrive', async () => {
+  const { orders, table, page } = await scene()
+  const stuck = await lab.addReplica()
+  await stuck.context.reads.write()
+  const refuse = vi.spyOn(stuck.context.db, 'transaction').mockRejectedValue(new Error('no space left'))
+  onTestFinished(() => refuse.mockRestore())
+  await ok(stuck.ada.load(orders))
+  const lacking = { items: [], complete: false, lost: { replicas: 1 } }
+  expect(await readsPage(stuck.auditor, { table })).toMatchObject(lacking)
+  expect(await readsPage(stuck.auditor, { until: '2020-01-01' })).toMatchObject({ complete: true })
+
+  // Others learn it once a batch is overdue.
+  expect((await page()).lost.replicas).toBe(0)
+  await lab.context.db
+    .update(recorders)
+    .set({ last: new Date(Date.now() - 2 * 3_600_000) })
+    .where(eq(recorders.replica, stuck.context.replica.id))
+  expect(await readsPage(lab.auditor, { table, since: new Date().toISOString() })).toMatchObject(lacking)
+
+  refuse.mockRestore()
+  const whole = { items: [{ count: 1 }], lost: { replicas: 0 } }
+  expect(await readsPage(stuck.auditor, { table })).toMatchObject(whole)
+  expect(await page()).toMatchObject(whole)
+  await stuck.close()
 })
 
 test('a kill -9 loses what was not yet written, and the report says so', async () => {
