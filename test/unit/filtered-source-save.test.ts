@@ -21,15 +21,32 @@ test.each([
   expect(readFileSync(`${folder}/${name}`).equals(Buffer.concat(chunks))).toBe(true)
 })
 
+const handle = await open(import.meta.filename)
+await handle.close()
+function spyOnFiles(method) {
+  const spy = vi.spyOn(Object.getPrototypeOf(handle), method)
+  onTestFinished(() => spy.mockRestore())
+  return spy
+}
+const cutShort = () =>
+  spyOnFiles('writev').mockImplementationOnce(function ([first]) {
+    return this.write(first, 0, 4096)
+  })
+
+test('a write that is cut short is finished', async () => {
+  const chunks = chunksOf(40, 65_536)
+  cutShort()
+  await save(Readable.from(chunks), `${folder}/short`)
+  expect(readFileSync(`${folder}/short`).equals(Buffer.concat(chunks))).toBe(true)
+})
+
 test.each([
-  ['is full', () => Promise.reject(Object.assign(new Error('no space'), { code: 'ENOSPC' }))],
-  ['fills up during a write', () => Promise.resolve({ bytesWritten: 4096 })],
-])('a disk that %s ends the download, and keeps nothing of it', async (name, answer) => {
-  const any = await open(import.meta.filename)
-  await any.close()
-  const writes = vi.spyOn(Object.getPrototypeOf(any), 'writev').mockImplementationOnce(answer)
-  onTestFinished(() => writes.mockRestore())
+  ['ENOSPC', { reason: 'cache_full', cause: { code: 'ENOSPC' } }],
+  ['EIO', { code: 'EIO' }],
+])('%s part of the way ends the download, and keeps nothing of it', async (code, failure) => {
+  cutShort()
+  spyOnFiles('appendFile').mockRejectedValueOnce(Object.assign(new Error(code), { code }))
   const body = Readable.from(chunksOf(40, 65_536))
-  await expect(save(body, `${folder}/${name}`)).rejects.toMatchObject({ reason: 'cache_full' })
-  expect([body.destroyed, existsSync(`${folder}/${name}`)]).toEqual([true, false])
+  await expect(save(body, `${folder}/${code}`)).rejects.toMatchObject(failure)
+  expect([body.destroyed, existsSync(`${folder}/${code}`)]).toEqual([true, false])
 })

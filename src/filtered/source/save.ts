@@ -20,9 +20,10 @@ async function writeAll(file: FileHandle, chunks: AsyncIterable<Buffer>): Promis
   const held: Buffer[] = []
   let bytes = 0
   const write = async () => {
-    const { bytesWritten } = await file.writev(held.splice(0))
-    // A disk that fills up part of the way gives no error.
-    if (bytesWritten < bytes) throw diskFull()
+    const { bytesWritten } = await file.writev(held)
+    // A write that fails part of the way gives no error, so the rest is written to get it.
+    if (bytesWritten < bytes) await file.appendFile(Buffer.concat(held).subarray(bytesWritten))
+    held.length = 0
     bytes = 0
   }
   for await (const chunk of chunks) {
@@ -33,5 +34,5 @@ async function writeAll(file: FileHandle, chunks: AsyncIterable<Buffer>): Promis
   await write()
 }
 
-const diskFull = (cause?: unknown) =>
+const diskFull = (cause: unknown) =>
   new HoldfastError('cache_full', "Holdfast has no disk space left for this table's files.", { cause })
