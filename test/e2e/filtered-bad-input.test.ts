@@ -293,6 +293,24 @@ describe('a table is refused at its load', () => {
   })
 })
 
+test.each([
+  ['read restrictions', (body) => body.replace('{', '{"read-restrictions":{"required-row-filter":false},')],
+  [
+    'scan planning',
+    (body) => body.replace(/(,"config":\{[^{}]*\})?\}$/, ',"config":{"scan-planning-mode":"server"}}'),
+  ],
+])("a table with the catalog's own %s is not served, even to a reader who has loaded it", async (_, edit) => {
+  const { ns, name } = await lab.orders()
+  const reader = await openTable(lab.ada, name)
+  lab.relay.on(new RegExp(`^GET .*/${ns}/tables/orders`), async ({ forward }) => {
+    const answer = await forward()
+    return { ...answer, body: edit(answer.body) }
+  })
+  const why = expect.stringContaining('of its own')
+  expect(await lab.ada.load(name)).toMatchObject({ status: 406, error: { message: why } })
+  expect(await reader.send(reader.manifestList())).toMatchObject({ status: 400, message: why })
+})
+
 describe('limits', () => {
   let small: Awaited<ReturnType<typeof lab.addReplica>>
   beforeAll(async () => {
