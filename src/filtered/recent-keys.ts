@@ -25,7 +25,7 @@ export interface SourceWithKeys {
 export class RecentKeys {
   private readonly vended = new LRUCache<string, Members>({ max: 1000, ttl: REUSED_MS })
 
-  /** `known` is from a load in this same request. The record's columns may have changed since that was answered. */
+  /** `known` is from a load that the reader has just made. The record's columns may have changed since that was answered. */
   async load(call: CatalogCall, filtered: FilteredTable, known?: SourceTable): Promise<SourceWithKeys> {
     const members = this.vended.get(keyOf(filtered))
     if (members && known && sameColumns(known.schema.columns, filtered.table.columns))

@@ -22,7 +22,7 @@ import { dataPath, locationOf } from './table/paths.ts'
 export interface Scan {
   readonly filtered: FilteredTable
   /** The real table, if this request has just loaded it. */
-  readonly source?: SourceTable
+  readonly source?: SourceTable | undefined
   readonly snapshotId: string
   /** A client's, by which source files may be left out. */
   readonly predicate?: Predicate | undefined
@@ -40,7 +40,15 @@ interface Parts {
   readonly metrics: Metrics
 }
 
+interface Expected extends Pick<Scan, 'snapshotId' | 'source'> {
+  readonly reader: string
+  /** On the `performance.now()` clock. */
+  readonly until: number
+}
+
 const READ_AHEAD = { max: 10_000, ttl: 3_600_000 }
+/** A client asks for its files right after its load. Later, the catalog may have something else to say. */
+const EXPECTED_MS = 1000
 
 const readerOf = ({ scope, holder }: Pin): string => `${scope} ${holder}`
 
@@ -48,7 +56,8 @@ export class Scanner {
   private readonly recentKeys = new RecentKeys()
   /** The snapshot that each reader last scanned, if they scanned it whole and it was the newest. */
   private readonly lastScanned = new LRUCache<string, string>(READ_AHEAD)
-  private ahead: Scan | undefined
+  private isReadingAhead = false
+  private expected: Expected | undefined
   private readonly planner = new ScanPlanner()
 
   constructor(private readonly parts: Parts) {}
@@ -70,10 +79,13 @@ export class Scanner {
    */
   readAhead(call: CatalogCall, scan: Scan): void {
     const { filtered, source, snapshotId, pin } = scan
-    const last = this.lastScanned.get(readerOf(pin))
-    if (last === undefined || last === snapshotId || this.ahead) return
-    this.lastScanned.delete(readerOf(pin))
-    this.ahead = scan
+    const reader = readerOf(pin)
+    if (this.expected?.reader === reader) this.expected = undefined
+    const last = this.lastScanned.get(reader)
+    if (last === undefined || last === snapshotId || this.isReadingAhead) return
+    this.lastScanned.delete(reader)
+    this.isReadingAhead = true
+    this.expected = { reader, snapshotId, source, until: performance.now() + EXPECTED_MS }
     // Under a holder of its own, so that a refreshed credential does not revive it.
     const lapsed = { scope: pin.scope, holder: this.parts.keys.hash('read ahead'), until: Date.now() }
     this.recentKeys
@@ -82,16 +94,16 @@ export class Scanner {
       // The reader's own scan will meet the same failure, and tell them.
       .catch((err) => call.context.log.debug({ err }, 'could not read ahead'))
       .finally(() => {
-        this.ahead = undefined
+        this.isReadingAhead = false
+        this.expected = undefined
       })
   }
 
-  /** The scan that a read-ahead was expecting goes on with its load of the table. */
+  /** The scan that a read-ahead was expecting goes on with its load of the table, while that is fresh. */
   private sourceAhead({ pin, snapshotId }: Scan): SourceTable | undefined {
-    const { ahead } = this
-    return ahead?.snapshotId === snapshotId && readerOf(ahead.pin) === readerOf(pin)
-      ? ahead.source
-      : undefined
+    const { expected } = this
+    if (expected?.reader !== readerOf(pin) || expected.snapshotId !== snapshotId) return undefined
+    return performance.now() < expected.until ? expected.source : undefined
   }
 
   private async filesOf(

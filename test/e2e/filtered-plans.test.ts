@@ -188,26 +188,45 @@ describe('after an append', () => {
     expect(idsOf(await (await openTable(lab.ada, names[0])).plannedRows({}))).toEqual([1, 3, 5])
   })
 
-  test("the scan that was expected needs no second load of the table, and anyone else's does", async () => {
-    const { ns, name } = await lab.orders()
-    await (await openTable(lab.ada, name)).plan({})
-    await lab.writer.append(name, [{ id: 5, region: 'eu' }])
-    const { rewrites, release } = holdNextRewrite()
-    const [ada, carl] = [await openTable(lab.ada, name), await openTable(lab.carl, name)]
-    await expect.poll(() => rewrites.mock.calls.length).toBe(1)
-    let loads = 0
-    lab.relay.on(new RegExp(`^GET .*/${ns}/tables/orders`), ({ forward }) => {
-      loads++
-      return forward()
+  describe('a scan during a read-ahead loads the table again', () => {
+    /** Each case gives the reader who scans, and the snapshot if it is not the newest. */
+    const cases = {
+      'unless it is the one that was expected': [0, ({ ada }) => [ada]],
+      'for another reader': [1, async ({ name }) => [await openTable(lab.carl, name)]],
+      'after a newer load': [1, async ({ name }) => [await openTable(lab.ada, name)]],
+      'for another snapshot': [1, ({ ada, snapshot }) => [ada, snapshot]],
+      'a second later': [
+        1,
+        ({ ada, clock }) => {
+          clock.mockReturnValue(performance.now() + 1000)
+          return [ada]
+        },
+      ],
+    }
+
+    test.each(Object.entries(cases))('%s', async (_, [expected, choose]) => {
+      const { ns, name, snapshot } = await lab.orders()
+      await (await openTable(lab.ada, name)).plan({})
+      await lab.writer.append(name, [{ id: 5, region: 'eu' }])
+      const { rewrites, release } = holdNextRewrite()
+      const now = performance.now()
+      const clock = vi.spyOn(performance, 'now').mockReturnValue(now)
+      onTestFinished(() => clock.mockRestore())
+      const ada = await openTable(lab.ada, name)
+      await expect.poll(() => rewrites.mock.calls.length).toBe(1)
+      const [reader, older] = await choose({ ada, name, snapshot, clock })
+      let loads = 0
+      lab.relay.on(new RegExp(`^GET .*/${ns}/tables/orders`), ({ forward }) => {
+        loads++
+        return forward()
+      })
+      const scans = await scansOf()
+      const rows = reader.rows(older)
+      await expect.poll(scansOf).toBeGreaterThan(scans)
+      release()
+      expect([idsOf(await rows), loads]).toEqual([older ? [1, 3] : [1, 3, 5], expected])
+      await ada.rows()
     })
-    const scans = await scansOf()
-    const expected = ada.rows()
-    await expect.poll(scansOf).toBe(scans + 2)
-    expect(loads).toBe(0)
-    const other = carl.rows()
-    await expect.poll(() => loads).toBe(1)
-    release()
-    for (const rows of [await expected, await other]) expect(idsOf(rows)).toEqual([1, 3, 5])
   })
 
   test('the load of someone who read an old snapshot starts nothing', async () => {
