@@ -38,7 +38,7 @@ export async function prune(context: Context, actor: string, { dryRun = false } 
   if (history !== undefined) {
     // History is what shows that a name is dormant, or cooling down.
     const cutoff = new Date(now - Math.max(history, dormant ?? 0, config.holds.cooldown))
-    const common = await commonRevision(db, ledger.snapshot.revision)
+    const common = await commonRevision(context)
     start = await nextWatermark(db, cutoff, common)
     if (start) await pruneHistory(context, run, start)
     if (start) await pruneTombstones(context, run, start, common)

@@ -1,5 +1,6 @@
 // What the other replicas still need.
-import { and, gt, lt, min } from 'drizzle-orm'
+import { and, gt, lt, min, ne } from 'drizzle-orm'
+import type { Context } from '../cluster/context.ts'
 import { FIRST_FORMAT } from '../cluster/formats.ts'
 import { FORGET_AFTER_MS } from '../store/replicas.ts'
 import { replicas } from '../store/schema/cluster.ts'
@@ -12,11 +13,12 @@ export async function hasEarlierReplicas(db: Database): Promise<boolean> {
   return (await db.$count(replicas, and(lt(replicas.format, FIRST_FORMAT.archive), mayReturn()))) > 0
 }
 
-/** A revision that every replica has, given that this one has `own`. */
-export async function commonRevision(db: Database, own: number): Promise<number> {
+/** A revision that every replica has. This one's row is left out, since no write waits for it to be current. */
+export async function commonRevision({ db, ledger, replica }: Context): Promise<number> {
+  const own = ledger.snapshot.revision
   const [row] = await db
     .select({ revision: min(replicas.revision) })
     .from(replicas)
-    .where(mayReturn())
+    .where(and(ne(replicas.id, replica.id), mayReturn()))
   return Math.min(own, row?.revision ?? own)
 }

@@ -74,6 +74,19 @@ test('a replica that returns after its revision is pruned misses no edit, and se
   }
 })
 
+test('a replica that prunes is not held back by its own late acknowledgement', async () => {
+  const lab = await startLab(RETENTION)
+  const { db, ledger, replica } = lab.context
+  await lab.namespace()
+  const { revision } = ledger.snapshot
+  await lab.namespace()
+  await age(lab, 500)
+  await db.update(replicas).set({ revision }).where(eq(replicas.id, replica.id))
+
+  expect((await prune(lab)).notes).toEqual([])
+  expect(await hasRevision(db, revision)).toBe(false)
+})
+
 test('tombstones and copies stay while a replica of the last release may be running', async () => {
   const lab = await startLab(RETENTION)
   const { db } = lab.context
